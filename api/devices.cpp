@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <string_view>
+
+#include <fabtopo/fabtopo.h>
+
+#include "api/handle.hpp"
+#include "api/status.hpp"
+#include "topo/discover/fabric_domains.hpp"
+
+namespace {
+
+template <typename Item>
+size_t length_of(const fabtopo* topology, std::vector<Item> fabtopo::*list) {
+    return topology != nullptr ? (topology->*list).size() : 0;
+}
+
+template <typename Item>
+const Item* item_of(const fabtopo* topology, std::vector<Item> fabtopo::*list, size_t index) {
+    return index < length_of(topology, list) ? &(topology->*list)[index] : nullptr;
+}
+
+bool is_vendor(fabtopo_vendor vendor) {
+    return static_cast<size_t>(vendor) < ft::all_vendors.size();
+}
+
+bool is_called(const ft::Nic& nic, std::string_view name) {
+    const auto has_domain = [&](const ft::Offer& offer) {
+        return std::ranges::find(offer.domains, name) != offer.domains.end();
+    };
+    return !name.empty() &&
+           (nic.name == name || nic.netdev == name || std::ranges::any_of(nic.offers, has_domain));
+}
+
+}  // namespace
+
+size_t fabtopo_accelerator_count(const fabtopo* topology) {
+    return length_of(topology, &fabtopo::accelerators);
+}
+
+size_t fabtopo_vendor_count(const fabtopo* topology, fabtopo_vendor vendor) {
+    return topology != nullptr
+               ? topology->topology.machine.count_accelerators(static_cast<ft::Vendor>(vendor))
+               : 0;
+}
+
+const fabtopo_accelerator* fabtopo_accelerator_at(const fabtopo* topology, size_t index) {
+    return item_of(topology, &fabtopo::accelerators, index);
+}
+
+int fabtopo_accelerator_by_pci(const fabtopo* topology, const char* pci,
+                               const fabtopo_accelerator** accelerator) {
+    if (const int status = ft::begin_call(__func__, accelerator, topology, pci)) return status;
+    const auto address = ft::PciAddress::parse(pci);
+    if (!address) return ft::fail(FI_EINVAL, "'{}' is not a PCI address such as 0000:53:00.0", pci);
+    const auto index = topology->topology.machine.find_accelerator(*address);
+    if (!index) return ft::fail(FI_ENODEV, "no accelerator has the address {}", pci);
+    *accelerator = &topology->accelerators[*index];
+    return 0;
+}
+
+const char* fabtopo_vendor_name(fabtopo_vendor vendor) {
+    return is_vendor(vendor) ? ft::name_of(static_cast<ft::Vendor>(vendor)) : nullptr;
+}
+
+size_t fabtopo_nic_count(const fabtopo* topology) { return length_of(topology, &fabtopo::nics); }
+
+const fabtopo_nic* fabtopo_nic_at(const fabtopo* topology, size_t id) {
+    return item_of(topology, &fabtopo::nics, id);
+}
+
+int fabtopo_nic_by_name(const fabtopo* topology, const char* name, const fabtopo_nic** nic) {
+    if (const int status = ft::begin_call(__func__, nic, topology, name)) return status;
+    const auto address = ft::PciAddress::parse(name);
+    for (const fabtopo_nic& next : topology->nics) {
+        const ft::Nic& source = topology->topology.machine.nics[next.id];
+        if (address ? source.pci != address : !is_called(source, name)) continue;
+        if (*nic == nullptr || next.status == FABTOPO_NIC_USABLE) *nic = &next;
+        if (next.status == FABTOPO_NIC_USABLE) break;
+    }
+    return *nic != nullptr ? 0 : ft::fail(FI_ENODEV, "no NIC is called '{}'", name);
+}
+
+int fabtopo_nic_domain(const fabtopo* topology, const fabtopo_nic* nic, fi_ep_type type,
+                       const char** domain) {
+    if (const int status = ft::begin_call(__func__, domain, topology, nic)) return status;
+    if (!topology->owns(nic)) return ft::fail(FI_EINVAL, "the NIC is not from this topology");
+    const auto endpoint = ft::endpoint_of(type);
+    if (!endpoint)
+        return ft::fail(FI_EINVAL, "the endpoint type must be FI_EP_MSG, FI_EP_RDM or FI_EP_DGRAM");
+    *domain = topology->topology.domain(static_cast<ft::NicId>(nic->id), *endpoint);
+    if (*domain != nullptr) return 0;
+    return ft::fail(FI_ENODATA, "no {} domain of provider {} is known for NIC {}",
+                    ft::name_of(*endpoint), nic->provider, nic->id);
+}
+
+size_t fabtopo_numa_node_count(const fabtopo* topology) {
+    return length_of(topology, &fabtopo::numa_nodes);
+}
+
+const fabtopo_numa_node* fabtopo_numa_node_at(const fabtopo* topology, size_t index) {
+    return item_of(topology, &fabtopo::numa_nodes, index);
+}

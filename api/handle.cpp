@@ -1,0 +1,113 @@
+#include "api/handle.hpp"
+
+#include <utility>
+
+namespace {
+
+using ft::HmemIface;
+using ft::Vendor;
+using ft::Verdict;
+
+template <typename Ours, typename Theirs>
+constexpr bool same_value(Ours ours, Theirs theirs) {
+    return static_cast<int>(ours) == static_cast<int>(theirs);
+}
+
+static_assert(same_value(HmemIface::cuda, FI_HMEM_CUDA) &&
+              same_value(HmemIface::rocr, FI_HMEM_ROCR) && same_value(HmemIface::ze, FI_HMEM_ZE) &&
+              same_value(HmemIface::neuron, FI_HMEM_NEURON) &&
+              same_value(HmemIface::synapseai, FI_HMEM_SYNAPSEAI));
+static_assert(same_value(Vendor::nvidia, FABTOPO_VENDOR_NVIDIA) &&
+              same_value(Vendor::amd, FABTOPO_VENDOR_AMD) &&
+              same_value(Vendor::intel, FABTOPO_VENDOR_INTEL) &&
+              same_value(Vendor::aws, FABTOPO_VENDOR_AWS) &&
+              same_value(Vendor::habana, FABTOPO_VENDOR_HABANA));
+static_assert(same_value(Verdict::usable, FABTOPO_NIC_USABLE) &&
+              same_value(Verdict::filtered, FABTOPO_NIC_FILTERED) &&
+              same_value(Verdict::down, FABTOPO_NIC_DOWN) &&
+              same_value(Verdict::unopenable, FABTOPO_NIC_UNOPENABLE) &&
+              same_value(Verdict::other_fabric, FABTOPO_NIC_OTHER_FABRIC) &&
+              same_value(Verdict::duplicate, FABTOPO_NIC_DUPLICATE) &&
+              same_value(Verdict::slow, FABTOPO_NIC_SLOW));
+
+const char* text_or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
+std::uint64_t bps_or_zero(std::optional<ft::Bandwidth> bandwidth) {
+    return bandwidth ? bandwidth->in_bps() : 0;
+}
+
+int numa_number(const ft::Tree& tree, ft::NodeId node) {
+    const auto numa = tree.numa_of(node);
+    return numa ? static_cast<int>(*numa) : FABTOPO_NUMA_UNKNOWN;
+}
+
+}  // namespace
+
+fabtopo::fabtopo(ft::Topology source) : topology(std::move(source)) {
+    const ft::Machine& machine = topology.machine;
+    const ft::Plan& plan = topology.plan;
+    for (ft::NicId id = 0; id < machine.nics.size(); ++id) nics.push_back(describe(id));
+
+    std::vector<fabtopo_rails> closest;
+    for (const ft::Group& group : plan.groups) closest.push_back(keep(group.closest));
+    for (std::size_t index = 0; index < machine.accelerators.size(); ++index) {
+        const ft::Accelerator& accelerator = machine.accelerators[index];
+        accelerators.push_back(
+            {.index = index,
+             .pci = keep(accelerator.pci),
+             .model = ft::model_of(machine.tree[accelerator.node].identity),
+             .vendor = static_cast<fabtopo_vendor>(accelerator.vendor),
+             .iface = static_cast<fi_hmem_iface>(ft::iface_of(accelerator.vendor)),
+             .numa = numa_number(machine.tree, accelerator.node),
+             .partitions = accelerator.partitions});
+        const auto& [group, share] = plan.accelerators[index];
+        accelerator_rails.push_back({keep(share), group ? closest[*group] : fabtopo_rails{}});
+    }
+    for (std::size_t index = 0; index < machine.numa_nodes.size(); ++index) {
+        numa_nodes.push_back({static_cast<int>(machine.numa_nodes[index].id)});
+        numa_rails.push_back(
+            {keep(plan.numa_nodes[index].share), keep(plan.numa_nodes[index].closest)});
+    }
+}
+
+bool fabtopo::owns(const fabtopo_accelerator* accelerator) const noexcept {
+    return accelerator->index < accelerators.size() &&
+           accelerator == &accelerators[accelerator->index];
+}
+
+bool fabtopo::owns(const fabtopo_nic* nic) const noexcept {
+    return nic->id < nics.size() && nic == &nics[nic->id];
+}
+
+const char* fabtopo::keep(const std::optional<ft::PciAddress>& address) {
+    return address ? strings_.emplace_back(address->text()).c_str() : nullptr;
+}
+
+fabtopo_rails fabtopo::keep(const std::vector<ft::NicId>& ids) {
+    std::vector<const fabtopo_nic*>& list = lists_.emplace_back();
+    list.reserve(ids.size());
+    for (const ft::NicId id : ids) list.push_back(&nics[id]);
+    return {list.size(), list.data()};
+}
+
+fabtopo_nic fabtopo::describe(ft::NicId id) {
+    const ft::Tree& tree = topology.machine.tree;
+    const ft::Nic& nic = topology.machine.nics[id];
+    const ft::NicUse& use = topology.plan.nics[id];
+    const ft::Node& uplink = tree.uplink(nic.node);
+    return {.id = id,
+            .name = text_or_null(use.name),
+            .pci = keep(nic.pci),
+            .provider = ft::name_of(use.provider),
+            .network = ft::name_of(use.network),
+            .subnet = text_or_null(use.subnet),
+            .reason = text_or_null(use.reason),
+            .status = static_cast<fabtopo_nic_status>(use.verdict),
+            .port = nic.port,
+            .numa = numa_number(tree, nic.node),
+            .bandwidth_bps = bps_or_zero(use.bandwidth),
+            .line_rate_bps = bps_or_zero(nic.line_rate),
+            .pcie_bps = bps_or_zero(tree[nic.node].link),
+            .uplink_pci = keep(uplink.address),
+            .uplink_bps = bps_or_zero(uplink.link)};
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include <fabtopo/fabtopo.h>
+
+#include "api/topology.hpp"
+
+/// A topology, and every struct that a query can return, built once so that queries only point.
+struct fabtopo {
+    /// By fabtopo_scope.
+    using ScopedRails = std::array<fabtopo_rails, 2>;
+
+    explicit fabtopo(ft::Topology source);
+    fabtopo(const fabtopo&) = delete;
+    fabtopo& operator=(const fabtopo&) = delete;
+    ~fabtopo() = default;
+
+    /// Whether the caller's pointer is one of ours.
+    [[nodiscard]] bool owns(const fabtopo_accelerator* accelerator) const noexcept;
+    [[nodiscard]] bool owns(const fabtopo_nic* nic) const noexcept;
+
+    const ft::Topology topology;
+    std::vector<fabtopo_nic> nics;
+    std::vector<fabtopo_accelerator> accelerators;
+    std::vector<fabtopo_numa_node> numa_nodes;
+    std::vector<ScopedRails> accelerator_rails;
+    std::vector<ScopedRails> numa_rails;
+
+private:
+    const char* keep(const std::optional<ft::PciAddress>& address);
+    fabtopo_rails keep(const std::vector<ft::NicId>& ids);
+    fabtopo_nic describe(ft::NicId id);
+
+    std::deque<std::string> strings_;
+    std::deque<std::vector<const fabtopo_nic*>> lists_;
+};

@@ -1,0 +1,59 @@
+#include <fabtopo/fabtopo.h>
+
+#include "api/handle.hpp"
+#include "api/sized.hpp"
+#include "api/status.hpp"
+#include "config.h"
+
+namespace {
+
+std::optional<std::string> given(const char* text) {
+    return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
+}
+
+ft::Request request_of(const fabtopo_options& options) {
+    ft::Request request{.input = given(options.input),
+                        .overlay = given(options.overlay),
+                        .provider = given(options.provider),
+                        .include = given(options.include),
+                        .exclude = given(options.exclude),
+                        .infos = options.infos};
+    if (options.host_gbps != 0) request.host_gbps = fmt::format("{}", options.host_gbps);
+    if (const auto level = static_cast<unsigned>(options.log_level); level > FABTOPO_LOG_DEBUG) {
+        throw ft::Error(FI_EINVAL, "{} is not a log level", level);
+    } else if (level != FABTOPO_LOG_DEFAULT) {
+        request.log_level = static_cast<ft::LogLevel>(level - FABTOPO_LOG_OFF);
+    }
+    if (options.log != nullptr) {
+        request.log_sink = [log = options.log, context = options.log_context](
+                               ft::LogLevel level, const std::string& line) {
+            log(context, static_cast<fabtopo_log_level>(static_cast<int>(level) + FABTOPO_LOG_OFF),
+                line.c_str());
+        };
+    }
+    return request;
+}
+
+}  // namespace
+
+const char* fabtopo_version() { return PACKAGE_VERSION; }
+
+int fabtopo_open(const fabtopo_options* options, fabtopo** topology) {
+    if (const int status = ft::begin_call(__func__, topology)) return status;
+    return ft::guarded([&] {
+        *topology =
+            new fabtopo(ft::open_topology(request_of(ft::read_sized(options, "fabtopo_options"))));
+    });
+}
+
+void fabtopo_close(fabtopo* topology) { delete topology; }
+
+const char* fabtopo_warning(const fabtopo* topology, size_t index) {
+    if (topology == nullptr || index >= topology->topology.warnings.size()) return nullptr;
+    return topology->topology.warnings[index].c_str();
+}
+
+const char* fabtopo_provider(const fabtopo* topology) {
+    if (topology == nullptr || !topology->topology.plan.fabric) return nullptr;
+    return ft::name_of(topology->topology.plan.fabric->provider);
+}

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include <fabtopo/fabtopo.h>
+
+#include "api/handle.hpp"
+#include "api/status.hpp"
+#include "topo/model/path.hpp"
+
+namespace {
+
+static_assert(static_cast<int>(ft::Path::sys) + FABTOPO_PATH_PIX == FABTOPO_PATH_SYS);
+
+int pick(const fabtopo::ScopedRails& both, fabtopo_scope scope, const fabtopo_rails** rails) {
+    const auto index = static_cast<size_t>(scope);
+    if (index >= both.size())
+        return ft::fail(FI_EINVAL, "the scope must be FABTOPO_SHARE or FABTOPO_CLOSEST");
+    *rails = &both[index];
+    return 0;
+}
+
+int check_accelerator(const fabtopo* topology, const fabtopo_accelerator* accelerator) {
+    return topology->owns(accelerator)
+               ? 0
+               : ft::fail(FI_EINVAL, "the accelerator is not from this topology");
+}
+
+int find_numa(const fabtopo* topology, int numa, size_t& index) {
+    const auto found = std::ranges::find(topology->numa_nodes, numa, &fabtopo_numa_node::id);
+    if (found == topology->numa_nodes.end())
+        return ft::fail(FI_ENODEV, "there is no NUMA node {}", numa);
+    index = static_cast<size_t>(found - topology->numa_nodes.begin());
+    return 0;
+}
+
+int path_from(const fabtopo* topology, ft::NodeId from, const fabtopo_nic* nic,
+              fabtopo_path* path) {
+    if (!topology->owns(nic)) return ft::fail(FI_EINVAL, "the NIC is not from this topology");
+    const ft::Machine& machine = topology->topology.machine;
+    if (const auto found = ft::path_between(machine.tree, from, machine.nics[nic->id].node)) {
+        *path = static_cast<fabtopo_path>(static_cast<int>(*found) + FABTOPO_PATH_PIX);
+    }
+    return 0;
+}
+
+}  // namespace
+
+int fabtopo_rails_by_pci(const fabtopo* topology, const char* pci, fabtopo_scope scope,
+                         const fabtopo_rails** rails) {
+    if (const int status = ft::begin_call(__func__, rails, topology, pci)) return status;
+    const fabtopo_accelerator* accelerator = nullptr;
+    if (const int status = fabtopo_accelerator_by_pci(topology, pci, &accelerator)) return status;
+    return pick(topology->accelerator_rails[accelerator->index], scope, rails);
+}
+
+int fabtopo_rails_by_accelerator(const fabtopo* topology, const fabtopo_accelerator* accelerator,
+                                 fabtopo_scope scope, const fabtopo_rails** rails) {
+    if (const int status = ft::begin_call(__func__, rails, topology, accelerator)) return status;
+    if (const int status = check_accelerator(topology, accelerator)) return status;
+    return pick(topology->accelerator_rails[accelerator->index], scope, rails);
+}
+
+int fabtopo_rails_by_numa(const fabtopo* topology, int numa, fabtopo_scope scope,
+                          const fabtopo_rails** rails) {
+    if (const int status = ft::begin_call(__func__, rails, topology)) return status;
+    size_t index = 0;
+    if (const int status = find_numa(topology, numa, index)) return status;
+    return pick(topology->numa_rails[index], scope, rails);
+}
+
+int fabtopo_path_from_accelerator(const fabtopo* topology, const fabtopo_accelerator* accelerator,
+                                  const fabtopo_nic* nic, fabtopo_path* path) {
+    if (const int status = ft::begin_call(__func__, path, topology, accelerator, nic))
+        return status;
+    if (const int status = check_accelerator(topology, accelerator)) return status;
+    return path_from(topology, topology->topology.machine.accelerators[accelerator->index].node,
+                     nic, path);
+}
+
+int fabtopo_path_from_numa(const fabtopo* topology, int numa, const fabtopo_nic* nic,
+                           fabtopo_path* path) {
+    if (const int status = ft::begin_call(__func__, path, topology, nic)) return status;
+    size_t index = 0;
+    if (const int status = find_numa(topology, numa, index)) return status;
+    return path_from(topology, topology->topology.machine.numa_nodes[index].node, nic, path);
+}
+
+const char* fabtopo_path_name(fabtopo_path path) {
+    if (path < FABTOPO_PATH_PIX || path > FABTOPO_PATH_SYS) return "unknown";
+    return ft::name_of(static_cast<ft::Path>(path - FABTOPO_PATH_PIX));
+}

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <exception>
+#include <new>
+#include <utility>
+
+#include <fmt/core.h>
+#include <rdma/fi_errno.h>
+
+#include "topo/base/error.hpp"
+
+namespace ft {
+
+/// This thread's message. Its size is fixed, so that a failing query allocates nothing either.
+std::array<char, 1024>& last_error() noexcept;
+
+/// Stores the message and returns the C API's negative code.
+template <typename... Args>
+int fail(int code, fmt::format_string<Args...> format, Args&&... args) noexcept {
+    auto& message = last_error();
+    *fmt::format_to_n(message.data(), message.size() - 1, format, std::forward<Args>(args)...).out =
+        '\0';
+    return -code;
+}
+
+/// Runs `work`, and turns whatever it throws into a code.
+template <typename Work>
+int guarded(Work&& work) noexcept {
+    try {
+        std::forward<Work>(work)();
+        return 0;
+    } catch (const Error& error) {
+        return fail(error.code(), "{}", error.what());
+    } catch (const std::bad_alloc&) {
+        return fail(FI_ENOMEM, "out of memory");
+    } catch (const std::exception& error) {
+        return fail(FI_EOTHER, "{}", error.what());
+    } catch (...) {
+        return fail(FI_EOTHER, "a callback threw an exception");
+    }
+}
+
+/// Clears a call's result, and checks that neither it nor any other pointer is null.
+template <typename Result, typename... Pointers>
+int begin_call(const char* function, Result* result, const Pointers*... pointers) noexcept {
+    if (result != nullptr) *result = {};
+    if (result == nullptr || ((pointers == nullptr) || ...))
+        return fail(FI_EINVAL, "{}: an argument is NULL", function);
+    return 0;
+}
+
+}  // namespace ft

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topo/base/log.hpp"
+#include "topo/model/machine.hpp"
+#include "topo/plan/plan.hpp"
+
+struct fi_info;
+
+namespace ft {
+
+/// What the caller of the library or of the command asks for. A setting that is not given here
+/// comes from its variable.
+struct Request {
+    std::optional<std::string> input{};
+    std::optional<std::string> overlay{};
+    std::optional<std::string> provider{};
+    std::optional<std::string> include{};
+    std::optional<std::string> exclude{};
+    std::optional<std::string> host_gbps{};
+    std::optional<LogLevel> log_level{};
+    Log::Sink log_sink{};
+    const fi_info* infos = nullptr;
+    std::optional<Machine> machine{};  ///< Takes the place of discovery.
+};
+
+/// A machine with its plan.
+struct Topology {
+    Machine machine;
+    Plan plan;
+    std::vector<std::string> warnings;
+    Log log;
+
+    /// A NIC's name in the plan, else its address; with the port where its device has several.
+    [[nodiscard]] std::string label(NicId id) const;
+    [[nodiscard]] std::vector<std::string> labels(const std::vector<NicId>& ids) const;
+    /// The libfabric domain of a NIC under the plan's provider for it, or null.
+    [[nodiscard]] const char* domain(NicId id, Endpoint endpoint) const noexcept;
+};
+
+Topology open_topology(Request request);
+
+}  // namespace ft

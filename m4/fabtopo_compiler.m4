@@ -1,0 +1,24 @@
+# FABTOPO_COMPILER
+# Requires C++20, and sets WARNINGS for the source.
+AC_DEFUN([FABTOPO_COMPILER], [
+  AC_MSG_CHECKING([whether $CXX has C++20])
+  fabtopo_saved=$CXXFLAGS
+  CXXFLAGS="-std=c++20 $CXXFLAGS"
+  AC_COMPILE_IFELSE(
+    [AC_LANG_PROGRAM([[#include <algorithm>
+                       #include <charconv>
+                       #include <span>]],
+                     [[double values[1]; const char* text = "1";
+                       std::from_chars(text, text + 1, values[0]);
+                       std::ranges::sort(std::span(values));]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no])
+     AC_MSG_ERROR([fabtopo needs C++20, as in GCC 11 or later])])
+  CXXFLAGS=$fabtopo_saved
+
+  AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+    [], [enable_werror=no])
+  WARNINGS="-Wall -Wextra -Wconversion -Wsign-conversion"
+  AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+  AC_SUBST([WARNINGS])
+])

@@ -1,0 +1,58 @@
+TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\"
+EXTRA_DIST += test/.clang-tidy test/data test/golden test/installed.sh
+
+installcheck-local:
+	CC='$(CC)' CXX='$(CXX)' $(SHELL) $(srcdir)/test/installed.sh '$(bindir)' '$(libdir)' '$(srcdir)'
+
+if HAVE_TESTS
+check_PROGRAMS = test/unit_test test/scripted_test test/api_test
+TESTS = $(check_PROGRAMS)
+# Debian's libfabric loads a library that would catch crashes and leave files behind.
+AM_TESTS_ENVIRONMENT = export IPATH_NO_BACKTRACE=1;
+
+# Optimising GoogleTest's templates takes far longer than running them, and -O0 must come last.
+test/%.o test/%.lo: CXXFLAGS += -O0 -g1
+test/%.o test/%.lo: WARNINGS = -Wall -Wextra
+test/%.o test/%.lo: AM_CPPFLAGS += $(TEST_CPPFLAGS)
+
+check_LTLIBRARIES = test/libsupport.la
+test_libsupport_la_SOURCES = \
+	test/support/box.cpp test/support/box.hpp \
+	test/support/infos.cpp test/support/infos.hpp \
+	test/support/process.cpp test/support/process.hpp \
+	test/support/property.hpp \
+	test/support/scratch.cpp test/support/scratch.hpp \
+	test/support/sys_tree.cpp test/support/sys_tree.hpp
+TEST_LIBS = test/libsupport.la libcore.la $(GTEST_LIBS) -lrapidcheck
+
+test_unit_test_SOURCES = \
+	test/base/text_test.cpp \
+	test/discover/hwloc_xml_test.cpp \
+	test/discover/live_test.cpp \
+	test/formats/nccl_test.cpp \
+	test/formats/overlay_test.cpp \
+	test/model/identity_test.cpp \
+	test/model/path_test.cpp \
+	test/model/pci_address_test.cpp \
+	test/plan/fabric_test.cpp \
+	test/plan/host_rails_test.cpp \
+	test/plan/properties_test.cpp \
+	test/plan/rails_test.cpp \
+	test/tools/command_test.cpp
+test_unit_test_LDADD = $(TEST_LIBS)
+
+# Its own definitions of rdma-core's functions and of fi_getinfo take the place of the real ones.
+test_scripted_test_SOURCES = \
+	test/discover/nics_test.cpp \
+	test/fakes/scripted.cpp test/fakes/scripted.hpp
+test_scripted_test_LDADD = $(TEST_LIBS)
+
+test_api_test_SOURCES = \
+	test/api/open_test.cpp \
+	test/api/query_test.cpp \
+	test/support/allocations.cpp test/support/allocations.hpp
+test_api_test_LDADD = libfabtopo.la $(TEST_LIBS)
+else
+check-local:
+	@echo 'SKIP: all tests, since configure found no GoogleTest or no RapidCheck'
+endif

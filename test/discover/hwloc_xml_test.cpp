@@ -1,0 +1,134 @@
+#include <gmock/gmock.h>
+#include <hwloc.h>
+
+#include "test/support/box.hpp"
+#include "test/support/process.hpp"
+#include "test/support/scratch.hpp"
+#include "topo/base/file.hpp"
+#include "topo/discover/discover.hpp"
+#include "topo/model/path.hpp"
+
+namespace ft::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string server() { return read_file(data_path("server.hwloc2.xml")); }
+
+const Names server_outline{"0000:1a:00.0 nvidia numa0 x1",
+                           "0000:9a:00.0 amd numa2 x2",
+                           "0000:10:03.0 eno1:1 ip numa0",
+                           "0000:1b:00.0 mlx5_0:1 infiniband numa0",
+                           "0000:1c:00.0 mlx5_1:1 infiniband numa0 down",
+                           "0000:9b:00.0 mlx4_0:1 infiniband numa2",
+                           "0000:9b:00.0 mlx4_0:2 infiniband numa2"};
+
+/// The file as editors and other systems save it.
+Names saved_forms(const std::string& xml) {
+    std::string utf16 = "\xff\xfe";
+    for (const char letter : xml) utf16 += std::string{letter, '\0'};
+    return {"\xef\xbb\xbf" + xml,
+            replaced(xml, "\n", "\r\n"),
+            replaced(xml, "\n", "\n\n"),
+            replaced(xml, "<object", "<!-- a <note> --><object"),
+            replaced(replaced(xml, "0000:1a:", "0000:1A:"), "10de", "10DE"),
+            replaced(xml, "\"", "'"),
+            replaced(xml, R"(type="OSDev" name="eno1")", R"(name="eno1" type="OSDev")"),
+            replaced(xml, R"(<info name="Port" )",
+                     R"(<info name="Note" value="a&#9;&apos;b&gt;"/><info name="Port" )"),
+            utf16};
+}
+
+void expect_same_map_for_all_forms() {
+    const Outcome clean = run_fabtopo({"--json", "-i", "-"}, server());
+    ASSERT_EQ(clean.status, 0) << clean.err;
+    for (const std::string& form : saved_forms(server()))
+        EXPECT_EQ(run_fabtopo({"--json", "-i", "-"}, form).out, clean.out);
+}
+
+TEST(HwlocXml, Version2HasDevicesPortStatesAndPartitions) {
+    const Machine machine = read_recording(server());
+    EXPECT_EQ(outline(machine), server_outline);
+    EXPECT_EQ(machine.nics[1].netdev, "ib0");
+    EXPECT_EQ(machine.nics[1].subnet, "fe80:0000:0000:0001");
+    EXPECT_EQ(machine.numa_latency.at({0, 2}), 32U);
+    EXPECT_EQ(path_between(machine.tree, machine.accelerators[0].node, machine.nics[1].node),
+              Path::pix);
+    EXPECT_EQ(path_between(machine.tree, machine.accelerators[1].node, machine.nics[3].node),
+              Path::phb);
+    EXPECT_THAT(shares(make_plan(machine, {})), ElementsAre("mlx5_0", "mlx4_0 mlx4_0"));
+}
+
+TEST(HwlocXml, Version1GivesTheSameMachine) {
+    if (HWLOC_API_VERSION >= 0x00030000) GTEST_SKIP() << "hwloc 3 has dropped version 1";
+    EXPECT_EQ(outline(read_recording(read_file(data_path("server.hwloc1.xml")))), server_outline);
+}
+
+TEST(HwlocXml, UnderTcpAnRdmaPortGoesByItsInterface) {
+    const Plan plan = make_plan(read_recording(server()), {ProviderChoice("tcp")});
+    EXPECT_EQ(usable(plan), "ib0");
+    EXPECT_EQ(plan.nics[1].network, Network::ip);
+}
+
+TEST(HwlocXml, SavedFormsChangeNothingWithTheBuiltInParser) {
+    const ScopedEnv no_plugins("HWLOC_LIBXML", "0");
+    expect_same_map_for_all_forms();
+}
+
+TEST(HwlocXml, SavedFormsChangeNothingWithThePlugin) {
+    ScopedEnv env("HWLOC_COMPONENTS_VERBOSE", "1");
+    env.set("HWLOC_PLUGINS_VERBOSE", "1");
+    if (run_fabtopo({"-i", "-"}, server()).err.find("xml_libxml") == std::string::npos)
+        GTEST_SKIP() << "hwloc has no libxml2 plugin";
+    expect_same_map_for_all_forms();
+}
+
+TEST(HwlocXml, ExtraMemoryBesideTheCpusIsNotADevicesNode) {
+    const std::string pu = R"(<object type="PU" os_index="1")";
+    const std::string hbm =
+        R"(<object type="NUMANode" os_index="3" cpuset="0x2" complete_cpuset="0x2" nodeset="0x8" complete_nodeset="0x8"/>)";
+    const Machine machine =
+        read_recording(replaced(replaced(server(), pu, hbm + pu), "\"0x5\"", "\"0xd\""));
+    EXPECT_EQ(outline(machine), server_outline);
+    EXPECT_THAT(host_shares(make_plan(machine, {})),
+                ElementsAre("mlx5_0", "mlx4_0 mlx4_0", "mlx4_0 mlx4_0"));
+}
+
+TEST(HwlocXml, IoOutsideEverySocketHasUnknownLocality) {
+    const std::string gpu =
+        R"(<object type="PCIDev" pci_busid="0000:00:04.0" pci_type="0302 [10de:2330] [0000:0000] 00"/>)";
+    const Machine machine = read_recording(
+        replaced(server(), "</object>\n  <distances2", gpu + "</object><distances2"));
+    EXPECT_EQ(outline(machine).front(), "0000:00:04.0 nvidia numa? x1");
+}
+
+TEST(HwlocXml, ADeviceThatHwlocDropsIsReported) {
+    const Machine machine = read_recording(replaced(server(), "0000:1a:00.0", "10000:1a:00.0"));
+    if (machine.accelerators.size() == 2) {
+        EXPECT_EQ(machine.accelerators[1].pci.text(), "10000:1a:00.0");
+    } else {
+        EXPECT_THAT(machine.warnings, ElementsAre(HasSubstr("hwloc dropped 10000:1a:00.0")));
+    }
+}
+
+TEST(HwlocXml, ANewerVersionSaysHowToExportAgain) {
+    const auto read = [] {
+        read_recording(replaced(server(), R"(version="2.0")", R"(version="9.0")"));
+    };
+    EXPECT_THAT(error_of(read), HasSubstr("--export-xml-flags v2"));
+}
+
+TEST(HwlocXml, ObjectsThatHwlocWouldMisreadAreNamed) {
+    const auto error = [](const char* from, const char* to) {
+        return error_of([&] { read_recording(replaced(server(), from, to)); });
+    };
+    EXPECT_THAT(error("0000:1a:00.0", "1a"), HasSubstr("needs a pci_busid"));
+    EXPECT_THAT(error("0302 [10de:2330]", "gpu"), HasSubstr("needs a pci_type"));
+    EXPECT_THAT(error(R"( complete_cpuset="0x2")", ""),
+                HasSubstr(R"(<object type="Package"> has no complete_cpuset)"));
+    EXPECT_THAT(error(R"(type="PU")", R"(type="Toaster")"), HasSubstr("hwloc rejects"));
+}
+
+}  // namespace
+}  // namespace ft::test

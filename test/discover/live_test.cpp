@@ -1,0 +1,142 @@
+// Real hwloc, real libfabric and real rdma-core.
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+
+#include <gmock/gmock.h>
+#include <rdma/fabric.h>
+
+#include "test/support/box.hpp"
+#include "test/support/scratch.hpp"
+#include "test/support/sys_tree.hpp"
+#include "topo/base/file.hpp"
+#include "topo/discover/discover.hpp"
+#include "topo/model/path.hpp"
+
+namespace ft::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsSupersetOf;
+
+Machine live() { return discover("", nullptr, {}); }
+
+TEST(Live, LoopbackIsOneNicUnderAllItsProvidersAndAddresses) {
+    const Machine machine = live();
+    ASSERT_EQ(std::ranges::count(machine.nics, "lo", &Nic::name), 1);
+    const Nic& loopback = *std::ranges::find(machine.nics, "lo", &Nic::name);
+    EXPECT_EQ(loopback.backing, Backing::loopback);
+    EXPECT_EQ(loopback.ip_subnet, "127.0.0.0/8");
+    EXPECT_FALSE(loopback.pci);
+    ASSERT_NE(loopback.offer(Provider::tcp), nullptr);
+    EXPECT_EQ(loopback.offer(Provider::tcp)->domain(Endpoint::rdm), "lo");
+}
+
+TEST(Live, LibfabricKnowsTheDomainOfEveryRail) {
+    const Machine machine = live();
+    const Plan plan = make_plan(machine, {});
+    ASSERT_FALSE(plan.rails().empty());
+    fi_info* raw = nullptr;
+    ASSERT_EQ(fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, nullptr, &raw), 0);
+    const std::unique_ptr<fi_info, decltype(&fi_freeinfo)> list(raw, fi_freeinfo);
+    Names domains;
+    for (const fi_info* info = raw; info != nullptr; info = info->next) {
+        if (std::string_view(info->fabric_attr->prov_name)
+                .starts_with(name_of(plan.fabric->provider)))
+            domains.emplace_back(info->domain_attr->name);
+    }
+    for (const NicId id : plan.rails()) {
+        EXPECT_THAT(domains, testing::Contains(testing::AnyOfArray(
+                                 machine.nics[id].offer(plan.fabric->provider)->domains)));
+    }
+}
+
+TEST(Live, AnInterfaceHasTheAddressThatSysfsGives) {
+    std::size_t checked = 0;
+    for (const Nic& nic : live().nics) {
+        if (!nic.pci || nic.netdev.empty() || nic.backing != Backing::hardware) continue;
+        EXPECT_THAT(std::filesystem::canonical("/sys/class/net/" + nic.netdev).string(),
+                    HasSubstr(nic.pci->text()));
+        ++checked;
+    }
+    if (checked == 0) GTEST_SKIP() << "no interface of this machine is on PCI";
+}
+
+TEST(MadeUpSysfs, EachAcceleratorHasItsVendorAndPlaceEvenUnderTcp) {
+    SysTree sys;
+    sys.pci_switch(0x10);
+    sys.pci_switch(0x90);
+    sys.function("13:00.0", h100);
+    sys.function("14:00.0", {0x1d0f, 0x7364, 0x0880});
+    sys.function("15:00.0", {0x10de, 0x22a3, 0x0680});
+    sys.function("93:00.0", mi300x);
+    sys.function("0001:93:00.0", h100);
+    sys.netdev(
+        "lo", sys.function("94:00.0", ethernet));  // the one interface that libfabric surely offers
+
+    const Machine machine = live();
+    EXPECT_THAT(outline(machine),
+                IsSupersetOf({"0000:13:00.0 nvidia numa0 x1", "0000:14:00.0 aws numa0 x1",
+                              "0000:93:00.0 amd numa1 x1", "0001:93:00.0 nvidia numa1 x1",
+                              "0000:94:00.0 lo:1 ip numa1"}));
+    EXPECT_EQ(machine.accelerators.size(), 4U);
+    EXPECT_EQ(machine.count_accelerators(Vendor::nvidia), 2U);
+    EXPECT_EQ(machine.numa_latency.at({0, 1}), 21U);
+    const Nic& nic = *std::ranges::find(machine.nics, "lo", &Nic::name);
+    EXPECT_EQ(path_between(machine.tree, machine.accelerators[2].node, nic.node), Path::pix);
+    EXPECT_EQ(machine.tree.uplink(nic.node).address.value().text(), "0000:90:01.0");
+    EXPECT_THAT(shares(make_plan(machine, {ProviderChoice("tcp"), NicPatterns("lo")})),
+                ElementsAre("lo", "lo", "lo", "lo"));
+}
+
+TEST(MadeUpSysfs, ACgroupDoesNotHideTheOtherSocket) {
+    SysTree sys;
+    sys.function("93:00.0", h100);
+    sys.write("proc", {{"mounts", "cgroup2 /sys/fs/cgroup cgroup2 rw 0 0"},
+                       {"self/cgroup", "0::/pod"},
+                       {"self/cpuset", "/pod"}});
+    sys.write("sys/fs/cgroup", {{"cgroup.controllers", "cpuset"},
+                                {"pod/cpuset.cpus.effective", "0"},
+                                {"pod/cpuset.mems.effective", "0"}});
+    EXPECT_THAT(outline(live()), Contains("0000:93:00.0 nvidia numa1 x1"));
+}
+
+TEST(MadeUpSysfs, AFlatVirtualMachineIsUnknownAndNotNode0) {
+    SysTree sys;
+    sys.write(sys.function("00:04.0", h100), {{"local_cpus", "3"}});
+    EXPECT_THAT(outline(live()), Contains("0000:00:04.0 nvidia numa? x1"));
+}
+
+TEST(MadeUpSysfs, ADeviceInAWideDomainIsFoundOrReported) {
+    SysTree sys;
+    sys.function("10000:01:00.0", h100);
+    const Machine machine = live();
+    EXPECT_EQ(machine.accelerators.size() + machine.warnings.size(), 1U);
+}
+
+TEST(HwlocVariables, XmlFileGivesTheTreeButNotTheNics) {
+    const ScopedEnv env("HWLOC_XMLFILE", data_path("server.hwloc2.xml"));
+    const Machine machine = live();
+    EXPECT_EQ(machine.accelerators.size(), 2U);
+    EXPECT_EQ(std::ranges::count(machine.nics, "lo", &Nic::name), 1);
+    EXPECT_EQ(std::ranges::count(machine.nics, "mlx4_0", &Nic::name),
+              std::filesystem::exists("/sys/class/infiniband/mlx4_0") ? 1 : 0);
+}
+
+TEST(HwlocVariables, BadOnesNeverFallBackToTheLiveMachine) {
+    const Scratch empty;
+    const auto error = [](const char* name, const std::string& value) {
+        const ScopedEnv env(name, value);
+        return error_of(live);
+    };
+    EXPECT_EQ(error("HWLOC_FSROOT", "/no/such/root"),
+              "HWLOC_FSROOT=/no/such/root: No such file or directory");
+    EXPECT_THAT(error("HWLOC_FSROOT", empty.path()), HasSubstr("not a machine's root"));
+    EXPECT_EQ(error("HWLOC_XMLFILE", "/no/such.xml"),
+              "HWLOC_XMLFILE=/no/such.xml: No such file or directory");
+}
+
+}  // namespace
+}  // namespace ft::test

@@ -1,0 +1,32 @@
+#!/bin/sh
+# Uses an installed fabtopo as a user would, from a folder of its own. `make installcheck` runs it.
+# usage: installed.sh BINDIR LIBDIR SOURCE
+set -eu
+bindir=$1 libdir=$2 source=$(cd "$3" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+export PKG_CONFIG_PATH="$libdir/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
+export LD_LIBRARY_PATH="$libdir${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+flags=$(pkg-config --cflags --libs fabtopo)
+
+"$bindir/fabtopo" --sample mixed | diff "$source/test/golden/map-mixed.txt" -
+
+# shellcheck disable=SC2086 # the compiler and the flags are lists of words
+${CC:-cc} -std=c99 -pedantic -Wall -Werror "$source/examples/rails.c" $flags -o rails
+./rails "$source/test/data/server.hwloc2.xml" | grep -q 'verbs domain mlx5_0, PIX, 252 Gb/s'
+
+for header in "$(pkg-config --variable=includedir fabtopo)"/fabtopo/*; do
+    echo "#include <fabtopo/${header##*/}>"
+done >headers.cpp
+echo 'int main() { return fabtopo_cxx::Topology().numa_nodes().empty(); }' >>headers.cpp
+# shellcheck disable=SC2086
+${CXX:-c++} -std=c++17 -Wall -Werror headers.cpp $flags -o headers
+./headers
+
+# The library exports what its header declares, each with a version, and nothing else.
+grep -ohE '\bfabtopo_[a-z_]+\(' "$source"/include/fabtopo/*.h | tr -d '(' | sort -u >declared
+nm -D --defined-only "$libdir/libfabtopo.so.1" | awk '$2 != "A" { sub(/@@FABTOPO_.*/, "@", $3); print $3 }' |
+    sort >exported
+sed 's/$/@/' declared | sort | diff - exported
+echo "the installed command, library and headers work"

@@ -1,0 +1,151 @@
+#include <gmock/gmock.h>
+
+#include "test/support/box.hpp"
+#include "test/support/scratch.hpp"
+
+namespace ft::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(Fabric, TheMostBandwidthWinsAndTheOthersSayWhy) {
+    Box box;
+    box.numa(0)
+        .nics({4, 25, Network::efa})
+        .nics({1, 200, Network::roce})
+        .nics({1, 800, Network::ip});
+    const Plan plan = box.plan();
+    EXPECT_EQ(usable(plan), "n4");
+    EXPECT_EQ(plan.fabric->provider, Provider::verbs);
+    EXPECT_EQ(plan.nics[0].reason, "it is on EFA, and the plan's fabric is RoCE");
+}
+
+TEST(Fabric, WhereSpeedsAreUnknownTheMostNicsWin) {
+    Box box;
+    box.numa(0).nics({1, 400, Network::infiniband}).nics({2, 0, Network::roce});
+    EXPECT_EQ(usable(box.plan()), "n1 n2");
+}
+
+TEST(Fabric, OneUnknownSpeedDoesNotHandTheChoiceToManySlowNics) {
+    Box box;
+    box.numa(0).nics({1, 400}).nics({1, 0}).nics({3, 25, Network::roce});
+    EXPECT_EQ(usable(box.plan()), "n0 n1");
+}
+
+TEST(Fabric, ATieGoesToTheEarlierNetwork) {
+    Box box;
+    box.numa(0)
+        .nics({.network = Network::roce})
+        .nics(1)
+        .nics({.network = Network::omnipath})
+        .nics({.network = Network::slingshot});
+    EXPECT_EQ(usable(box.plan()), "n3");
+    EXPECT_EQ(usable(box.plan({.exclude = NicPatterns("n3")})), "n2");
+    EXPECT_EQ(usable(box.plan({.exclude = NicPatterns("n[23]")})), "n1");
+}
+
+TEST(Fabric, UsablePortsSplitTheirCardsLink) {
+    Box box;
+    box.numa(0).nics({.gbps = 200, .ports = 2, .link_gbps = 250});
+    EXPECT_EQ(box.plan().nics[0].bandwidth, gbps(125));
+    EXPECT_EQ(box.plan({.exclude = NicPatterns("n1")}).nics[0].bandwidth, gbps(200));
+}
+
+TEST(Fabric, SlowNicsAreMeasuredAgainstTheSpeedThatCarriesMost) {
+    Box box;
+    box.numa(0).nics({1, 800}).nics({5, 200}).nics({1, 80}).nics({1, 79}).nics({1, 0});
+    const Plan plan = box.plan();
+    EXPECT_EQ(usable(plan), "n0 n1 n2 n3 n4 n5 n6 n8");
+    EXPECT_EQ(plan.nics[7].reason, "it is slow: 79 Gb/s is under 40% of the fabric's 200 Gb/s");
+}
+
+TEST(Fabric, DownPortsStayListedAndDoNotVote) {
+    Box box;
+    box.numa(0)
+        .nics({.count = 2, .state = PortState::down})
+        .nics({.state = PortState::initializing})
+        .nics({.network = Network::roce});
+    const Plan plan = box.plan();
+    EXPECT_EQ(usable(plan), "n3");
+    EXPECT_EQ(plan.nics[0].verdict, Verdict::down);
+    EXPECT_THAT(plan.nics[2].reason, HasSubstr("subnet manager"));
+}
+
+TEST(Fabric, WithoutRdmaHardwareComesFirstAndLoopbackLast) {
+    Box box;
+    box.numa(0).nics({.network = Network::ip});
+    box.builder().nic(Tree::root, Network::ip, "docker0", {});
+    box.builder().nic(Tree::root, Network::ip, "lo", {}).backing = Backing::loopback;
+    EXPECT_EQ(usable(box.plan()), "n0");
+    EXPECT_EQ(box.plan().fabric->provider, Provider::tcp);
+    EXPECT_EQ(box.plan({.provider = ProviderChoice("^tcp")}).fabric->provider, Provider::sockets);
+    EXPECT_EQ(usable(box.plan({.exclude = NicPatterns("n0")})), "docker0");
+    EXPECT_EQ(usable(box.plan({.exclude = NicPatterns("n0,docker*")})), "lo");
+}
+
+class Filter : public testing::Test {
+protected:
+    Filter() {
+        MachineBuilder builder;
+        const auto add = [&](const char* address, Network network, const char* name) {
+            builder.nic(builder.function(Tree::root, PciAddress::parse(address).value(), {}, {}),
+                        network, name, {});
+        };
+        add("0a:00.0", Network::infiniband, "mlx5_1");
+        add("e3:00.0", Network::infiniband, "mlx5_10");
+        add("e4:00.0", Network::efa, "rdmap0");
+        add("e5:00.0", Network::ip, "eth0");
+        machine = builder.build();
+    }
+
+    [[nodiscard]] std::string included(const char* list) const {
+        return usable(make_plan(machine, {.include = NicPatterns(list)}));
+    }
+    [[nodiscard]] std::string through(const char* provider) const {
+        return usable(make_plan(machine, {ProviderChoice(provider)}));
+    }
+
+    Machine machine;
+};
+
+TEST_F(Filter, MatchesWholeNamesGlobsDomainsAndAddresses) {
+    EXPECT_EQ(included("mlx5_1"), "mlx5_1");
+    EXPECT_EQ(included("mlx5_1:1"), "mlx5_1");
+    EXPECT_EQ(included("mlx5_*"), "mlx5_1 mlx5_10");
+    EXPECT_EQ(included("rdmap0-rdm"), "rdmap0");
+    EXPECT_EQ(included(" 0A:00.0 , 00000000:E3:00.0"), "mlx5_1 mlx5_10");
+    EXPECT_EQ(included("0000:E3:*"), "mlx5_10");
+    EXPECT_EQ(included("*0"), "rdmap0");  // by name: mlx5_1's address also ends in 0
+}
+
+TEST_F(Filter, ExcludeWinsOverInclude) {
+    const Plan plan =
+        make_plan(machine, {.include = NicPatterns("mlx5_*"), .exclude = NicPatterns("mlx5_1")});
+    EXPECT_EQ(usable(plan), "mlx5_10");
+    EXPECT_EQ(plan.nics[0].reason, "the exclude filter names it");
+    EXPECT_EQ(plan.nics[3].reason, "the include filter does not name it");
+}
+
+TEST_F(Filter, EachOneThatMatchesNothingIsReported) {
+    const Plan plan = make_plan(
+        machine, {ProviderChoice("cxi"), NicPatterns("eth0,ib7"), NicPatterns("ff:00.0")});
+    EXPECT_THAT(plan.warnings, ElementsAre("the include filter 'ib7' matches no NIC",
+                                           "the exclude filter 'ff:00.0' matches no NIC",
+                                           "the provider filter 'cxi' matches no NIC"));
+    EXPECT_EQ(plan.nics[3].reason, "the provider filter 'cxi' leaves it out");
+    EXPECT_FALSE(plan.fabric);
+}
+
+TEST_F(Filter, ProvidersAreSpelledAsForFiInfo) {
+    EXPECT_EQ(through("EFA"), "rdmap0");
+    EXPECT_EQ(through("verbs;ofi_rxm"), "mlx5_1 mlx5_10");
+    EXPECT_EQ(through("ofi_rxm"), "mlx5_1 mlx5_10");
+    EXPECT_EQ(through("tcp,efa"), "rdmap0");
+    EXPECT_EQ(through("^verbs,psm3,efa,shm"), "eth0");
+    EXPECT_THAT(error_of([] { const ProviderChoice choice("verb"); }),
+                HasSubstr("choose from efa, cxi"));
+}
+
+}  // namespace
+}  // namespace ft::test

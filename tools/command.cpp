@@ -1,0 +1,21 @@
+#include "tools/command.hpp"
+
+#include <cstdio>
+
+#include "tools/samples.hpp"
+#include "topo/base/text.hpp"
+
+namespace ft::tools {
+
+Topology open(const Invocation& invocation) {
+    Request request = invocation.request;
+    if (!invocation.sample.empty()) request.machine = make_sample(invocation.sample);
+    Topology topology = open_topology(std::move(request));
+    if (!topology.log.wants(LogLevel::warn)) {
+        for (const std::string& warning : topology.warnings)
+            fmt::print(stderr, "fabtopo: warning: {}\n", printable(warning));
+    }
+    return topology;
+}
+
+}  // namespace ft::tools

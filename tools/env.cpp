@@ -1,0 +1,29 @@
+#include <fmt/core.h>
+
+#include "tools/command.hpp"
+#include "tools/json.hpp"
+#include "tools/layout.hpp"
+#include "topo/base/settings.hpp"
+#include "topo/base/text.hpp"
+
+namespace ft::tools {
+
+void run_env(const Invocation& invocation) {
+    Json settings = Json::array();
+    for (const SettingInfo& setting : all_settings()) {
+        const auto value = environment(setting.name);
+        if (invocation.json) {
+            settings.push_back({{"name", setting.name},
+                                {"type", setting.type},
+                                {"help", setting.help},
+                                {"value", value ? Json(*value) : Json()}});
+        } else {
+            fmt::print("{} ({}): {}\n", setting.name, setting.type,
+                       value ? "'" + printable(*value) + "'" : "not set");
+            print_wrapped(setting.help, "    ");
+        }
+    }
+    if (invocation.json) print_json({{"settings", settings}});
+}
+
+}  // namespace ft::tools

@@ -1,0 +1,38 @@
+#include "tools/json.hpp"
+
+#include <fmt/core.h>
+
+namespace ft::tools {
+
+void print_json(const Json& body) {
+    Json document{{"format", 1}};
+    document.update(body);
+    // Names come from files and drivers: they need not be UTF-8, and must not drive a terminal.
+    fmt::print("{}\n", document.dump(2, ' ', true, Json::error_handler_t::replace));
+}
+
+Json json_of(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json json_of(const char* text) { return text == nullptr ? Json() : Json(text); }
+Json json_of(std::optional<Bandwidth> bandwidth) {
+    return bandwidth ? Json(bandwidth->in_gbps()) : Json();
+}
+Json json_of(std::optional<Path> path) { return path ? Json(name_of(*path)) : Json(); }
+Json json_of(std::optional<PciAddress> address) { return address ? Json(address->text()) : Json(); }
+Json json_of(std::optional<std::uint32_t> number) { return number ? Json(*number) : Json(); }
+
+Json rail_json(const Topology& topology, NodeId from, NicId id) {
+    const Nic& nic = topology.machine.nics[id];
+    return {{"id", id},
+            {"name", json_of(topology.plan.nics[id].name)},
+            {"pci", json_of(nic.pci)},
+            {"path", json_of(path_between(topology.machine.tree, from, nic.node))},
+            {"gbps", json_of(topology.plan.nics[id].bandwidth)}};
+}
+
+Json rails_json(const Topology& topology, NodeId from, const std::vector<NicId>& ids) {
+    Json rails = Json::array();
+    for (const NicId id : ids) rails.push_back(rail_json(topology, from, id));
+    return rails;
+}
+
+}  // namespace ft::tools

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "api/topology.hpp"
+
+namespace ft::tools {
+
+void print_map_json(const Topology& topology);
+
+}  // namespace ft::tools

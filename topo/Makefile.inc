@@ -1,0 +1,36 @@
+libcore_la_SOURCES += \
+	topo/base/error.hpp \
+	topo/base/file.cpp topo/base/file.hpp \
+	topo/base/log.cpp topo/base/log.hpp \
+	topo/base/settings.cpp topo/base/settings.hpp \
+	topo/base/text.cpp topo/base/text.hpp \
+	topo/model/bandwidth.cpp topo/model/bandwidth.hpp \
+	topo/model/builder.cpp topo/model/builder.hpp \
+	topo/model/identity.cpp topo/model/identity.hpp \
+	topo/model/machine.cpp topo/model/machine.hpp \
+	topo/model/network.cpp topo/model/network.hpp \
+	topo/model/nic.cpp topo/model/nic.hpp \
+	topo/model/path.cpp topo/model/path.hpp \
+	topo/model/pci_address.cpp topo/model/pci_address.hpp \
+	topo/model/tree.cpp topo/model/tree.hpp \
+	topo/formats/nccl.cpp topo/formats/nccl.hpp \
+	topo/formats/nccl_attributes.cpp topo/formats/nccl_attributes.hpp \
+	topo/formats/overlay.cpp topo/formats/overlay.hpp \
+	topo/formats/xml.cpp topo/formats/xml.hpp \
+	topo/discover/discover.cpp topo/discover/discover.hpp \
+	topo/discover/fabric_domains.cpp topo/discover/fabric_domains.hpp \
+	topo/discover/hwloc_devices.cpp topo/discover/hwloc_devices.hpp \
+	topo/discover/hwloc_load.cpp topo/discover/hwloc_load.hpp \
+	topo/discover/hwloc_tree.cpp topo/discover/hwloc_tree.hpp \
+	topo/discover/hwloc_xml.cpp topo/discover/hwloc_xml.hpp \
+	topo/discover/live_nics.cpp topo/discover/live_nics.hpp \
+	topo/discover/rdma.cpp topo/discover/rdma.hpp \
+	topo/discover/subnets.cpp topo/discover/subnets.hpp \
+	topo/discover/sysfs.cpp topo/discover/sysfs.hpp \
+	topo/plan/deal.cpp topo/plan/deal.hpp \
+	topo/plan/fabric.cpp topo/plan/fabric.hpp \
+	topo/plan/filter.cpp topo/plan/filter.hpp \
+	topo/plan/homes.hpp \
+	topo/plan/host_rails.cpp topo/plan/host_rails.hpp \
+	topo/plan/plan.cpp topo/plan/plan.hpp \
+	topo/plan/rails.cpp topo/plan/rails.hpp

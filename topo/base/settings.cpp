@@ -1,0 +1,47 @@
+#include "topo/base/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+namespace ft {
+namespace {
+
+constexpr std::array table = std::to_array<SettingInfo>({
+    {Setting::input, "FABTOPO_INPUT", "file",
+     "A recording to read in place of the live machine: hwloc XML, or NCCL or RCCL topology XML."},
+    {Setting::overlay, "FABTOPO_OVERLAY", "file",
+     "NCCL topology XML that moves the devices it names to their real NUMA node and bridge."},
+    {Setting::provider, "FABTOPO_PROVIDER", "list",
+     "The libfabric providers to choose from, spelled as in FI_PROVIDER. Default: all."},
+    {Setting::include, "FABTOPO_INCLUDE", "list",
+     "Use only these NICs: names, globs or PCI addresses, comma-separated."},
+    {Setting::exclude, "FABTOPO_EXCLUDE", "list",
+     "Never use these NICs: names, globs or PCI addresses, comma-separated."},
+    {Setting::cache, "FABTOPO_CACHE", "folder",
+     "Reserved for the folder of a start-up cache, or 'off'. It has no effect: nothing is cached."},
+    {Setting::host_gbps, "FABTOPO_HOST_GBPS", "number",
+     "Gb/s of rails to give each NUMA node's host memory. Default: what its root ports can feed."},
+    {Setting::host_id, "FABTOPO_HOST_ID", "text",
+     "Reserved for this host's identity in a cluster. It has no effect."},
+    {Setting::log, "FABTOPO_LOG", "level", "off, warn, info or debug. Default: off."},
+});
+
+}  // namespace
+
+std::span<const SettingInfo> all_settings() noexcept { return table; }
+
+const char* name_of(Setting setting) noexcept {
+    return std::ranges::find(table, setting, &SettingInfo::setting)->name;
+}
+
+std::optional<std::string> environment(const char* name) {
+    const char* const value = std::getenv(name);
+    return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+std::string resolve(Setting setting, const std::optional<std::string>& given) {
+    return given ? *given : environment(name_of(setting)).value_or("");
+}
+
+}  // namespace ft

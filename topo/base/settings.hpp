@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+namespace ft {
+
+enum class Setting { input, overlay, provider, include, exclude, cache, host_gbps, host_id, log };
+
+struct SettingInfo {
+    Setting setting;
+    const char* name;
+    const char* type;
+    const char* help;
+};
+
+/// Every variable of ours. `fabtopo env` prints this table.
+std::span<const SettingInfo> all_settings() noexcept;
+
+const char* name_of(Setting setting) noexcept;
+
+/// The value of any variable, where it is set; it may be empty.
+std::optional<std::string> environment(const char* name);
+
+/// What the caller gave, else the setting's variable, else empty.
+std::string resolve(Setting setting, const std::optional<std::string>& given = std::nullopt);
+
+}  // namespace ft

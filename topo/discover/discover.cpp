@@ -1,0 +1,74 @@
+#include "topo/discover/discover.hpp"
+
+#include "topo/base/error.hpp"
+#include "topo/base/file.hpp"
+#include "topo/base/settings.hpp"
+#include "topo/discover/fabric_domains.hpp"
+#include "topo/discover/hwloc_load.hpp"
+#include "topo/discover/hwloc_tree.hpp"
+#include "topo/discover/live_nics.hpp"
+#include "topo/discover/sysfs.hpp"
+#include "topo/formats/nccl.hpp"
+#include "topo/formats/nccl_attributes.hpp"
+#include "topo/formats/overlay.hpp"
+#include "topo/formats/xml.hpp"
+
+namespace ft {
+namespace {
+
+std::string file_title(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+/// hwloc would read HWLOC_XMLFILE itself, but it takes the live machine if the file is bad.
+/// As in hwloc, HWLOC_FSROOT wins.
+Machine live_tree(const Sysfs& sysfs, const Log& log) {
+    const std::string xml_file = environment("HWLOC_XMLFILE").value_or("");
+    if (!xml_file.empty() && !sysfs.is_redirected()) {
+        log.write(LogLevel::debug, "reading the tree from HWLOC_XMLFILE={}", xml_file);
+        return about("HWLOC_XMLFILE=" + xml_file,
+                     [&] { return read_recording(read_file(xml_file)); });
+    }
+    log.write(LogLevel::debug, "reading the tree from {}", sysfs.root().string());
+    Machine machine = read_hwloc_live();
+    warn_of_dropped(machine, sysfs.wide_domain_functions());
+    return machine;
+}
+
+}  // namespace
+
+Machine read_recording(std::string_view bytes) {
+    const XmlFile file(bytes);
+    const std::string_view root = file.root().name();
+    if (root == hwloc_root_element) return read_hwloc_xml(file.root());
+    if (root == nccl::root_element) return read_nccl(file.root());
+    throw Error(EINVAL,
+                "it starts with <{:.60}>; hwloc XML starts with <topology>, and NCCL topology XML "
+                "with <system>",
+                root);
+}
+
+Machine discover(const std::string& input, const fi_info* infos, const Log& log) {
+    if (!input.empty()) {
+        log.write(LogLevel::debug, "reading the recording {}", input);
+        Machine machine =
+            about(file_title(input), [&] { return read_recording(read_file(input)); });
+        if (infos != nullptr) set_live_nics(machine, fabric_devices_in(infos), nullptr);
+        return machine;
+    }
+    const Sysfs sysfs = Sysfs::from_environment();
+    Machine machine = live_tree(sysfs, log);
+    const std::vector<FabricDevice> offered =
+        infos != nullptr ? fabric_devices_in(infos) : find_fabric_devices();
+    if (const auto filter = environment("FI_PROVIDER");
+        filter && infos == nullptr && offered.empty()) {
+        machine.warnings.push_back(fmt::format("FI_PROVIDER={} matches no NIC", *filter));
+    }
+    set_live_nics(machine, offered, &sysfs);
+    return machine;
+}
+
+Machine overlaid(Machine machine, const std::string& path) {
+    return about(file_title(path),
+                 [&] { return apply_overlay(std::move(machine), read_file(path)); });
+}
+
+}  // namespace ft

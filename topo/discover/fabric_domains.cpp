@@ -1,0 +1,106 @@
+#include "topo/discover/fabric_domains.hpp"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include <rdma/fi_errno.h>
+
+#include "topo/base/error.hpp"
+
+namespace ft {
+namespace {
+
+std::string_view text_of(const char* text) { return text != nullptr ? text : ""; }
+
+/// Empty for an entry that stands for no one device.
+std::string device_name(const fi_info& info, Provider provider, std::string_view domain) {
+    // From libfabric 1.18 until 2.x, opx calls the unit hfi1_N "ibN".
+    if (provider == Provider::opx && domain.starts_with("ib"))
+        return "hfi1_" + std::string(domain.substr(2));
+    if (provider != Provider::psm3) return std::string(device_of_domain(provider, domain));
+    // psm3 has an entry that picks a unit later, and one per address of each unit: "mlx5_0-1".
+    if (domain.starts_with("autoselect")) return {};
+    const bool named = info.nic != nullptr && info.nic->device_attr != nullptr &&
+                       info.nic->device_attr->name != nullptr;
+    return std::string(named ? info.nic->device_attr->name : domain);
+}
+
+void copy_nic_attributes(const fid_nic& nic, FabricDevice& device) {
+    if (nic.bus_attr != nullptr && nic.bus_attr->bus_type == FI_BUS_PCI) {
+        const fi_pci_attr& pci = nic.bus_attr->attr.pci;
+        device.pci = PciAddress{pci.domain_id, pci.bus_id, pci.device_id, pci.function_id};
+    }
+    if (const fi_link_attr* const link = nic.link_attr) {
+        if (const auto speed = Bandwidth::reported_gbps(static_cast<double>(link->speed) / 1e9))
+            device.speed = speed;
+        if (link->state == FI_LINK_UP) device.state = PortState::up;
+        if (link->state == FI_LINK_DOWN) device.state = PortState::down;
+        if (text_of(link->network_type) == "InfiniBand") device.link_layer = Network::infiniband;
+        if (text_of(link->network_type) == "Ethernet") device.link_layer = Network::roce;
+    }
+}
+
+}  // namespace
+
+std::optional<Endpoint> endpoint_of(fi_ep_type type) noexcept {
+    switch (type) {
+        case FI_EP_MSG:
+            return Endpoint::msg;
+        case FI_EP_RDM:
+            return Endpoint::rdm;
+        case FI_EP_DGRAM:
+            return Endpoint::dgram;
+        default:
+            return std::nullopt;
+    }
+}
+
+std::vector<FabricDevice> fabric_devices_in(const fi_info* list) {
+    std::map<std::pair<Provider, std::string>, FabricDevice> devices;
+    for (const fi_info* info = list; info != nullptr; info = info->next) {
+        if (info->fabric_attr == nullptr || info->domain_attr == nullptr) continue;
+        const std::string_view stack = text_of(info->fabric_attr->prov_name);
+        const auto provider = provider_named(stack.substr(0, stack.find(';')));
+        if (!provider) continue;
+        const std::string_view domain = text_of(info->domain_attr->name);
+        const std::string name = device_name(*info, *provider, domain);
+        if (name.empty()) continue;
+
+        FabricDevice& device =
+            devices.try_emplace({*provider, name}, FabricDevice{name, {*provider}}).first->second;
+        if (info->nic != nullptr) copy_nic_attributes(*info->nic, device);
+        if (const auto endpoint =
+                endpoint_of(info->ep_attr != nullptr ? info->ep_attr->type : FI_EP_UNSPEC)) {
+            // The plain domain is the shortest: mlx5_0 before mlx5_0-xrc, whatever the list's
+            // order.
+            std::string& kept = device.offer.domain(*endpoint);
+            if (kept.empty() ||
+                std::pair(domain.size(), domain) < std::pair(kept.size(), std::string_view(kept))) {
+                kept = domain;
+            }
+        }
+    }
+    std::vector<FabricDevice> result;
+    result.reserve(devices.size());
+    for (auto& [key, device] : devices) result.push_back(std::move(device));
+    return result;
+}
+
+std::vector<FabricDevice> find_fabric_devices() {
+    // Without hints, no provider is passed over for a mode that it demands.
+    const std::uint32_t version =
+        std::min<std::uint32_t>(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), fi_version());
+    fi_info* raw = nullptr;
+    const int status = fi_getinfo(version, nullptr, nullptr, 0, nullptr, &raw);
+    if (status == -FI_ENODATA) return {};
+    if (status != 0)
+        throw Error(-status, "libfabric cannot list the NICs: fi_getinfo: {}",
+                    fi_strerror(-status));
+    const std::unique_ptr<fi_info, decltype(&fi_freeinfo)> list(raw, fi_freeinfo);
+    return fabric_devices_in(raw);
+}
+
+}  // namespace ft

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <rdma/fabric.h>
+
+#include "topo/model/nic.hpp"
+
+namespace ft {
+
+/// What all the fi_info entries of one core provider say about one device or interface.
+struct FabricDevice {
+    std::string name;
+    Offer offer;
+    std::optional<PciAddress> pci{};  ///< libfabric keeps only 16 bits of the domain.
+    std::optional<Bandwidth> speed{};
+    PortState state = PortState::unknown;
+    std::optional<Network> link_layer{};
+};
+
+std::optional<Endpoint> endpoint_of(fi_ep_type type) noexcept;
+
+/// Entries of providers that drive no NIC of ours (shm, udp) are left out. Any pointer in an
+/// entry may be null.
+std::vector<FabricDevice> fabric_devices_in(const fi_info* list);
+
+/// Asks libfabric. Throws an Error if it fails; having no entries is no failure.
+std::vector<FabricDevice> find_fabric_devices();
+
+}  // namespace ft

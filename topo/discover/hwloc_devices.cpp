@@ -1,0 +1,120 @@
+#include "topo/discover/hwloc_devices.hpp"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fmt/core.h>
+#include <hwloc.h>
+
+#include "topo/base/text.hpp"
+
+namespace ft {
+namespace {
+
+struct OsDevices {
+    std::vector<hwloc_obj_t> rdma;
+    std::vector<hwloc_obj_t> netdevs;
+    std::uint32_t rsmi = 0;
+};
+
+std::string_view name_of(hwloc_obj_t object) { return object->name != nullptr ? object->name : ""; }
+
+std::string_view info(hwloc_obj_t object, const std::string& key) {
+    const char* const value = hwloc_obj_get_info_by_name(object, key.c_str());
+    return value != nullptr ? value : "";
+}
+
+bool has_type(hwloc_obj_t device, unsigned long type) {
+#if HWLOC_API_VERSION >= 0x00030000
+    return (device->attr->osdev.types & type) != 0;
+#else
+    return device->attr->osdev.type == type;
+#endif
+}
+
+OsDevices os_devices(hwloc_obj_t function) {
+    OsDevices found;
+    for (hwloc_obj_t child = function->io_first_child; child != nullptr;
+         child = child->next_sibling) {
+        if (child->type != HWLOC_OBJ_OS_DEVICE) continue;
+        if (has_type(child, HWLOC_OBJ_OSDEV_OPENFABRICS)) {
+            found.rdma.push_back(child);
+        } else if (has_type(child, HWLOC_OBJ_OSDEV_NETWORK)) {
+            found.netdevs.push_back(child);
+        } else if (name_of(child).starts_with("rsmi")) {
+            ++found.rsmi;
+        }
+    }
+    std::ranges::sort(found.netdevs, {}, [](hwloc_obj_t netdev) { return name_of(netdev); });
+    return found;
+}
+
+/// The ports for which hwloc wrote a "PortNState", or port 1.
+std::vector<std::uint32_t> ports_of(hwloc_obj_t rdma) {
+    std::vector<std::uint32_t> ports{1};
+    while (ports.size() < 255 &&
+           !info(rdma, fmt::format("Port{}State", ports.back() + 1)).empty()) {
+        ports.push_back(ports.back() + 1);
+    }
+    return ports;
+}
+
+std::string netdev_of(const std::vector<hwloc_obj_t>& netdevs, std::uint32_t port) {
+    for (hwloc_obj_t netdev : netdevs) {
+        if (parse_integer<std::uint32_t>(info(netdev, "Port")) == port)
+            return std::string(name_of(netdev));
+    }
+    return port <= netdevs.size() ? std::string(name_of(netdevs[port - 1])) : std::string();
+}
+
+void add_rdma_ports(Machine& machine, const Nic& function, hwloc_obj_t rdma,
+                    const OsDevices& devices) {
+    for (const std::uint32_t port : ports_of(rdma)) {
+        Nic nic = function;
+        nic.name = name_of(rdma);
+        nic.netdev = netdev_of(devices.netdevs, port);
+        nic.port = port;
+        nic.state = port_state_from_verbs(
+            parse_integer<unsigned>(info(rdma, fmt::format("Port{}State", port))));
+        if (nic.network == Network::infiniband || nic.network == Network::omnipath) {
+            constexpr std::size_t prefix_length = std::string_view("fe80:0000:0000:0000").size();
+            nic.subnet =
+                lower(info(rdma, fmt::format("Port{}GID0", port)).substr(0, prefix_length));
+        }
+        if (devices.rdma.size() > 1)
+            nic.physical_port = fmt::format("{}/{}", nic.pci->text(), port);
+        assume_offers(nic, nic.name);
+        machine.nics.push_back(std::move(nic));
+    }
+}
+
+void add_nics(Machine& machine, Nic function, const OsDevices& devices) {
+    for (hwloc_obj_t rdma : devices.rdma) add_rdma_ports(machine, function, rdma, devices);
+    if (!devices.rdma.empty()) return;
+    const std::size_t ports =
+        function.network == Network::ip ? std::max<std::size_t>(devices.netdevs.size(), 1) : 1;
+    for (std::uint32_t port = 1; port <= ports; ++port) {
+        Nic nic = function;
+        nic.port = port;
+        if (port <= devices.netdevs.size())
+            nic.name = nic.netdev = name_of(devices.netdevs[port - 1]);
+        assume_offers(nic, {});  // Slingshot's interface hsn0 does not tell its domain cxiN
+        machine.nics.push_back(std::move(nic));
+    }
+}
+
+}  // namespace
+
+void add_hwloc_devices(Machine& machine, NodeId node, hwloc_obj* function) {
+    const Node& place = machine.tree[node];
+    const OsDevices devices = os_devices(function);
+    if (const auto vendor = accelerator_vendor(place.identity, *place.address)) {
+        machine.accelerators.push_back({*place.address, node, *vendor, std::max(devices.rsmi, 1U)});
+    } else if (const auto network = network_of(place.identity, !devices.rdma.empty())) {
+        add_nics(machine, {.node = node, .pci = place.address, .network = *network}, devices);
+    }
+}
+
+}  // namespace ft

@@ -1,0 +1,72 @@
+#include "topo/discover/hwloc_load.hpp"
+
+#include <memory>
+#include <string>
+
+#include <hwloc.h>
+
+#include "topo/base/error.hpp"
+#include "topo/base/file.hpp"
+#include "topo/discover/hwloc_tree.hpp"
+#include "topo/discover/hwloc_xml.hpp"
+
+namespace ft {
+namespace {
+
+struct DestroyTopology {
+    void operator()(hwloc_topology* topology) const { hwloc_topology_destroy(topology); }
+};
+using Topology = std::unique_ptr<hwloc_topology, DestroyTopology>;
+
+Topology new_topology() {
+    hwloc_topology_t raw = nullptr;
+    if (hwloc_topology_init(&raw) != 0)
+        throw Error(ENOMEM, "hwloc cannot start: {}", error_text(errno));
+    Topology topology(raw);
+    // A cgroup must not hide the other sockets, and the "important" filter drops Trainium.
+    hwloc_topology_set_flags(raw, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    hwloc_topology_set_io_types_filter(raw, HWLOC_TYPE_FILTER_KEEP_ALL);
+    // gl connects to X displays and can hang, the vendors' plugins start their runtimes, and x86
+    // moves the calling thread across all CPUs. A component that is not installed gives an error.
+    for (const char* const component :
+         {"gl", "cuda", "nvml", "rsmi", "opencl", "levelzero", "pci", "x86"}) {
+        hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, component);
+    }
+    return topology;
+}
+
+}  // namespace
+
+Machine read_hwloc_xml(pugi::xml_node topology) {
+    const HwlocXml xml = prepare_hwloc_xml(topology);
+    const Topology loaded = new_topology();
+    // The length counts the final NUL.
+    if (hwloc_topology_set_xmlbuffer(loaded.get(), xml.text.c_str(),
+                                     static_cast<int>(xml.text.size() + 1)) != 0 ||
+        hwloc_topology_load(loaded.get()) != 0) {
+        if (xml.major_version > hwloc_get_api_version() >> 16U) {
+            throw Error(EINVAL,
+                        "this is hwloc XML version {}, which the installed hwloc cannot read. "
+                        "Export it again with "
+                        "the hwloc that wrote it: lstopo -i OLD.xml --whole-io --export-xml-flags "
+                        "v2 NEW.xml",
+                        xml.major_version);
+        }
+        throw Error(EINVAL,
+                    "hwloc rejects the file's contents; HWLOC_XML_VERBOSE=1 makes it say why");
+    }
+    Machine machine = machine_from_hwloc(loaded.get());
+    warn_of_dropped(machine, xml.wide_domain_functions);
+    return machine;
+}
+
+Machine read_hwloc_live() {
+    const Topology loaded = new_topology();
+    // NICs come from libfabric, and probing every disk through udev is slow.
+    hwloc_topology_set_type_filter(loaded.get(), HWLOC_OBJ_OS_DEVICE, HWLOC_TYPE_FILTER_KEEP_NONE);
+    if (hwloc_topology_load(loaded.get()) != 0)
+        throw Error(EIO, "hwloc cannot read this machine: {}", error_text(errno));
+    return machine_from_hwloc(loaded.get());
+}
+
+}  // namespace ft

@@ -1,0 +1,178 @@
+#include "topo/discover/hwloc_tree.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <new>
+#include <tuple>
+#include <vector>
+
+#include <fmt/core.h>
+#include <hwloc.h>
+
+#include "topo/discover/hwloc_devices.hpp"
+
+namespace ft {
+namespace {
+
+std::vector<hwloc_obj_t> objects_of(hwloc_topology_t topology, hwloc_obj_type_t type) {
+    std::vector<hwloc_obj_t> objects;
+    for (hwloc_obj_t object = nullptr;
+         (object = hwloc_get_next_obj_by_type(topology, type, object)) != nullptr;) {
+        objects.push_back(object);
+    }
+    return objects;
+}
+
+bool is_host_bridge(hwloc_obj_t object) {
+    return object->type == HWLOC_OBJ_BRIDGE &&
+           object->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_HOST;
+}
+
+/// hwloc does not say which bridges are switches, but PCIe alternates ports and switches. Some
+/// hypervisors leave out the root port; a link leads to device 0 alone, so several devices give
+/// a switch away.
+NodeKind bridge_kind(hwloc_obj_t bridge, NodeKind above) {
+    if (above == NodeKind::port) return NodeKind::pci_switch;
+    for (hwloc_obj_t child = bridge->io_first_child; child != nullptr;
+         child = child->next_sibling) {
+        if (child->type == HWLOC_OBJ_BRIDGE && child->attr->pcidev.dev != 0)
+            return NodeKind::pci_switch;
+    }
+    return NodeKind::port;
+}
+
+Node pci_node(hwloc_obj_t object, NodeKind kind, NodeId parent) {
+    const auto& pci = object->attr->pcidev;  // a bridge's upstream side has the same layout
+    return {.kind = kind,
+            .parent = parent,
+            .address = PciAddress{pci.domain, pci.bus, pci.dev, pci.func},
+            .link = Bandwidth::reported_gbps(static_cast<double>(pci.linkspeed) * 8),
+            .identity = {pci.vendor_id, pci.device_id, pci.class_id}};
+}
+
+class Copier {
+public:
+    explicit Copier(hwloc_topology_t topology) : topology_(topology) {}
+
+    Machine copy() && {
+        for (hwloc_obj_t package : objects_of(topology_, HWLOC_OBJ_PACKAGE)) {
+            Node node{.kind = NodeKind::package};
+            if (package->os_index != HWLOC_UNKNOWN_INDEX) node.os_index = package->os_index;
+            packages_.push_back({package->cpuset, machine_.tree.add(node)});
+        }
+        copy_numa_nodes();
+        copy_latencies();
+        copy_io_below(hwloc_get_root_obj(topology_));
+        machine_.normalize();
+        return std::move(machine_);
+    }
+
+private:
+    struct Place {
+        hwloc_const_cpuset_t cpus;
+        NodeId node;
+    };
+
+    static std::optional<NodeId> place_holding(const std::vector<Place>& places,
+                                               hwloc_const_cpuset_t cpus) {
+        if (hwloc_bitmap_iszero(cpus) != 0) return std::nullopt;
+        for (const Place& place : places) {
+            if (hwloc_bitmap_isincluded(cpus, place.cpus) != 0) return place.node;
+        }
+        return std::nullopt;
+    }
+
+    /// HBM, CXL and GPU memory are NUMA nodes too, and hwloc gives them the CPUs nearby. Devices
+    /// belong to the node that really has those CPUs: the smallest, then the lowest in number.
+    void copy_numa_nodes() {
+        std::vector<hwloc_obj_t> nodes = objects_of(topology_, HWLOC_OBJ_NUMANODE);
+        std::ranges::sort(nodes, {}, [](hwloc_obj_t node) {
+            return std::tuple(hwloc_bitmap_weight(node->cpuset), node->os_index);
+        });
+        for (hwloc_obj_t numa : nodes) {
+            const NodeId package = place_holding(packages_, numa->cpuset).value_or(Tree::root);
+            const NodeId node = machine_.ensure_numa_node(numa->os_index, package);
+            const auto overlaps = [&](const Place& other) {
+                return hwloc_bitmap_intersects(numa->cpuset, other.cpus) != 0;
+            };
+            if (std::ranges::none_of(cpu_nodes_, overlaps))
+                cpu_nodes_.push_back({numa->cpuset, node});
+        }
+    }
+
+    void copy_latencies() {
+        unsigned count = 1;
+        hwloc_distances_s* raw = nullptr;
+        if (hwloc_distances_get_by_type(topology_, HWLOC_OBJ_NUMANODE, &count, &raw,
+                                        HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0) != 0 ||
+            count == 0) {
+            return;
+        }
+        const auto release = [this](hwloc_distances_s* matrix) {
+            hwloc_distances_release(topology_, matrix);
+        };
+        const std::unique_ptr<hwloc_distances_s, decltype(release)> matrix(raw, release);
+        for (unsigned from = 0; from < matrix->nbobjs; ++from) {
+            for (unsigned to = 0; to < matrix->nbobjs; ++to) {
+                machine_.numa_latency[{matrix->objs[from]->os_index, matrix->objs[to]->os_index}] =
+                    matrix->values[from * matrix->nbobjs + to];
+            }
+        }
+    }
+
+    /// I/O hangs on any object that has CPUs; caches and groups are no places of ours.
+    void copy_io_below(hwloc_obj_t object) {
+        if (object->io_first_child != nullptr) {
+            const auto package = place_holding(packages_, object->cpuset);
+            copy_pci_below(
+                object,
+                place_holding(cpu_nodes_, object->cpuset).value_or(package.value_or(Tree::root)));
+        }
+        for (hwloc_obj_t child = object->first_child; child != nullptr; child = child->next_sibling)
+            copy_io_below(child);
+    }
+
+    void copy_pci_below(hwloc_obj_t object, NodeId place) {
+        Tree& tree = machine_.tree;
+        for (hwloc_obj_t child = object->io_first_child; child != nullptr;
+             child = child->next_sibling) {
+            if (is_host_bridge(child)) {
+                copy_pci_below(child, tree.add({.kind = NodeKind::host_bridge, .parent = place}));
+            } else if (child->type == HWLOC_OBJ_BRIDGE) {
+                copy_pci_below(
+                    child, tree.add(pci_node(child, bridge_kind(child, tree[place].kind), place)));
+            } else if (child->type == HWLOC_OBJ_PCI_DEVICE) {
+                add_hwloc_devices(machine_, tree.add(pci_node(child, NodeKind::function, place)),
+                                  child);
+                copy_pci_below(child, place);  // what is behind a VMD controller
+            }
+        }
+    }
+
+    hwloc_topology_t topology_;
+    Machine machine_;
+    std::vector<Place> packages_;
+    std::vector<Place> cpu_nodes_;
+};
+
+}  // namespace
+
+Machine machine_from_hwloc(hwloc_topology* topology) { return Copier(topology).copy(); }
+
+void warn_of_dropped(Machine& machine,
+                     const std::map<PciAddress, PciIdentity>& wide_domain_functions) {
+    if (wide_domain_functions.empty()) return;
+    const auto kept = machine.functions();
+    for (const auto& [address, identity] : wide_domain_functions) {
+        if (!kept.contains(address) &&
+            (accelerator_vendor(identity, address) || network_of(identity, false))) {
+            machine.warnings.push_back(
+                fmt::format("hwloc dropped {} because its PCI domain exceeds 16 bits; use an hwloc "
+                            "configured with "
+                            "--enable-32bits-pci-domain",
+                            address.text()));
+        }
+    }
+}
+
+}  // namespace ft

@@ -1,0 +1,247 @@
+#include "topo/discover/live_nics.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "topo/discover/rdma.hpp"
+#include "topo/discover/subnets.hpp"
+
+namespace ft {
+namespace {
+
+/// A NIC in the making, with what is needed to join further sources to it.
+struct Port {
+    Nic nic;
+    std::filesystem::path device{};
+    const RdmaDevice* rdma = nullptr;
+    std::string master{};
+};
+
+Port port_on(const std::string& name, const Hardware& hardware, std::uint32_t number) {
+    Port port{{.name = name, .pci = hardware.pci, .port = number, .backing = hardware.backing},
+              hardware.device};
+    if (!hardware.physical.empty())
+        port.nic.physical_port = fmt::format("{}/{}", hardware.physical.string(), number);
+    return port;
+}
+
+std::string subnet_prefix(const IpAddress& gid) {
+    return fmt::format("{:02x}{:02x}:{:02x}{:02x}:{:02x}{:02x}:{:02x}{:02x}", gid[0], gid[1],
+                       gid[2], gid[3], gid[4], gid[5], gid[6], gid[7]);
+}
+
+std::string why_not_offered(const Port& port) {
+    if (port.rdma != nullptr)
+        return "libfabric does not offer it; check FI_PROVIDER and `fi_info -l`";
+    if (!port.master.empty()) return "it is part of " + port.master;
+    return "libfabric does not offer it; it may have no IP address";
+}
+
+class Joiner {
+public:
+    Joiner(Machine& machine, const Sysfs* sysfs)
+        : machine_(machine), sysfs_(sysfs), functions_(machine.functions()) {
+        if (sysfs == nullptr) return;
+        rdma_devices_ = find_rdma_devices(*sysfs);
+        netdevs_ = sysfs->netdevs();
+        subnets_.emplace();
+    }
+
+    std::vector<Nic> join(const std::vector<FabricDevice>& offered) && {
+        for (const RdmaDevice& device : rdma_devices_) add_rdma_ports(device);
+        std::set<std::string> offered_names;
+        for (const FabricDevice& device : offered) {
+            offered_names.insert(device.name);
+            if (!is_ip_only(device.offer.provider) && !is_netdev(device.name)) add_offer(device);
+        }
+        // Where a port has several interfaces, one that libfabric offers becomes its own.
+        std::stable_partition(netdevs_.begin(), netdevs_.end(), [&](const Netdev& netdev) {
+            return offered_names.contains(netdev.name);
+        });
+        for (const Netdev& netdev : netdevs_)
+            add_netdev(netdev, offered_names.contains(netdev.name));
+        for (const FabricDevice& device : offered) {
+            if (is_ip_only(device.offer.provider) || is_netdev(device.name)) add_ip_offer(device);
+        }
+        std::vector<Nic> nics;
+        for (Port& port : ports_) {
+            set_fault(port);
+            if (subnets_) port.nic.ip_subnet = subnets_->of_interface(port.nic.netdev);
+            nics.push_back(std::move(port.nic));
+        }
+        return nics;
+    }
+
+private:
+    /// psm3 also runs on plain interfaces. An RDMA device may have its interface's name.
+    [[nodiscard]] bool is_netdev(const std::string& name) const {
+        return std::ranges::find(netdevs_, name, &Netdev::name) != netdevs_.end() &&
+               std::ranges::find(rdma_devices_, name, &RdmaDevice::name) == rdma_devices_.end();
+    }
+
+    /// The NIC of that name that the tree came with, as from HWLOC_XMLFILE.
+    [[nodiscard]] const Nic* recorded(const std::string& name) const {
+        const auto found = std::ranges::find_if(
+            machine_.nics, [&](const Nic& nic) { return nic.name == name || nic.netdev == name; });
+        return found == machine_.nics.end() ? nullptr : &*found;
+    }
+
+    Port& add(Port port) {
+        Nic& nic = port.nic;
+        const Nic* const twin = recorded(nic.name);
+        if (!nic.pci && twin != nullptr && port.device.empty()) {
+            nic.pci = twin->pci;
+            nic.backing = twin->backing;
+        }
+        if (const auto function = nic.pci ? functions_.find(*nic.pci) : functions_.end();
+            function != functions_.end()) {
+            nic.node = function->second;
+        }
+        return ports_.emplace_back(std::move(port));
+    }
+
+    /// EFA, Slingshot and Omni-Path all claim some other link layer.
+    [[nodiscard]] Network rdma_network(const Nic& nic, std::optional<Network> link_layer) const {
+        const PciIdentity& identity = machine_.tree[nic.node].identity;
+        if (const auto own = network_by_id(identity); own && nic.backing == Backing::hardware)
+            return *own;
+        return link_layer ? *link_layer : network_of(identity, true).value_or(Network::infiniband);
+    }
+
+    void add_rdma_ports(const RdmaDevice& device) {
+        for (const RdmaPort& source : device.ports) {
+            Port& port = add(port_on(device.name, device.hardware, source.number));
+            port.rdma = &device;
+            Nic& nic = port.nic;
+            nic.network = rdma_network(nic, source.link_layer);
+            nic.state = source.state;
+            nic.line_rate = source.rate;
+            if (source.gids.empty()) continue;
+            if (nic.network == Network::roce) nic.subnet = subnets_->of_addresses(source.gids);
+            if (nic.network == Network::infiniband || nic.network == Network::omnipath) {
+                nic.subnet = subnet_prefix(source.gids.front());
+            }
+            join_by_guid(nic, source.gids.front());
+        }
+    }
+
+    void join_by_guid(Nic& nic, const IpAddress& gid) {
+        const std::string guid = fmt::format("{:02x}", fmt::join(gid.begin() + 8, gid.end(), ""));
+        if (guid.find_first_not_of('0') == std::string::npos) return;
+        if (nic.physical_port.empty()) nic.physical_port = guid;
+        nic.physical_port = port_by_guid_.try_emplace(guid, nic.physical_port).first->second;
+    }
+
+    static void merge(Nic& nic, const FabricDevice& device) {
+        nic.offers.push_back(device.offer);
+        if (!nic.line_rate) nic.line_rate = device.speed;
+        if (nic.state == PortState::unknown) nic.state = device.state;
+    }
+
+    void add_offer(const FabricDevice& device) {
+        const Provider provider = device.offer.provider;
+        const auto names = [&](const Port& port) {
+            // Before libfabric 1.18, opx has the one domain "hfi1" for hfi1_0 and all further
+            // units.
+            return port.nic.name == device.name ||
+                   (provider == Provider::opx && port.nic.name.starts_with(device.name + "_"));
+        };
+        if (std::ranges::none_of(ports_, names)) {
+            // cxi is no RDMA device, and has a class of its own.
+            Hardware hardware;
+            if (sysfs_ != nullptr)
+                hardware =
+                    sysfs_->hardware_of(sysfs_->root() / "class" / name_of(provider) / device.name);
+            if (!hardware.pci) hardware.pci = device.pci;
+            hardware.backing = Backing::hardware;
+            Nic& nic = add(port_on(device.name, hardware, 1)).nic;
+            nic.network = rdma_network(nic, device.link_layer);
+        }
+        for (Port& port : ports_) {
+            if (!names(port)) continue;
+            merge(port.nic, device);
+            port.nic.network = sole_network_of(provider).value_or(port.nic.network);
+        }
+    }
+
+    [[nodiscard]] static bool is_interface_of(const Netdev& netdev, const Port& port) {
+        if (port.nic.network == Network::ip || !port.nic.netdev.empty()) return false;
+        if (port.rdma != nullptr && !port.rdma->parent_netdev.empty())
+            return port.rdma->parent_netdev == netdev.name;
+        // Some drivers count dev_port across the functions of a card.
+        const bool one_port = port.rdma == nullptr || port.rdma->ports.size() == 1;
+        return netdev.hardware.backing == Backing::hardware &&
+               netdev.hardware.device == port.device && (one_port || netdev.port == port.nic.port);
+    }
+
+    void add_netdev(const Netdev& netdev, bool offered) {
+        const auto owner = std::ranges::find_if(
+            ports_, [&](const Port& port) { return is_interface_of(netdev, port); });
+        if (owner != ports_.end()) {
+            owner->nic.netdev = netdev.name;
+            if (!owner->nic.line_rate) owner->nic.line_rate = netdev.speed;
+        } else if (offered || netdev.hardware.backing == Backing::hardware) {
+            Port& port = add(port_on(netdev.name, netdev.hardware, netdev.port));
+            port.master = netdev.master;
+            port.nic.netdev = netdev.name;
+            port.nic.state = netdev.state;
+            port.nic.line_rate = netdev.speed;
+        }
+    }
+
+    void add_ip_offer(const FabricDevice& device) {
+        const auto known = std::ranges::find_if(
+            ports_, [&](const Port& port) { return port.nic.netdev == device.name; });
+        if (known != ports_.end()) {
+            // psm3 on an RDMA port's interface would pass for psm3 on its fabric.
+            if (known->nic.network == Network::ip || is_ip_only(device.offer.provider))
+                merge(known->nic, device);
+            return;
+        }
+        Hardware hardware{.pci = device.pci,
+                          .backing = device.pci ? Backing::hardware : Backing::software};
+        if (device.name == "lo") hardware.backing = Backing::loopback;
+        Nic& nic = add(port_on(device.name, hardware, 1)).nic;
+        nic.netdev = device.name;
+        merge(nic, device);
+    }
+
+    static void set_fault(Port& port) {
+        Nic& nic = port.nic;
+        const bool offered = std::ranges::any_of(providers_of(nic.network), [&](Provider provider) {
+            return nic.offer(provider) != nullptr;
+        });
+        if (port.rdma != nullptr && !port.rdma->unfit.empty()) {
+            nic.fault = port.rdma->unfit;
+        } else if (port.rdma != nullptr && !port.rdma->open_failure.empty() &&
+                   (port.rdma->known_to_verbs || !offered)) {
+            // opx and psm3 can drive a device that rdma-core has no driver for.
+            nic.fault = port.rdma->open_failure;
+        } else if (!offered) {
+            nic.fault = why_not_offered(port);
+        }
+    }
+
+    Machine& machine_;
+    const Sysfs* sysfs_;
+    std::map<PciAddress, NodeId> functions_;
+    std::vector<RdmaDevice> rdma_devices_;
+    std::vector<Netdev> netdevs_;
+    std::optional<Subnets> subnets_;
+    std::vector<Port> ports_;
+    std::map<std::string, std::string> port_by_guid_;
+};
+
+}  // namespace
+
+void set_live_nics(Machine& machine, const std::vector<FabricDevice>& offered, const Sysfs* sysfs) {
+    machine.nics = Joiner(machine, sysfs).join(offered);
+    machine.normalize();
+}
+
+}  // namespace ft

@@ -1,0 +1,132 @@
+#include "topo/discover/rdma.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <memory>
+
+#include <infiniband/verbs.h>
+
+#include "topo/base/error.hpp"
+#include "topo/base/file.hpp"
+#include "topo/base/text.hpp"
+
+namespace ft {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Reads "4: ACTIVE".
+std::optional<unsigned> read_code(const fs::path& attribute) {
+    const std::string text = read_attribute(attribute);
+    return parse_integer<unsigned>(std::string_view(text).substr(0, text.find(':')));
+}
+
+RdmaPort read_port(const fs::path& folder, std::uint32_t number) {
+    RdmaPort port{number, port_state_from_verbs(read_code(folder / "state"))};
+    port.rate =
+        Bandwidth::reported_gbps(leading_number(read_attribute(folder / "rate")).value_or(0));
+    const std::string layer = read_attribute(folder / "link_layer");
+    if (layer == "InfiniBand") port.link_layer = Network::infiniband;
+    if (layer == "Ethernet") port.link_layer = Network::roce;
+    return port;
+}
+
+RdmaDevice read_device(const Sysfs& sysfs, const std::string& name) {
+    const fs::path entry = sysfs.root() / "class/infiniband" / name;
+    RdmaDevice device{name};
+    try {
+        device.hardware = sysfs.hardware_of(entry);
+        device.parent_netdev = read_attribute(entry / "parent");
+        for (const std::string& port : list_folder(entry / "ports")) {
+            if (const auto number = parse_integer<std::uint8_t>(port)) {
+                device.ports.push_back(read_port(entry / "ports" / port, *number));
+            }
+        }
+    } catch (const Error& error) {
+        device.unfit = error.what();
+    }
+    if (device.ports.empty()) device.ports.emplace_back();
+    if (read_code(entry / "node_type") == IBV_NODE_RNIC) {
+        device.unfit = "it is an iWARP device, and iWARP is not a fabric for rails";
+    } else if (device.ports.front().link_layer == Network::infiniband &&
+               read_attribute(entry / "device/vpd").find("SW_MNG") != std::string::npos) {
+        device.unfit = "it is the management function of an NVSwitch";
+    }
+    return device;
+}
+
+std::optional<Bandwidth> rate_of(const ibv_port_attr& attributes) {
+    const std::map<unsigned, double> lane_gbps{{1, 2.5}, {2, 5},   {4, 10},  {8, 10},
+                                               {16, 14}, {32, 25}, {64, 50}, {128, 100}};
+    const std::map<unsigned, double> lanes{{1, 1}, {2, 4}, {4, 8}, {8, 12}, {16, 2}};
+    if (!lane_gbps.contains(attributes.active_speed) || !lanes.contains(attributes.active_width))
+        return std::nullopt;
+    return Bandwidth::reported_gbps(lane_gbps.at(attributes.active_speed) *
+                                    lanes.at(attributes.active_width));
+}
+
+void query_ports(ibv_context* context, RdmaDevice& device) {
+    std::size_t gid_slots = 0;
+    for (RdmaPort& port : device.ports) {
+        ibv_port_attr attributes{};
+        if (ibv_query_port(context, static_cast<std::uint8_t>(port.number), &attributes) != 0)
+            continue;
+        port.state = port_state_from_verbs(attributes.state);
+        // The speed code has eight bits, and reports XDR as NDR; the kernel's text is exact.
+        if (!port.rate) port.rate = rate_of(attributes);
+        if (attributes.link_layer == IBV_LINK_LAYER_INFINIBAND)
+            port.link_layer = Network::infiniband;
+        if (attributes.link_layer == IBV_LINK_LAYER_ETHERNET) port.link_layer = Network::roce;
+        gid_slots += static_cast<std::size_t>(std::max(attributes.gid_tbl_len, 0));
+    }
+    std::vector<ibv_gid_entry> table(gid_slots);
+    const ssize_t count =
+        table.empty() ? 0 : ibv_query_gid_table(context, table.data(), table.size(), 0);
+    table.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    for (const ibv_gid_entry& entry : table) {
+        const auto port = std::ranges::find(device.ports, entry.port_num, &RdmaPort::number);
+        if (port != device.ports.end())
+            std::memcpy(port->gids.emplace_back().data(), entry.gid.raw, sizeof entry.gid.raw);
+    }
+}
+
+void ask_verbs(ibv_device* handle, RdmaDevice& device) {
+    device.known_to_verbs = true;
+    const std::unique_ptr<ibv_context, decltype(&ibv_close_device)> context(ibv_open_device(handle),
+                                                                            ibv_close_device);
+    if (!context) {
+        device.open_failure = "it cannot be opened: " + error_text(errno);
+        return;
+    }
+    device.open_failure.clear();
+    query_ports(context.get(), device);
+}
+
+}  // namespace
+
+std::vector<RdmaDevice> find_rdma_devices(const Sysfs& sysfs) {
+    std::vector<RdmaDevice> devices;
+    for (const std::string& name : list_folder(sysfs.root() / "class/infiniband")) {
+        devices.push_back(read_device(sysfs, name));
+        devices.back().open_failure =
+            "it cannot be opened: rdma-core finds no device node or no driver for it";
+    }
+    if (devices.empty()) return devices;
+
+    const std::unique_ptr<ibv_device*, decltype(&ibv_free_device_list)> list(
+        ibv_get_device_list(nullptr), ibv_free_device_list);
+    if (!list) {
+        const int code = errno;
+        if (code == ENOSYS) return devices;  // ib_uverbs is not loaded
+        throw Error(code, "rdma-core cannot list the RDMA devices: {}", error_text(code));
+    }
+    for (ibv_device** handle = list.get(); *handle != nullptr; ++handle) {
+        const auto device = std::ranges::find(
+            devices, std::string_view(ibv_get_device_name(*handle)), &RdmaDevice::name);
+        if (device != devices.end()) ask_verbs(*handle, *device);
+    }
+    return devices;
+}
+
+}  // namespace ft

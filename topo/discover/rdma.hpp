@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topo/discover/subnets.hpp"
+#include "topo/discover/sysfs.hpp"
+
+namespace ft {
+
+struct RdmaPort {
+    std::uint32_t number = 1;
+    PortState state = PortState::unknown;
+    std::optional<Bandwidth> rate{};
+    std::optional<Network> link_layer{};  ///< infiniband or roce
+    std::vector<IpAddress> gids{};        ///< GID 0 first: the subnet prefix, then the port's GUID.
+};
+
+struct RdmaDevice {
+    std::string name;
+    Hardware hardware{};
+    std::string parent_netdev{};  ///< Of a software device.
+    std::vector<RdmaPort> ports{};
+    bool known_to_verbs = false;
+    std::string open_failure{};  ///< Why rdma-core cannot open it. Empty if it can.
+    std::string unfit{};         ///< Why it carries no traffic of ours even so.
+};
+
+/// Every RDMA device. rdma-core leaves out those whose device node a container lacks, and
+/// libfabric also those that are down, so the list and the facts of such devices come from sysfs.
+/// Throws an Error if rdma-core cannot list devices at all.
+std::vector<RdmaDevice> find_rdma_devices(const Sysfs& sysfs);
+
+}  // namespace ft

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ft {
+
+/// An IPv6 or IPv4-mapped address, which is also the form of a RoCE GID.
+using IpAddress = std::array<std::uint8_t, 16>;
+
+/// The IP subnets of this process's interfaces, as "192.0.2.0/24". IPv4 is preferred, and
+/// link-local addresses, which every link has, do not count. The answer is empty where there is
+/// none.
+class Subnets {
+public:
+    Subnets();
+
+    [[nodiscard]] std::string of_interface(std::string_view name) const;
+    [[nodiscard]] std::string of_addresses(std::span<const IpAddress> addresses) const;
+
+private:
+    struct Entry {
+        std::string interface;
+        IpAddress address;
+        std::string subnet;
+    };
+
+    std::vector<Entry> entries_;
+};
+
+}  // namespace ft

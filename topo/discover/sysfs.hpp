@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topo/model/identity.hpp"
+#include "topo/model/nic.hpp"
+
+namespace ft {
+
+/// The hardware behind an interface or RDMA device.
+struct Hardware {
+    std::filesystem::path device{};    ///< Empty where there is none.
+    std::filesystem::path physical{};  ///< The same, or a virtual function's physical function.
+    std::optional<PciAddress> pci{};
+    Backing backing = Backing::software;
+};
+
+struct Netdev {
+    std::string name;
+    Hardware hardware;
+    std::uint32_t port = 1;
+    PortState state = PortState::unknown;
+    std::optional<Bandwidth> speed{};
+    std::string master{};  ///< The bond or bridge that it is part of.
+};
+
+/// Reads /sys, below HWLOC_FSROOT if that is set. Anything may vanish meanwhile, so a missing
+/// attribute is an unknown value and no error.
+class Sysfs {
+public:
+    /// Throws an Error if the root has no sysfs, where hwloc would silently read the live machine.
+    static Sysfs from_environment();
+
+    [[nodiscard]] const std::filesystem::path& root() const noexcept { return sys_; }
+    [[nodiscard]] bool is_redirected() const noexcept { return redirected_; }
+
+    [[nodiscard]] std::vector<Netdev> netdevs() const;
+
+    /// For an entry of /sys/class: its own device, else that of the interface it runs on.
+    [[nodiscard]] Hardware hardware_of(const std::filesystem::path& entry) const;
+
+    [[nodiscard]] std::map<PciAddress, PciIdentity> wide_domain_functions() const;
+
+private:
+    Sysfs(std::filesystem::path sys, bool redirected)
+        : sys_(std::move(sys)), redirected_(redirected) {}
+
+    [[nodiscard]] Hardware hardware_of(const std::filesystem::path& entry, int layers_left) const;
+    [[nodiscard]] Netdev netdev(const std::string& name) const;
+
+    std::filesystem::path sys_;
+    bool redirected_;
+};
+
+}  // namespace ft

@@ -1,0 +1,107 @@
+#include "topo/formats/nccl_attributes.hpp"
+
+#include <string>
+#include <string_view>
+
+#include "topo/base/text.hpp"
+#include "topo/formats/xml.hpp"
+
+namespace ft::nccl {
+namespace {
+
+std::string_view value_of(pugi::xml_node element, const char* key) {
+    return trim(element.attribute(key).value());
+}
+
+Error bad_value(pugi::xml_node element, const char* key, const char* expected) {
+    return bad_element(element, fmt::format("has {}=\"{:.60}\", which is not {}", key,
+                                            value_of(element, key), expected));
+}
+
+template <typename Integer>
+std::optional<Integer> decimal(pugi::xml_node element, const char* key) {
+    const std::string_view text = value_of(element, key);
+    const auto value = parse_integer<Integer>(text);
+    if (!value && !text.empty()) throw bad_value(element, key, "a whole number in range");
+    return value;
+}
+
+/// The first four hex digits. A shorter value is padded on the right if it is a `prefix`.
+std::optional<std::uint16_t> hex(pugi::xml_node element, const char* key, bool prefix) {
+    std::string digits = lower(value_of(element, key));
+    if (digits.empty()) return std::nullopt;
+    if (digits.starts_with("0x")) digits.erase(0, 2);
+    if (prefix && parse_integer<std::uint32_t>(digits, 16)) digits.resize(4, '0');
+    const auto value = parse_integer<std::uint16_t>(digits, 16);
+    if (!value) throw bad_value(element, key, "a hexadecimal id");
+    return value;
+}
+
+}  // namespace
+
+void require_one_host(pugi::xml_node system) {
+    std::string host;
+    for (const pugi::xml_node cpu : system.children("cpu")) {
+        const std::string hash = lower(value_of(cpu, "host_hash"));
+        if (host.empty()) host = hash;
+        if (!hash.empty() && hash != host) {
+            throw Error(EINVAL,
+                        "the file describes several hosts (host_hash {} and {}); keep the <cpu> "
+                        "elements of one",
+                        host, hash);
+        }
+    }
+}
+
+void require_known_children(pugi::xml_node element) {
+    // NCCL skips elements that it does not know, and later versions add some. Only a known
+    // element that is misplaced or in another case would lose devices without a word.
+    const std::string_view parent = element.name();
+    for (const pugi::xml_node child : element.children()) {
+        const std::string name = lower(child.name());
+        bool allowed = true;
+        if (name == "cpu") allowed = parent == root_element;
+        if (name == "pci" || name == "nic") allowed = parent == "cpu" || parent == "pci";
+        if (name == "gpu") allowed = parent == "pci";
+        if (name == "net") allowed = parent == "nic";
+        if (!allowed)
+            throw bad_element(child, fmt::format("cannot stand directly inside <{}>", parent));
+        if (name != child.name()) throw bad_element(child, "must be written in lower case");
+    }
+}
+
+std::optional<std::uint32_t> numa_id(pugi::xml_node cpu) {
+    const auto id = decimal<std::int32_t>(cpu, "numaid");
+    if (!id) throw bad_element(cpu, "has no numaid");
+    return *id < 0 ? std::nullopt : std::optional(static_cast<std::uint32_t>(*id));
+}
+
+PciAddress address(pugi::xml_node pci) {
+    const auto parsed = PciAddress::parse(value_of(pci, "busid"));
+    if (!parsed) throw bad_element(pci, "needs a busid such as 0000:53:00.0");
+    return *parsed;
+}
+
+PciIdentity identity(pugi::xml_node pci) {
+    PciIdentity result{hex(pci, "vendor", false), hex(pci, "device", false),
+                       hex(pci, "class", true)};
+    // Files written by hand put these where the author did not know.
+    if (result.vendor == 0 || result.vendor == 0xffff) result.vendor = result.device = std::nullopt;
+    return result;
+}
+
+std::optional<Bandwidth> link(pugi::xml_node pci) {
+    // The speed is the kernel's text, which may be "Unknown".
+    const auto gigatransfers = leading_number(value_of(pci, "link_speed"));
+    const auto lanes = decimal<unsigned>(pci, "link_width");
+    return gigatransfers && lanes ? Bandwidth::pcie(*gigatransfers, *lanes) : std::nullopt;
+}
+
+std::uint32_t port(pugi::xml_node net) { return decimal<std::uint32_t>(net, "port").value_or(0); }
+
+std::optional<Bandwidth> line_rate(pugi::xml_node net) {
+    return Bandwidth::reported_gbps(
+        static_cast<double>(decimal<std::int64_t>(net, "speed").value_or(0)) / 1000);
+}
+
+}  // namespace ft::nccl

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <pugixml.hpp>
+
+#include "topo/model/bandwidth.hpp"
+#include "topo/model/identity.hpp"
+#include "topo/model/pci_address.hpp"
+
+/// The attributes of NCCL's topology XML, which is read both as a machine and as an overlay.
+/// Each function throws an Error that quotes the element if a value cannot be read.
+namespace ft::nccl {
+
+inline constexpr const char* root_element = "system";
+
+/// Throws unless all <cpu> elements belong to one host.
+void require_one_host(pugi::xml_node system);
+
+/// Throws unless the element's children are all of the kinds that NCCL allows there.
+void require_known_children(pugi::xml_node element);
+
+/// Of a <cpu>. NCCL writes -1 where the kernel knows no node.
+std::optional<std::uint32_t> numa_id(pugi::xml_node cpu);
+
+PciAddress address(pugi::xml_node pci);
+PciIdentity identity(pugi::xml_node pci);
+std::optional<Bandwidth> link(pugi::xml_node pci);
+
+/// Of a <net>. Port 0 is NCCL's socket transport.
+std::uint32_t port(pugi::xml_node net);
+std::optional<Bandwidth> line_rate(pugi::xml_node net);
+
+}  // namespace ft::nccl

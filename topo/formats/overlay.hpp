@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "topo/model/machine.hpp"
+
+namespace ft {
+
+/// Moves the devices that NCCL topology XML names to the NUMA node and bridge that it gives.
+/// Entries that match nothing become warnings.
+Machine apply_overlay(Machine machine, std::string_view xml);
+
+}  // namespace ft

@@ -1,0 +1,50 @@
+#include "topo/formats/xml.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "topo/base/text.hpp"
+#include "topo/model/tree.hpp"
+
+namespace ft {
+namespace {
+
+// Readers recurse, and so does hwloc. Caches and cores nest inside the places that a Tree counts.
+constexpr int max_nesting = 2 * Tree::max_depth;
+
+struct NestingCheck : pugi::xml_tree_walker {
+    bool for_each(pugi::xml_node& /*node*/) override { return depth() < max_nesting; }
+};
+
+}  // namespace
+
+XmlFile::XmlFile(std::string_view bytes) {
+    if (trim(bytes).empty()) throw Error(EINVAL, "the file is empty");
+    const pugi::xml_parse_result result = document_.load_buffer(bytes.data(), bytes.size());
+    if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
+    if (root().empty())
+        throw Error(EINVAL, "not XML; expected hwloc XML, or NCCL or RCCL topology XML");
+    if (!result) {
+        const std::string_view before = bytes.substr(0, static_cast<std::size_t>(result.offset));
+        throw Error(EINVAL, "the XML is cut short or damaged at line {}: {}",
+                    std::ranges::count(before, '\n') + 1, lower(result.description()));
+    }
+    if (root().next_sibling().type() == pugi::node_element) {
+        throw Error(EINVAL, "the file holds more than one XML document");
+    }
+    if (NestingCheck check; !document_.traverse(check)) {
+        throw Error(EINVAL, "elements are nested more than {} deep", max_nesting);
+    }
+}
+
+Error bad_element(pugi::xml_node element, const std::string& problem) {
+    std::string tag = element.name();
+    for (const char* const key : {"type", "gp_index", "numaid", "busid", "name"}) {
+        if (const pugi::xml_attribute attribute = element.attribute(key)) {
+            tag += fmt::format(" {}=\"{:.60}\"", key, attribute.value());
+        }
+    }
+    return {EINVAL, "<{}> {}", tag, problem};
+}
+
+}  // namespace ft

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "topo/model/identity.hpp"
+#include "topo/model/nic.hpp"
+#include "topo/model/pci_address.hpp"
+#include "topo/model/tree.hpp"
+
+namespace ft {
+
+/// An accelerator's place in Machine::accelerators. It is no runtime's ordinal.
+using AcceleratorId = std::uint32_t;
+
+struct Accelerator {
+    PciAddress pci;
+    NodeId node = Tree::root;
+    Vendor vendor = Vendor::nvidia;
+    std::uint32_t partitions = 1;
+};
+
+struct NumaNode {
+    std::uint32_t id = 0;  ///< The operating system's number.
+    NodeId node = Tree::root;
+};
+
+/// Plain data. Every source fills one and calls normalize(); after that it is only read.
+struct Machine {
+    Tree tree;
+    std::vector<Accelerator> accelerators;  ///< By address.
+    std::vector<Nic> nics;                  ///< By address and port; those without an address last.
+    std::vector<NumaNode> numa_nodes;       ///< By number.
+    /// The firmware's relative latencies, by (from, to) NUMA node number. Often absent.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> numa_latency;
+    std::vector<std::string> warnings;
+
+    /// Adds a NUMA node, unless the machine has one of that number. Returns its place.
+    NodeId ensure_numa_node(std::uint32_t id, NodeId parent = Tree::root);
+
+    /// Puts the lists in order. Throws an Error if two functions have one address.
+    void normalize();
+
+    [[nodiscard]] std::optional<AcceleratorId> find_accelerator(PciAddress address) const noexcept;
+    [[nodiscard]] std::size_t count_accelerators(Vendor vendor) const noexcept;
+
+    /// The place of each PCI function.
+    [[nodiscard]] std::map<PciAddress, NodeId> functions() const;
+
+    /// For ordering only: the firmware's latency between the NUMA nodes of two places, else a
+    /// figure on the same scale that follows the tree. Nothing where a NUMA node is unknown.
+    [[nodiscard]] std::optional<std::uint64_t> numa_distance(NodeId from, NodeId to) const;
+};
+
+}  // namespace ft
