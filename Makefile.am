@@ -6,24 +6,83 @@ AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/include $(DEPENDENCY_CFLAGS)
 AM_CXXFLAGS = -std=c++20 $(WARNINGS)
 AM_CFLAGS = -std=c99 -pedantic $(WARNINGS)
 
-pkginclude_HEADERS = include/fabtopo/fabtopo.h include/fabtopo/fabtopo.hpp
 pkgconfig_DATA = fabtopo.pc
+dist_doc_DATA = README.md docs/architecture.md docs/grouping.md
+exampledir = $(docdir)/examples
 EXTRA_DIST = dev .clang-format .clang-tidy
+
+# The parts below add to these.
+bin_PROGRAMS = fabtopo
+noinst_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+EXTRA_PROGRAMS =
+dist_example_DATA =
+dist_man_MANS =
+pkginclude_HEADERS =
+CLEANFILES =
+TESTS =
+
+# Each large target has its sources in NAME_FILES. Compilers spend most of their time on the same
+# headers and templates again and again, so --enable-unity builds NAME_UNITS instead:
+# FOLDER/NAME.unity.cpp includes those of NAME_FILES that are in FOLDER.
+CORE_FILES =
+CORE_UNITS =
+LIBRARY_FILES =
+LIBRARY_UNITS =
+COMMAND_FILES =
+COMMAND_UNITS =
+UNIT_TEST_FILES =
+UNIT_TEST_UNITS =
+API_TEST_FILES =
+API_TEST_UNITS =
+BENCH_FILES =
+
+%.unity.cpp: Makefile
+	@$(MKDIR_P) $(@D)
+	@printf '#include "%s"\n' \
+		$(foreach file,$(filter %.cpp,$($(*F)_FILES)),$(filter $(@D)/$(notdir $(file)),$(file))) >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+.PRECIOUS: %.unity.cpp
+
+clean-local:
+	find . -name '*.unity.cpp' -delete
 
 # Everything but the C functions. The library, the command and the tests each link it.
 noinst_LTLIBRARIES = libcore.la
-libcore_la_SOURCES =
 libcore_la_LIBADD = $(HWLOC_LIBS) $(LIBFABRIC_LIBS) $(IBVERBS_LIBS) $(PUGIXML_LIBS) $(FMT_LIBS)
 
+lib_LTLIBRARIES = libfabtopo.la
+libfabtopo_la_LIBADD = libcore.la
+libfabtopo_la_LDFLAGS = -version-info 1:0:0 -no-undefined -Wl,--version-script=$(srcdir)/api/libfabtopo.map
+EXTRA_libfabtopo_la_DEPENDENCIES = api/libfabtopo.map
+
+fabtopo_SOURCES =
+fabtopo_LDADD = libcore.la
+
+if UNITY
+nodist_libcore_la_SOURCES = $(CORE_UNITS)
+nodist_libfabtopo_la_SOURCES = $(LIBRARY_UNITS)
+nodist_fabtopo_SOURCES = $(COMMAND_UNITS)
+else
+libcore_la_SOURCES = $(CORE_FILES)
+libfabtopo_la_SOURCES = $(LIBRARY_FILES)
+fabtopo_SOURCES += $(COMMAND_FILES)
+endif
+
 include topo/Makefile.inc
+include topo/cluster/Makefile.inc
+include hmem/Makefile.inc
 include api/Makefile.inc
+include prov/Makefile.inc
 include tools/Makefile.inc
+include tools/doctor/Makefile.inc
+include tools/export/Makefile.inc
 include man/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
 
-dist_doc_DATA = README.md docs/architecture.md docs/grouping.md
-
 .PHONY: lint-flags
 lint-flags:
-	@echo -I$(abs_builddir) -I$(abs_srcdir) -I$(abs_srcdir)/include $(DEPENDENCY_CFLAGS) $(TEST_CPPFLAGS)
+	@echo -I$(abs_builddir) -I$(abs_srcdir) -I$(abs_srcdir)/include $(DEPENDENCY_CFLAGS) \
+		$(TEST_CPPFLAGS) $(patsubst -I%,-isystem%,$(MPI_CFLAGS))

@@ -25,6 +25,7 @@ PKG_CHECK_MODULES([FMT], [fmt >= 8])
 PKG_CHECK_MODULES([JSON], [nlohmann_json >= 3.9])
 PKG_CHECK_MODULES([CLI11], [CLI11 >= 2])
 FABTOPO_TESTS
+FABTOPO_MPI
 
 AC_CONFIG_FILES([Makefile fabtopo.pc])
 AC_OUTPUT
@@ -33,5 +34,6 @@ AC_MSG_NOTICE([$PACKAGE_STRING is configured:
   prefix              $prefix
   hwloc               $HWLOC_FOUND
   libfabric           $LIBFABRIC_FOUND
+  fabtopo-mpi         $with_mpi
   tests               $enable_tests
   warnings as errors  $enable_werror])

@@ -1,14 +1,19 @@
-libcore_la_SOURCES += api/topology.cpp api/topology.hpp
+pkginclude_HEADERS += \
+	include/fabtopo/fabtopo.h include/fabtopo/fabtopo.hpp \
+	include/fabtopo/memory.h \
+	include/fabtopo/process.h \
+	include/fabtopo/topology.h include/fabtopo/topology.hpp
+EXTRA_DIST += api/libfabtopo.map
 
-lib_LTLIBRARIES = libfabtopo.la
-libfabtopo_la_SOURCES = \
+CORE_UNITS += api/CORE.unity.cpp
+CORE_FILES += \
+	api/topology.cpp api/topology.hpp
+
+LIBRARY_UNITS += api/LIBRARY.unity.cpp
+LIBRARY_FILES += \
 	api/devices.cpp \
 	api/handle.cpp api/handle.hpp \
 	api/open.cpp \
 	api/rails.cpp \
 	api/sized.hpp \
 	api/status.cpp api/status.hpp
-libfabtopo_la_LIBADD = libcore.la
-libfabtopo_la_LDFLAGS = -version-info 1:0:0 -no-undefined -Wl,--version-script=$(srcdir)/api/libfabtopo.map
-EXTRA_libfabtopo_la_DEPENDENCIES = api/libfabtopo.map
-EXTRA_DIST += api/libfabtopo.map

@@ -44,8 +44,10 @@ Filters make_filters(const Request& request) {
 }
 
 void log_plan(const Topology& topology) {
-    const auto& [machine, plan, warnings, log] = topology;
-    for (const std::string& warning : warnings) log.write(LogLevel::warn, "{}", warning);
+    const Machine& machine = topology.machine;
+    const Plan& plan = topology.plan;
+    const Log& log = topology.log;
+    for (const std::string& warning : topology.warnings) log.write(LogLevel::warn, "{}", warning);
     if (!log.wants(LogLevel::info)) return;
 
     std::vector<std::string> counts;
@@ -79,6 +81,8 @@ void log_plan(const Topology& topology) {
 }
 
 }  // namespace
+
+const Interconnect& Topology::interconnect() const { return machine.interconnect.value(); }
 
 std::string Topology::label(NicId id) const {
     const auto name_of = [&](std::size_t index) {
@@ -115,6 +119,7 @@ Topology open_topology(Request request) {
     if (input == "-" && overlay == "-")
         throw Error(EINVAL, "the input and the overlay cannot both be standard input");
 
+    topology.live = !request.machine && input.empty();
     topology.machine = request.machine ? std::move(*request.machine)
                                        : discover(input, request.infos, topology.log);
     if (!overlay.empty()) topology.machine = overlaid(std::move(topology.machine), overlay);

@@ -25,6 +25,7 @@ struct Request {
     Log::Sink log_sink{};
     const fi_info* infos = nullptr;
     std::optional<Machine> machine{};  ///< Takes the place of discovery.
+    bool fresh = false;                ///< Looks at the live machine, whatever the cache holds.
 };
 
 /// A machine with its plan.
@@ -33,6 +34,10 @@ struct Topology {
     Plan plan;
     std::vector<std::string> warnings;
     Log log;
+    bool live = false;  ///< Whether this is the machine that we run on, and no recording.
+
+    /// The links between accelerators. On the live machine the first call reads them.
+    [[nodiscard]] const Interconnect& interconnect() const;
 
     /// A NIC's name in the plan, else its address; with the port where its device has several.
     [[nodiscard]] std::string label(NicId id) const;

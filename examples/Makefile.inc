@@ -1,8 +1,7 @@
-noinst_PROGRAMS = examples/rails
+noinst_PROGRAMS += examples/rails
 examples_rails_SOURCES = examples/rails.c
 examples_rails_LDADD = libfabtopo.la $(LIBFABRIC_LIBS)
 # Linked as C++, so that a sanitized library finds its runtime.
 nodist_EXTRA_examples_rails_SOURCES = link-as.cpp
 
-exampledir = $(docdir)/examples
-dist_example_DATA = examples/rails.c
+dist_example_DATA += examples/rails.c

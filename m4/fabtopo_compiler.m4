@@ -21,4 +21,8 @@ AC_DEFUN([FABTOPO_COMPILER], [
   WARNINGS="-Wall -Wextra -Wconversion -Wsign-conversion"
   AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
   AC_SUBST([WARNINGS])
+
+  AC_ARG_ENABLE([unity],
+    [AS_HELP_STRING([--enable-unity], [compile each folder as one file: a full build is much faster])])
+  AM_CONDITIONAL([UNITY], [test "$enable_unity" = yes])
 ])

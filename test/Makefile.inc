@@ -1,22 +1,24 @@
 TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\"
-EXTRA_DIST += test/.clang-tidy test/data test/golden test/installed.sh
+EXTRA_DIST += test/data test/golden test/installed.sh
 
 installcheck-local:
 	CC='$(CC)' CXX='$(CXX)' $(SHELL) $(srcdir)/test/installed.sh '$(bindir)' '$(libdir)' '$(srcdir)'
 
 if HAVE_TESTS
-check_PROGRAMS = test/unit_test test/scripted_test test/api_test
-TESTS = $(check_PROGRAMS)
+check_PROGRAMS += test/unit_test test/scripted_test test/api_test
+TESTS += test/unit_test test/scripted_test test/api_test
 # Debian's libfabric loads a library that would catch crashes and leave files behind.
 AM_TESTS_ENVIRONMENT = export IPATH_NO_BACKTRACE=1;
 
+test/bench/%.o: TEST_OPTIMISATION =
+TEST_OPTIMISATION = -O0 -g1
 # Optimising GoogleTest's templates takes far longer than running them, and -O0 must come last.
-test/%.o test/%.lo: CXXFLAGS += -O0 -g1
+test/%.o test/%.lo: CXXFLAGS += $(TEST_OPTIMISATION)
 test/%.o test/%.lo: WARNINGS = -Wall -Wextra
 test/%.o test/%.lo: AM_CPPFLAGS += $(TEST_CPPFLAGS)
 
-check_LTLIBRARIES = test/libsupport.la
-test_libsupport_la_SOURCES = \
+check_LTLIBRARIES += test/libsupport.la
+SUPPORT_FILES = \
 	test/support/box.cpp test/support/box.hpp \
 	test/support/infos.cpp test/support/infos.hpp \
 	test/support/process.cpp test/support/process.hpp \
@@ -25,7 +27,10 @@ test_libsupport_la_SOURCES = \
 	test/support/sys_tree.cpp test/support/sys_tree.hpp
 TEST_LIBS = test/libsupport.la libcore.la $(GTEST_LIBS) -lrapidcheck
 
-test_unit_test_SOURCES = \
+UNIT_TEST_UNITS += test/base/UNIT_TEST.unity.cpp test/discover/UNIT_TEST.unity.cpp \
+	test/formats/UNIT_TEST.unity.cpp test/model/UNIT_TEST.unity.cpp test/plan/UNIT_TEST.unity.cpp \
+	test/tools/UNIT_TEST.unity.cpp
+UNIT_TEST_FILES += \
 	test/base/text_test.cpp \
 	test/discover/hwloc_xml_test.cpp \
 	test/discover/live_test.cpp \
@@ -47,12 +52,28 @@ test_scripted_test_SOURCES = \
 	test/fakes/scripted.cpp test/fakes/scripted.hpp
 test_scripted_test_LDADD = $(TEST_LIBS)
 
-test_api_test_SOURCES = \
+API_TEST_UNITS += test/api/API_TEST.unity.cpp test/support/API_TEST.unity.cpp
+API_TEST_FILES += \
 	test/api/open_test.cpp \
 	test/api/query_test.cpp \
 	test/support/allocations.cpp test/support/allocations.hpp
 test_api_test_LDADD = libfabtopo.la $(TEST_LIBS)
+
+if UNITY
+nodist_test_libsupport_la_SOURCES = test/support/SUPPORT.unity.cpp
+nodist_test_unit_test_SOURCES = $(UNIT_TEST_UNITS)
+nodist_test_api_test_SOURCES = $(API_TEST_UNITS)
+else
+test_libsupport_la_SOURCES = $(SUPPORT_FILES)
+test_unit_test_SOURCES = $(UNIT_TEST_FILES)
+test_api_test_SOURCES = $(API_TEST_FILES)
+endif
 else
 check-local:
 	@echo 'SKIP: all tests, since configure found no GoogleTest or no RapidCheck'
 endif
+
+# Built only by `./dev bench`.
+EXTRA_PROGRAMS += test/bench/bench
+test_bench_bench_SOURCES = $(BENCH_FILES)
+test_bench_bench_LDADD = libfabtopo.la libcore.la -lbenchmark_main -lbenchmark

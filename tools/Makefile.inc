@@ -1,14 +1,15 @@
-bin_PROGRAMS = fabtopo
-fabtopo_SOURCES = \
+COMMAND_UNITS += tools/COMMAND.unity.cpp
+COMMAND_FILES += \
 	tools/command.cpp tools/command.hpp \
 	tools/describe.cpp tools/describe.hpp \
 	tools/env.cpp \
 	tools/explain.cpp \
 	tools/json.cpp tools/json.hpp \
 	tools/layout.cpp tools/layout.hpp \
-	tools/main.cpp \
 	tools/map.cpp \
 	tools/map_json.cpp tools/map_json.hpp \
 	tools/matrix.cpp \
 	tools/samples.cpp tools/samples.hpp
-fabtopo_LDADD = libcore.la
+
+# Apart from the units: CLI11 takes as long to compile as all the rest.
+fabtopo_SOURCES += tools/main.cpp

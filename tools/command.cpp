@@ -7,6 +7,11 @@
 
 namespace ft::tools {
 
+std::vector<Listing>& subcommands() {
+    static std::vector<Listing> listings;
+    return listings;
+}
+
 Topology open(const Invocation& invocation) {
     Request request = invocation.request;
     if (!invocation.sample.empty()) request.machine = make_sample(invocation.sample);

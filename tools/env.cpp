@@ -7,23 +7,30 @@
 #include "topo/base/text.hpp"
 
 namespace ft::tools {
+namespace {
 
-void run_env(const Invocation& invocation) {
-    Json settings = Json::array();
-    for (const SettingInfo& setting : all_settings()) {
-        const auto value = environment(setting.name);
-        if (invocation.json) {
-            settings.push_back({{"name", setting.name},
-                                {"type", setting.type},
-                                {"help", setting.help},
-                                {"value", value ? Json(*value) : Json()}});
-        } else {
-            fmt::print("{} ({}): {}\n", setting.name, setting.type,
-                       value ? "'" + printable(*value) + "'" : "not set");
-            print_wrapped(setting.help, "    ");
+class EnvCommand : public Subcommand {
+    int run(const Invocation& invocation) override {
+        Json settings = Json::array();
+        for (const SettingInfo& setting : all_settings()) {
+            const auto value = environment(setting.name);
+            if (invocation.json) {
+                settings.push_back({{"name", setting.name},
+                                    {"type", setting.type},
+                                    {"help", setting.help},
+                                    {"value", value ? Json(*value) : Json()}});
+            } else {
+                fmt::print("{} ({}): {}\n", setting.name, setting.type,
+                           value ? "'" + printable(*value) + "'" : "not set");
+                print_wrapped(setting.help, "    ");
+            }
         }
+        if (invocation.json) print_json({{"settings", settings}});
+        return exit_done;
     }
-    if (invocation.json) print_json({{"settings", settings}});
-}
+};
 
+const bool env_enlisted = enlist<EnvCommand>(200, "env", "The environment variables");
+
+}  // namespace
 }  // namespace ft::tools

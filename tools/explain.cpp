@@ -185,28 +185,40 @@ void print_explanation_json(const Topology& topology, const Accelerator& acceler
                 {"warnings", topology.warnings}});
 }
 
+class ExplainCommand : public Subcommand {
+    void declare(Options& options) override {
+        options.required("accelerator", accelerator_, "TEXT",
+                         "Its PCI address, or its # in the map");
+    }
+
+    int run(const Invocation& invocation) override {
+        const Topology topology = open(invocation);
+        const AcceleratorId id = find_accelerator(topology.machine, accelerator_);
+        const Explanation explanation(topology, id);
+        if (invocation.json) {
+            print_explanation_json(topology, topology.machine.accelerators[id], explanation);
+            return exit_done;
+        }
+        const char* separator = "";
+        for (const std::string& paragraph : explanation.paragraphs()) {
+            fmt::print("{}", std::exchange(separator, "\n"));
+            print_wrapped(paragraph);
+        }
+        NicsByRemark rails;
+        NicsByRemark others;
+        for (NicId nic = 0; nic < topology.machine.nics.size(); ++nic) {
+            (explanation.is_rail(nic) ? rails : others).add(explanation.remark(nic), nic);
+        }
+        print_remarks(topology, "Its rails:", rails);
+        print_remarks(topology, "Why not the others:", others);
+        return exit_done;
+    }
+
+    std::string accelerator_;
+};
+
+const bool explain_enlisted =
+    enlist<ExplainCommand>(30, "explain", "Why an accelerator gets its rails");
+
 }  // namespace
-
-void run_explain(const Invocation& invocation) {
-    const Topology topology = open(invocation);
-    const AcceleratorId id = find_accelerator(topology.machine, invocation.accelerator);
-    const Explanation explanation(topology, id);
-    if (invocation.json) {
-        print_explanation_json(topology, topology.machine.accelerators[id], explanation);
-        return;
-    }
-    const char* separator = "";
-    for (const std::string& paragraph : explanation.paragraphs()) {
-        fmt::print("{}", std::exchange(separator, "\n"));
-        print_wrapped(paragraph);
-    }
-    NicsByRemark rails;
-    NicsByRemark others;
-    for (NicId nic = 0; nic < topology.machine.nics.size(); ++nic) {
-        (explanation.is_rail(nic) ? rails : others).add(explanation.remark(nic), nic);
-    }
-    print_remarks(topology, "Its rails:", rails);
-    print_remarks(topology, "Why not the others:", others);
-}
-
 }  // namespace ft::tools

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 
@@ -52,6 +53,35 @@ void add_common_options(CLI::App& app, Invocation& invocation) {
     app.add_flag("-v,--verbose", invocation.verbose, "Show every NIC, in detail");
 }
 
+class ParserOptions : public Options {
+public:
+    explicit ParserOptions(CLI::App& app) : app_(app) {}
+
+    void flag(const char* names, bool& value, const char* help) override {
+        app_.add_flag(names, value, help);
+    }
+    void optional(const char* names, std::optional<std::string>& value, const char* type,
+                  const char* help) override {
+        add_setting(app_, names, value, type, help);
+    }
+    void required(const char* names, std::string& value, const char* type,
+                  const char* help) override {
+        app_.add_option(names, value, help)->type_name(type)->required();
+    }
+    void words(const char* names, std::vector<std::string>& values, int count, const char* type,
+               const char* help) override {
+        CLI::Option* const option = app_.add_option(names, values, help)->type_name(type);
+        if (count > 0) {
+            option->expected(count)->allow_extra_args(false);
+        } else {
+            app_.positionals_at_end();
+        }
+    }
+
+private:
+    CLI::App& app_;
+};
+
 int run(int argc, char** argv) {
     Invocation invocation;
     CLI::App app("Shows which NICs should carry each accelerator's memory.", "fabtopo");
@@ -60,21 +90,15 @@ int run(int argc, char** argv) {
     app.require_subcommand(0, 1);
     app.footer("Samples:\n" + list_samples() + "\nSee fabtopo(1) for more.");
 
-    using Subcommand = void (*)(const Invocation&);
-    Subcommand chosen = run_map;
-    const auto add = [&](const char* name, Subcommand subcommand, const char* help) {
-        CLI::App* const parser = app.add_subcommand(name, help)->callback([&chosen, subcommand] {
-            chosen = subcommand;
-        });
+    std::ranges::sort(subcommands(), {}, &Listing::place);
+    Subcommand* chosen = subcommands().front().subcommand.get();
+    for (const Listing& listing : subcommands()) {
+        CLI::App* const parser = app.add_subcommand(listing.name, listing.summary);
+        parser->callback([&chosen, &listing] { chosen = listing.subcommand.get(); });
+        ParserOptions options(*parser);
+        listing.subcommand->declare(options);
         add_common_options(*parser, invocation);
-        return parser;
-    };
-    add("map", run_map, "Accelerators and their rails (the default)");
-    add("matrix", run_matrix, "The path from each accelerator to each NIC");
-    add("explain", run_explain, "Why an accelerator gets its rails")
-        ->add_option("accelerator", invocation.accelerator, "Its PCI address, or its # in the map")
-        ->required();
-    add("env", run_env, "The environment variables");
+    }
 
     try {
         app.parse(argc, argv);
@@ -85,10 +109,10 @@ int run(int argc, char** argv) {
     }
     if (invocation.request.input && !invocation.sample.empty())
         throw Error(EINVAL, "give either --input or --sample");
-    chosen(invocation);
+    const int status = chosen->run(invocation);
     if (std::fflush(stdout) != 0)
         throw Error(errno, "cannot write the output: {}", error_text(errno));
-    return exit_done;
+    return status;
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ public:
         if (machine_.numa_nodes.empty() && machine_.accelerators.empty()) return;
         table_.add_row({"#", "MEMORY OF", "MODEL", "PATH", "Gb/s", "RAILS"});
         for (std::size_t index = 0; index < machine_.numa_nodes.size(); ++index) {
-            const auto& [id, node] = machine_.numa_nodes[index];
+            const auto& [id, node, cpus] = machine_.numa_nodes[index];
             table_.add_heading(fmt::format("NUMA node {}", id));
             add_accelerators(id);
             add_row({"", "host", ""}, node, topology_.plan.numa_nodes[index].share, false);
@@ -146,25 +146,30 @@ void print_nic(const Topology& topology, NicId id) {
     table.print();
 }
 
+class MapCommand : public Subcommand {
+    int run(const Invocation& invocation) override {
+        const Topology topology = open(invocation);
+        if (invocation.json) {
+            print_map_json(topology);
+            return exit_done;
+        }
+        print_summary(topology);
+        RailTable(topology).print();
+        if (invocation.verbose) {
+            for (NicId id = 0; id < topology.machine.nics.size(); ++id) print_nic(topology, id);
+        } else {
+            print_unused(topology);
+        }
+        if (topology.machine.accelerators.empty()) {
+            fmt::print("\n");
+            print_no_accelerators();
+        }
+        return exit_done;
+    }
+};
+
+const bool map_enlisted =
+    enlist<MapCommand>(10, "map", "Accelerators and their rails (the default)");
+
 }  // namespace
-
-void run_map(const Invocation& invocation) {
-    const Topology topology = open(invocation);
-    if (invocation.json) {
-        print_map_json(topology);
-        return;
-    }
-    print_summary(topology);
-    RailTable(topology).print();
-    if (invocation.verbose) {
-        for (NicId id = 0; id < topology.machine.nics.size(); ++id) print_nic(topology, id);
-    } else {
-        print_unused(topology);
-    }
-    if (topology.machine.accelerators.empty()) {
-        fmt::print("\n");
-        print_no_accelerators();
-    }
-}
-
 }  // namespace ft::tools

@@ -64,7 +64,7 @@ void print_map_json(const Topology& topology) {
     for (NicId id = 0; id < machine.nics.size(); ++id)
         map["nics"].push_back(nic_json(topology, id));
     for (std::size_t index = 0; index < machine.numa_nodes.size(); ++index) {
-        const auto& [id, node] = machine.numa_nodes[index];
+        const auto& [id, node, cpus] = machine.numa_nodes[index];
         map["numa_nodes"].push_back(
             {{"id", id},
              {"rails", rails_json(topology, node, plan.numa_nodes[index].share)},

@@ -81,25 +81,30 @@ void print_legend(const Machine& machine, bool with_unused) {
         "  ?     unknown, because a NUMA node is\n");
 }
 
-}  // namespace
-
-void run_matrix(const Invocation& invocation) {
-    const Topology topology = open(invocation);
-    const auto count = static_cast<AcceleratorId>(topology.machine.accelerators.size());
-    if (invocation.json) {
-        print_matrix_json(topology);
-    } else if (count == 0) {
-        print_no_accelerators();
-    } else {
-        const std::vector<NicId> nics =
-            invocation.verbose ? all_nics(topology) : topology.plan.rails();
-        if (nics.empty()) fmt::print("This machine has no usable NIC.\n\n");
-        for (AcceleratorId first = 0; first < count && !nics.empty();
-             first += accelerators_per_block) {
-            print_block(topology, nics, first, std::min(count, first + accelerators_per_block));
+class MatrixCommand : public Subcommand {
+    int run(const Invocation& invocation) override {
+        const Topology topology = open(invocation);
+        const auto count = static_cast<AcceleratorId>(topology.machine.accelerators.size());
+        if (invocation.json) {
+            print_matrix_json(topology);
+        } else if (count == 0) {
+            print_no_accelerators();
+        } else {
+            const std::vector<NicId> nics =
+                invocation.verbose ? all_nics(topology) : topology.plan.rails();
+            if (nics.empty()) fmt::print("This machine has no usable NIC.\n\n");
+            for (AcceleratorId first = 0; first < count && !nics.empty();
+                 first += accelerators_per_block) {
+                print_block(topology, nics, first, std::min(count, first + accelerators_per_block));
+            }
+            print_legend(topology.machine, invocation.verbose);
         }
-        print_legend(topology.machine, invocation.verbose);
+        return exit_done;
     }
-}
+};
 
+const bool matrix_enlisted =
+    enlist<MatrixCommand>(20, "matrix", "The path from each accelerator to each NIC");
+
+}  // namespace
 }  // namespace ft::tools

@@ -1,4 +1,6 @@
-libcore_la_SOURCES += \
+CORE_UNITS += topo/base/CORE.unity.cpp topo/model/CORE.unity.cpp topo/formats/CORE.unity.cpp \
+	topo/discover/CORE.unity.cpp topo/plan/CORE.unity.cpp
+CORE_FILES += \
 	topo/base/error.hpp \
 	topo/base/file.cpp topo/base/file.hpp \
 	topo/base/log.cpp topo/base/log.hpp \
@@ -7,6 +9,7 @@ libcore_la_SOURCES += \
 	topo/model/bandwidth.cpp topo/model/bandwidth.hpp \
 	topo/model/builder.cpp topo/model/builder.hpp \
 	topo/model/identity.cpp topo/model/identity.hpp \
+	topo/model/interconnect.cpp topo/model/interconnect.hpp \
 	topo/model/machine.cpp topo/model/machine.hpp \
 	topo/model/network.cpp topo/model/network.hpp \
 	topo/model/nic.cpp topo/model/nic.hpp \

@@ -23,6 +23,12 @@ std::vector<hwloc_obj_t> objects_of(hwloc_topology_t topology, hwloc_obj_type_t 
     return objects;
 }
 
+std::string cpu_list(hwloc_const_cpuset_t cpus) {
+    std::string list(static_cast<std::size_t>(hwloc_bitmap_list_snprintf(nullptr, 0, cpus)), '\0');
+    hwloc_bitmap_list_snprintf(list.data(), list.size() + 1, cpus);
+    return list;
+}
+
 bool is_host_bridge(hwloc_obj_t object) {
     return object->type == HWLOC_OBJ_BRIDGE &&
            object->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_HOST;
@@ -95,8 +101,9 @@ private:
             const auto overlaps = [&](const Place& other) {
                 return hwloc_bitmap_intersects(numa->cpuset, other.cpus) != 0;
             };
-            if (std::ranges::none_of(cpu_nodes_, overlaps))
-                cpu_nodes_.push_back({numa->cpuset, node});
+            if (std::ranges::any_of(cpu_nodes_, overlaps)) continue;
+            cpu_nodes_.push_back({numa->cpuset, node});
+            machine_.numa_nodes.back().cpus = cpu_list(numa->cpuset);
         }
     }
 

@@ -86,12 +86,12 @@ constexpr std::array management_vga = std::to_array<IdRange>({
 // Neuron devices share their class with other Amazon functions, and their ids with none.
 constexpr IdRange neuron_ids{amazon, 0x7000, 0x7fff};
 
-struct NetworkRow {
+struct NicIdRow {
     IdRange ids;
     Network network;
 };
 
-constexpr std::array network_rows = std::to_array<NetworkRow>({
+constexpr std::array nic_id_rows = std::to_array<NicIdRow>({
     {{amazon, 0xefa0, 0xefaf}, Network::efa},
     {{0x17db, 0x0501, 0x0501}, Network::slingshot},
     {{0x1590, 0x0371, 0x0372}, Network::slingshot},
@@ -159,7 +159,7 @@ const char* model_of(const PciIdentity& identity) noexcept {
 }
 
 std::optional<Network> network_by_id(const PciIdentity& identity) noexcept {
-    for (const auto& [ids, network] : network_rows) {
+    for (const auto& [ids, network] : nic_id_rows) {
         if (ids.holds(identity)) return network;
     }
     return std::nullopt;

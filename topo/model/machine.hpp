@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "topo/model/identity.hpp"
+#include "topo/model/interconnect.hpp"
 #include "topo/model/nic.hpp"
 #include "topo/model/pci_address.hpp"
 #include "topo/model/tree.hpp"
@@ -24,9 +25,28 @@ struct Accelerator {
     std::uint32_t partitions = 1;
 };
 
+/// An accelerator, or one partition of it.
+struct Slice {
+    AcceleratorId accelerator = 0;
+    std::uint32_t partition = 0;
+
+    auto operator<=>(const Slice&) const = default;
+};
+
+/// A compute device as its kernel driver lists it, before any visibility variable.
+struct DriverDevice {
+    PciAddress pci;  ///< Of its accelerator.
+    std::uint32_t partition = 0;
+    PciAddress alias{};                        ///< The address that runtimes report for it.
+    std::string uuid{};                        ///< "GPU-...". Empty if unknown; it may repeat.
+    std::optional<std::uint32_t> driver_id{};  ///< KFD's gpu_id.
+    bool accessible = true;                    ///< False if a container or cgroup hides it.
+};
+
 struct NumaNode {
     std::uint32_t id = 0;  ///< The operating system's number.
     NodeId node = Tree::root;
+    std::string cpus{};  ///< Its own CPUs, as "0-47,96-143". Empty if it has none, or if unknown.
 };
 
 /// Plain data. Every source fills one and calls normalize(); after that it is only read.
@@ -37,6 +57,10 @@ struct Machine {
     std::vector<NumaNode> numa_nodes;       ///< By number.
     /// The firmware's relative latencies, by (from, to) NUMA node number. Often absent.
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> numa_latency;
+    /// Each vendor's in its driver's order. Absent for a vendor whose driver was not read.
+    std::vector<DriverDevice> driver_devices;
+    /// Nothing on the live machine, whose links Topology::interconnect() reads on first use.
+    std::optional<Interconnect> interconnect = Interconnect();
     std::vector<std::string> warnings;
 
     /// Adds a NUMA node, unless the machine has one of that number. Returns its place.

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topo/model/machine.hpp"
+
+/// What the environment says about this process. Nothing here starts a compute runtime.
+namespace ft {
+
+struct LocalRank {
+    std::uint32_t rank;
+    const char* variable;
+};
+
+/// From torchrun, Open MPI, MPICH and its kin, or Slurm. Throws an Error for a value that is no
+/// number.
+std::optional<LocalRank> local_rank();
+
+/// The devices that the visibility variables leave. With one vendor they are in its runtime's
+/// order, and with several in PCI order. Throws an Error if that cannot be known.
+std::vector<Slice> visible_slices(const Machine& machine);
+
+struct Choice {
+    Slice slice;
+    std::string why;  ///< A clause: "SLURM_LOCALID is 3".
+};
+
+/// The device that `given` or else FABTOPO_ACCELERATOR names, by PCI address or by its number in
+/// visible_slices(). Else the only visible one, else the one at the local rank, wrapping around.
+std::optional<Choice> process_accelerator(const Machine& machine,
+                                          const std::optional<std::string>& given = std::nullopt);
+
+/// The place in Machine::numa_nodes of the one node that holds all CPUs that the process may use.
+std::optional<std::size_t> bound_numa_node(const Machine& machine);
+
+/// A compute runtime, for a rank's record.
+struct Platform {
+    std::string name;     ///< "cuda", "hip", "ze", "neuron" or "synapseai".
+    std::string version;  ///< Empty if it cannot be told.
+};
+
+Platform platform_of(Vendor vendor);
+
+}  // namespace ft

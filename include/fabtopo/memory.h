@@ -1,0 +1,207 @@
+/*
+ * From an ordinal or a pointer to a registered buffer. <fabtopo/fabtopo.h> has the conventions.
+ *
+ * Vendor libraries are opened when first needed. Threads may share a topology for all of these
+ * calls. CUDA does not survive a fork: a child must not use a runtime that its parent started.
+ */
+#ifndef FABTOPO_MEMORY_H
+#define FABTOPO_MEMORY_H
+
+#include <sys/uio.h>
+
+#include <fabtopo/topology.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Ordinals ---- */
+
+enum fabtopo_runtime {
+    FABTOPO_RUNTIME_CUDA,
+    FABTOPO_RUNTIME_HIP,
+    FABTOPO_RUNTIME_HSA, /* its ordinals count GPU agents alone */
+    FABTOPO_RUNTIME_ZE,  /* its ordinals run through all drivers */
+    FABTOPO_RUNTIME_NEURON
+};
+
+/* "cuda", "hip", "hsa", "ze" or "neuron". NULL for another value. */
+const char* fabtopo_runtime_name(enum fabtopo_runtime runtime);
+
+/* A device as one runtime shows it to this process. It lives until fabtopo_close(). */
+struct fabtopo_device {
+    enum fabtopo_runtime runtime;
+    int ordinal;
+    const struct fabtopo_accelerator* accelerator; /* NULL if the topology has none for it */
+    int partition;                                 /* from 0; -1 if it cannot be told */
+    uint64_t hsa_agent; /* hsa_agent_t.handle, under HIP and HSA; 0 if it cannot be told */
+    const char* doubt;  /* why one of the three above is missing; NULL if none is */
+};
+
+/*
+ * These three load and start the runtime.
+ *   -FI_ENOSYS  it is unavailable: no library, a stub, a missing symbol, no device
+ *   -FI_ENODEV  it has no such ordinal, or does not show that accelerator and partition
+ */
+int fabtopo_device_count(const struct fabtopo* topology, enum fabtopo_runtime runtime,
+                         size_t* count);
+int fabtopo_device_by_ordinal(const struct fabtopo* topology, enum fabtopo_runtime runtime,
+                              int ordinal, const struct fabtopo_device** device);
+int fabtopo_device_by_accelerator(const struct fabtopo* topology, enum fabtopo_runtime runtime,
+                                  const struct fabtopo_accelerator* accelerator, int partition,
+                                  const struct fabtopo_device** device);
+
+/* ---- Pointers ---- */
+
+enum fabtopo_memory {
+    FABTOPO_MEMORY_HOST,
+    FABTOPO_MEMORY_PINNED, /* host memory that a runtime allocated or locked */
+    FABTOPO_MEMORY_DEVICE,
+    FABTOPO_MEMORY_MANAGED, /* it migrates between host and device */
+    FABTOPO_MEMORY_VMM      /* device memory that is mapped into a reserved range */
+};
+
+/* "host", "pinned", "device", "managed" or "vmm". NULL for another value. */
+const char* fabtopo_memory_name(enum fabtopo_memory kind);
+
+/* What a range of memory is. It holds while the range stays mapped. */
+struct fabtopo_buffer {
+    size_t size; /* sizeof(struct fabtopo_buffer); the lookup fills the rest */
+    struct iovec range;
+    enum fabtopo_memory kind;
+    enum fi_hmem_iface iface; /* FI_HMEM_SYSTEM for host and pinned memory, and for no other */
+    int device;               /* for the member of fi_mr_attr.device that goes with `iface` */
+    int numa;                 /* of its first page or its accelerator, or FABTOPO_NUMA_UNKNOWN */
+    /* NULL for host and pinned memory, and where the runtime does not tell the owner. */
+    const struct fabtopo_accelerator* accelerator;
+    int partition;                     /* -1 without an accelerator, or if it cannot be told */
+    const struct fabtopo_rails* rails; /* its share; never NULL */
+    const struct fabtopo_rails* closest;
+    const void* runtime; /* private */
+    void* context;       /* private */
+};
+
+/*
+ * Finds what owns the range. It asks only runtimes that the process has loaded and started, and
+ * remembers nothing by address. After the first lookup in a runtime it allocates nothing.
+ *
+ * `attr` may be NULL. Otherwise its mr_iov (which points into `buffer`), iov_count, iface and
+ * device are set, and the rest is left alone.
+ *   -FI_EFAULT  the range is not mapped, runs past its allocation, or spans devices
+ *   -FI_ENODEV  its device is no accelerator of this topology
+ */
+int fabtopo_lookup(const struct fabtopo* topology, const void* address, size_t length,
+                   struct fabtopo_buffer* buffer, struct fi_mr_attr* attr);
+
+/*
+ * The same for memory of an accelerator that the caller names, which is the only way for Gaudi.
+ * `device` is its number in the vendor's runtime. Where a runtime knows the range, its answer
+ * counts and `device` is ignored.
+ *   -FI_EINVAL  a runtime says that the range is not that accelerator's
+ */
+int fabtopo_lookup_on(const struct fabtopo* topology, const struct fabtopo_accelerator* accelerator,
+                      int device, const void* address, size_t length, struct fabtopo_buffer* buffer,
+                      struct fi_mr_attr* attr);
+
+/*
+ * For callers that register by themselves: runs `work` with the buffer's CUDA context current,
+ * restores the thread's own, and returns what `work` did. For other memory it just runs it.
+ */
+int fabtopo_call_in_context(const struct fabtopo_buffer* buffer, int (*work)(void* argument),
+                            void* argument);
+
+/* ---- Registration ---- */
+
+/* A domain that the caller has opened. */
+struct fabtopo_domain {
+    size_t size; /* sizeof(struct fabtopo_domain) */
+    struct fid_domain* domain;
+    const struct fi_info* info; /* what it was opened with */
+    /* Under FI_MR_ENDPOINT, regions are bound to this and enabled. It is required there. */
+    struct fid_ep* endpoint;
+    /*
+     * Nonzero: export CUDA memory through the GPU's PCIe window, if this NIC shares a switch with
+     * that GPU. Only for NICs known to take such handles: others register them and then fail.
+     */
+    int pcie_mapping;
+};
+
+enum fabtopo_dmabuf {
+    FABTOPO_DMABUF_DEFAULT, /* as FABTOPO_DMABUF says, else auto */
+    FABTOPO_DMABUF_AUTO,    /* register plainly; if that fails, export a dma-buf and try again */
+    FABTOPO_DMABUF_ALWAYS,  /* export all device memory, or fail */
+    FABTOPO_DMABUF_NEVER
+};
+
+struct fabtopo_mr_options {
+    size_t size;     /* sizeof(struct fabtopo_mr_options) */
+    uint64_t access; /* 0: FI_SEND, FI_RECV, FI_READ, FI_WRITE, FI_REMOTE_READ, FI_REMOTE_WRITE */
+    uint64_t requested_key; /* used where the provider does not choose keys */
+    uint64_t flags;         /* for fi_mr_regattr() */
+    void* context;          /* of each fid_mr */
+    enum fabtopo_dmabuf dmabuf;
+};
+
+enum fabtopo_way {
+    FABTOPO_WAY_PLAIN, /* by address; the provider may have exported a dma-buf by itself */
+    FABTOPO_WAY_DMABUF,
+    FABTOPO_WAY_DMABUF_PCIE
+};
+
+/* A buffer on one domain. Close it only through fabtopo_deregister(). */
+struct fabtopo_region {
+    struct fid_mr* mr;
+    size_t domain;                 /* its place in the caller's array */
+    const struct fabtopo_nic* nic; /* NULL if the domain is on no NIC, as under shm */
+    enum fabtopo_way way;
+    /* The address by which a peer reaches the buffer's first byte, under the domain's mr_mode. */
+    uint64_t remote_address;
+};
+
+struct fabtopo_registration;
+
+/*
+ * Registers a buffer from a lookup on one domain, rail or not. `options` may be NULL. The code of
+ * a failure is libfabric's, and the message names the cause and the cure.
+ */
+int fabtopo_register(const struct fabtopo* topology, const struct fabtopo_buffer* buffer,
+                     const struct fabtopo_domain* domain, const struct fabtopo_mr_options* options,
+                     struct fabtopo_registration** registration);
+
+/*
+ * Registers it on each of buffer->rails, in that order, or on none. `domains` may hold other NICs'
+ * too, so one array serves all buffers. To use all the closest NICs, set `rails` to `closest`.
+ *   -FI_ENODEV  a rail has no domain in the array, or the buffer has no rail
+ */
+int fabtopo_register_rails(const struct fabtopo* topology, const struct fabtopo_buffer* buffer,
+                           const struct fabtopo_domain* domains, size_t count,
+                           const struct fabtopo_mr_options* options,
+                           struct fabtopo_registration** registration);
+
+/* 0 for NULL, and NULL past the end. */
+size_t fabtopo_region_count(const struct fabtopo_registration* registration);
+const struct fabtopo_region* fabtopo_region_at(const struct fabtopo_registration* registration,
+                                               size_t index);
+
+/*
+ * Closes the regions, which must happen before their domains and the topology close. Accepts NULL.
+ * If libfabric refuses one, as cxi does while its endpoint is open, the others are closed, the
+ * registration stays valid, and the call can be repeated.
+ */
+int fabtopo_deregister(struct fabtopo_registration* registration);
+
+/* ---- Device memory, for tests and probes that are built without an SDK ---- */
+
+/* -FI_ENOSYS except under CUDA and HIP. */
+int fabtopo_alloc(const struct fabtopo* topology, const struct fabtopo_device* device,
+                  size_t length, void** address);
+int fabtopo_free(const struct fabtopo* topology, void* address);
+
+/* Copies between any two ranges of host, CUDA or HIP memory, and waits for the end. */
+int fabtopo_copy(const struct fabtopo* topology, void* to, const void* from, size_t length);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

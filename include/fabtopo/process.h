@@ -1,0 +1,65 @@
+/*
+ * Which accelerator a process will use, told without starting a compute runtime, so that launchers
+ * can ask. These calls read the environment each time. <fabtopo/fabtopo.h> has the conventions.
+ */
+#ifndef FABTOPO_PROCESS_H
+#define FABTOPO_PROCESS_H
+
+#include <fabtopo/memory.h>
+#include <fabtopo/topology.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * The devices that a runtime would show under the *_VISIBLE_DEVICES variables. `partition` may be
+ * NULL.
+ *   -FI_ENODATA  it cannot be known without the runtime; the message says what would tell
+ *   -FI_ENODEV   there would be no such ordinal
+ */
+int fabtopo_visible_count(const struct fabtopo* topology, enum fabtopo_runtime runtime,
+                          size_t* count);
+int fabtopo_visible_at(const struct fabtopo* topology, enum fabtopo_runtime runtime, int ordinal,
+                       const struct fabtopo_accelerator** accelerator, int* partition);
+
+/*
+ * This process's accelerator: the one that FABTOPO_ACCELERATOR names, else the only visible one,
+ * else the visible one at its local rank. With none of these it gives NULL and succeeds.
+ * `partition` may be NULL. It fails as fabtopo_visible_at() does.
+ */
+int fabtopo_process_accelerator(const struct fabtopo* topology,
+                                const struct fabtopo_accelerator** accelerator, int* partition);
+
+/*
+ * That accelerator's rails, else those of the NUMA node that the process is bound to, else every
+ * usable NIC.
+ */
+int fabtopo_process_rails(const struct fabtopo* topology, enum fabtopo_scope scope,
+                          const struct fabtopo_rails** rails);
+
+/* For fabtopo_sort_infos(): free the entries that are on no rail. The list may become empty. */
+#define FABTOPO_SORT_ONLY_RAILS 1U
+
+/*
+ * Moves the entries of a list from fi_getinfo() that are on `rails` to its front, and keeps the
+ * order otherwise. NULL rails are this process's share. On failure the list is unchanged.
+ */
+int fabtopo_sort_infos(const struct fabtopo* topology, const struct fabtopo_rails* rails,
+                       unsigned flags, struct fi_info** list);
+
+/* One of the library's environment variables. */
+struct fabtopo_setting {
+    const char* name; /* "FABTOPO_LOG" */
+    const char* type; /* "file", "folder", "list", "number", "level" or "text" */
+    const char* help;
+};
+
+/* NULL past the last one. */
+const struct fabtopo_setting* fabtopo_setting_at(size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

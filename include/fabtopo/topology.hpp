@@ -1,0 +1,176 @@
+// RAII over <fabtopo/topology.h>, whose comments are the reference. C++17.
+#ifndef FABTOPO_TOPOLOGY_HPP
+#define FABTOPO_TOPOLOGY_HPP
+
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <stdexcept>
+
+#include <fabtopo/topology.h>
+
+namespace fabtopo_cxx {
+
+using Accelerator = fabtopo_accelerator;
+using Nic = fabtopo_nic;
+using NumaNode = fabtopo_numa_node;
+
+// What a failed call throws.
+class Error : public std::runtime_error {
+public:
+    explicit Error(int code) : std::runtime_error(fabtopo_last_error()), code_(code) {}
+
+    // A negative FI_E* code.
+    [[nodiscard]] int code() const noexcept { return code_; }
+
+private:
+    int code_;
+};
+
+struct Options : fabtopo_options {
+    Options() : fabtopo_options() { size = sizeof(fabtopo_options); }
+};
+
+// A view of items that a Topology owns, for indexing and range-for.
+template <typename Item, typename Source>
+class View {
+public:
+    using Getter = const Item* (*)(const Source*, std::size_t);
+
+    class Iterator;
+
+    View(const Source* source, Getter get, std::size_t size) noexcept
+        : source_(source), get_(get), size_(size) {}
+
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+    const Item& operator[](std::size_t index) const noexcept { return *get_(source_, index); }
+    [[nodiscard]] Iterator begin() const noexcept { return {*this, 0}; }
+    [[nodiscard]] Iterator end() const noexcept { return {*this, size_}; }
+
+private:
+    const Source* source_;
+    Getter get_;
+    std::size_t size_;
+};
+
+template <typename Item, typename Source>
+class View<Item, Source>::Iterator {
+public:
+    using iterator_category = std::input_iterator_tag;
+    using value_type = Item;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const Item*;
+    using reference = const Item&;
+
+    Iterator(const View& view, std::size_t index) noexcept : view_(view), index_(index) {}
+
+    reference operator*() const noexcept { return view_[index_]; }
+    pointer operator->() const noexcept { return &view_[index_]; }
+    Iterator& operator++() noexcept {
+        ++index_;
+        return *this;
+    }
+    Iterator operator++(int) noexcept { return {view_, index_++}; }
+    bool operator==(const Iterator& other) const noexcept { return index_ == other.index_; }
+    bool operator!=(const Iterator& other) const noexcept { return index_ != other.index_; }
+
+private:
+    View view_;
+    std::size_t index_;
+};
+
+using Rails = View<Nic, fabtopo_rails>;
+
+namespace detail {
+
+inline void check(int status) {
+    if (status != 0) throw Error(status);
+}
+
+// Calls a C function whose last parameter is its result.
+template <typename Result, typename Function, typename... Args>
+Result call(Function function, Args... args) {
+    Result result{};
+    check(function(args..., &result));
+    return result;
+}
+
+inline Rails view_of(const fabtopo_rails* rails) noexcept {
+    return {rails,
+            [](const fabtopo_rails* source, std::size_t index) { return source->nics[index]; },
+            rails->count};
+}
+
+}  // namespace detail
+
+class Topology {
+public:
+    explicit Topology(const Options& options = {})
+        : handle_(detail::call<fabtopo*>(fabtopo_open, &options)) {}
+
+    // For the C functions.
+    [[nodiscard]] const fabtopo* get() const noexcept { return handle_.get(); }
+
+    // Null if no NIC is usable.
+    [[nodiscard]] const char* provider() const noexcept { return fabtopo_provider(get()); }
+    // Null past the last one.
+    [[nodiscard]] const char* warning(std::size_t index) const noexcept {
+        return fabtopo_warning(get(), index);
+    }
+
+    [[nodiscard]] View<Accelerator, fabtopo> accelerators() const noexcept {
+        return {get(), fabtopo_accelerator_at, fabtopo_accelerator_count(get())};
+    }
+    [[nodiscard]] View<Nic, fabtopo> nics() const noexcept {
+        return {get(), fabtopo_nic_at, fabtopo_nic_count(get())};
+    }
+    [[nodiscard]] View<NumaNode, fabtopo> numa_nodes() const noexcept {
+        return {get(), fabtopo_numa_node_at, fabtopo_numa_node_count(get())};
+    }
+    [[nodiscard]] std::size_t count(fabtopo_vendor vendor) const noexcept {
+        return fabtopo_vendor_count(get(), vendor);
+    }
+
+    [[nodiscard]] const Accelerator& accelerator(const char* pci) const {
+        return *detail::call<const Accelerator*>(fabtopo_accelerator_by_pci, get(), pci);
+    }
+    [[nodiscard]] const Nic& nic(const char* name) const {
+        return *detail::call<const Nic*>(fabtopo_nic_by_name, get(), name);
+    }
+    [[nodiscard]] const char* domain(const Nic& nic, fi_ep_type type) const {
+        return detail::call<const char*>(fabtopo_nic_domain, get(), &nic, type);
+    }
+
+    [[nodiscard]] Rails rails(const char* pci, fabtopo_scope scope = FABTOPO_SHARE) const {
+        return detail::view_of(
+            detail::call<const fabtopo_rails*>(fabtopo_rails_by_pci, get(), pci, scope));
+    }
+    [[nodiscard]] Rails rails(const Accelerator& accelerator,
+                              fabtopo_scope scope = FABTOPO_SHARE) const {
+        return detail::view_of(detail::call<const fabtopo_rails*>(fabtopo_rails_by_accelerator,
+                                                                  get(), &accelerator, scope));
+    }
+    [[nodiscard]] Rails host_rails(int numa, fabtopo_scope scope = FABTOPO_SHARE) const {
+        return detail::view_of(
+            detail::call<const fabtopo_rails*>(fabtopo_rails_by_numa, get(), numa, scope));
+    }
+
+    [[nodiscard]] fabtopo_path path(const Accelerator& accelerator, const Nic& nic) const {
+        return detail::call<fabtopo_path>(fabtopo_path_from_accelerator, get(), &accelerator, &nic);
+    }
+    [[nodiscard]] fabtopo_path host_path(int numa, const Nic& nic) const {
+        return detail::call<fabtopo_path>(fabtopo_path_from_numa, get(), numa, &nic);
+    }
+
+private:
+    struct Close {
+        void operator()(fabtopo* handle) const noexcept { fabtopo_close(handle); }
+    };
+
+    std::unique_ptr<fabtopo, Close> handle_;
+};
+
+}  // namespace fabtopo_cxx
+
+#endif
