@@ -1,0 +1,1 @@
+CORE_FILES += topo/model/health.hpp

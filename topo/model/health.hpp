@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topo/model/identity.hpp"
+#include "topo/model/pci_address.hpp"
+
+namespace ft {
+
+struct PcieLink {
+    std::optional<std::uint32_t> megatransfers{};  ///< Per second and lane: 32000 for Gen5.
+    std::optional<std::uint32_t> lanes{};
+};
+
+/// Control registers from extended config space. Nothing where the capability is absent.
+struct PciControls {
+    std::optional<std::uint16_t> acs{};
+    std::optional<std::uint16_t> ats{};
+
+    static constexpr std::uint16_t acs_request_redirect = 0x04;
+    static constexpr std::uint16_t acs_completion_redirect = 0x08;
+    static constexpr std::uint16_t acs_direct_translated = 0x40;
+    static constexpr std::uint16_t ats_enable = 0x8000;
+};
+
+/// An accelerator, a NIC, or a bridge above one.
+struct PciHealth {
+    /// The bridge above it as the kernel sees it, whatever an overlay says.
+    std::optional<PciAddress> upstream{};
+    PcieLink current{};
+    PcieLink most{};
+    std::optional<PciControls> controls{};  ///< Nothing if they may not be read.
+    /// Its IOMMU group's type ("identity", "DMA-FQ"), or "none" without a group. Empty if unknown.
+    std::string iommu{};
+};
+
+enum class NodeAccess { granted, denied, missing };
+
+struct PortHealth {
+    std::uint32_t number = 1;
+    std::string physical_state{};  ///< "LinkUp", "Polling", "Disabled". Empty if unknown.
+};
+
+struct RdmaHealth {
+    std::string name{};
+    std::string device_node{};  ///< "uverbs0". Empty if the kernel has none for it.
+    NodeAccess access = NodeAccess::missing;
+    std::vector<PortHealth> ports{};
+    /// Whether it has a second PCI function for DMA, as ConnectX-8 can. Nothing if not told.
+    std::optional<bool> data_direct{};
+    std::optional<PciAddress> data_direct_function{};
+};
+
+/// What `fabtopo doctor` reads besides the Machine. An empty optional is an unknown fact.
+struct Health {
+    static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+
+    std::optional<bool> virtual_machine{};
+    std::map<PciAddress, PciHealth> pci{};
+    std::vector<RdmaHealth> rdma{};
+
+    /// The loaded peer-memory clients, each with the vendor whose memory it maps.
+    std::map<Vendor, std::string> peer_memory{};
+    std::optional<bool> rdma_dmabuf{};         ///< The kernel has ib_umem_dmabuf_get.
+    std::optional<bool> pci_p2pdma{};          ///< CONFIG_PCI_P2PDMA
+    std::optional<bool> dmabuf_move_notify{};  ///< CONFIG_DMABUF_MOVE_NOTIFY
+    /// Whether its runtime can export an accelerator's memory. Absent where no runtime told.
+    std::map<PciAddress, bool> exports_dmabuf{};
+    /// Whether libfabric takes a vendor's memory. Absent where it could not be asked.
+    std::map<Vendor, bool> libfabric_takes{};
+
+    std::optional<std::uint64_t> memlock_bytes{};  ///< The soft limit, or `unlimited`.
+    std::optional<bool> ipc_lock{};                ///< CAP_IPC_LOCK lifts that limit.
+    std::optional<std::uint32_t> imex_channels{};
+};
+
+}  // namespace ft
