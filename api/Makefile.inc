@@ -7,6 +7,7 @@ EXTRA_DIST += api/libfabtopo.map
 
 CORE_UNITS += api/CORE.unity.cpp
 CORE_FILES += \
+	api/process.cpp api/process.hpp \
 	api/topology.cpp api/topology.hpp
 
 LIBRARY_UNITS += api/LIBRARY.unity.cpp
@@ -16,4 +17,5 @@ LIBRARY_FILES += \
 	api/open.cpp \
 	api/rails.cpp \
 	api/sized.hpp \
-	api/status.cpp api/status.hpp
+	api/status.cpp api/status.hpp \
+	api/this_process.cpp

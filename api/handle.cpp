@@ -1,6 +1,9 @@
 #include "api/handle.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include "api/status.hpp"
 
 namespace {
 
@@ -48,6 +51,7 @@ fabtopo::fabtopo(ft::Topology source) : topology(std::move(source)) {
     const ft::Plan& plan = topology.plan;
     for (ft::NicId id = 0; id < machine.nics.size(); ++id) nics.push_back(describe(id));
 
+    all_rails.fill(keep(plan.rails()));
     std::vector<fabtopo_rails> closest;
     for (const ft::Group& group : plan.groups) closest.push_back(keep(group.closest));
     for (std::size_t index = 0; index < machine.accelerators.size(); ++index) {
@@ -77,6 +81,16 @@ bool fabtopo::owns(const fabtopo_accelerator* accelerator) const noexcept {
 
 bool fabtopo::owns(const fabtopo_nic* nic) const noexcept {
     return nic->id < nics.size() && nic == &nics[nic->id];
+}
+
+void fabtopo::require_own(const fabtopo_accelerator* accelerator) const {
+    if (!owns(accelerator)) throw ft::Error(FI_EINVAL, "the accelerator is not from this topology");
+}
+
+void fabtopo::require_own(const fabtopo_rails& rails) const {
+    if (!std::all_of(rails.nics, rails.nics + rails.count,
+                     [&](const fabtopo_nic* nic) { return owns(nic); }))
+        throw ft::Error(FI_EINVAL, "the rails are not from this topology");
 }
 
 const char* fabtopo::keep(const std::optional<ft::PciAddress>& address) {
@@ -110,4 +124,25 @@ fabtopo_nic fabtopo::describe(ft::NicId id) {
             .pcie_bps = bps_or_zero(tree[nic.node].link),
             .uplink_pci = keep(uplink.address),
             .uplink_bps = bps_or_zero(uplink.link)};
+}
+
+ft::RuntimeKind ft::kind_of(fabtopo_runtime runtime) {
+    static_assert(same_value(RuntimeKind::neuron, FABTOPO_RUNTIME_NEURON));
+    if (static_cast<std::size_t>(runtime) >= all_runtimes.size())
+        throw Error(FI_EINVAL, "{} is not a runtime", static_cast<int>(runtime));
+    return static_cast<RuntimeKind>(runtime);
+}
+
+int ft::pick_scope(const fabtopo::ScopedRails& both, fabtopo_scope scope,
+                   const fabtopo_rails** rails) noexcept {
+    const auto index = static_cast<size_t>(scope);
+    if (index >= both.size())
+        return fail(FI_EINVAL, "the scope must be FABTOPO_SHARE or FABTOPO_CLOSEST");
+    *rails = &both[index];
+    return 0;
+}
+
+const char* fabtopo_runtime_name(fabtopo_runtime runtime) {
+    const auto index = static_cast<std::size_t>(runtime);
+    return index < ft::all_runtimes.size() ? ft::name_of(ft::all_runtimes[index]) : nullptr;
 }

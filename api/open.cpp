@@ -17,11 +17,12 @@ ft::Request request_of(const fabtopo_options& options) {
                         .provider = given(options.provider),
                         .include = given(options.include),
                         .exclude = given(options.exclude),
+                        .host = given(options.host),
                         .infos = options.infos};
     if (options.host_gbps != 0) request.host_gbps = fmt::format("{}", options.host_gbps);
-    if (const auto level = static_cast<unsigned>(options.log_level); level > FABTOPO_LOG_DEBUG) {
-        throw ft::Error(FI_EINVAL, "{} is not a log level", level);
-    } else if (level != FABTOPO_LOG_DEFAULT) {
+    const auto level = static_cast<unsigned>(options.log_level);
+    if (level > FABTOPO_LOG_DEBUG) throw ft::Error(FI_EINVAL, "{} is not a log level", level);
+    if (level != FABTOPO_LOG_DEFAULT) {
         request.log_level = static_cast<ft::LogLevel>(level - FABTOPO_LOG_OFF);
     }
     if (options.log != nullptr) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "hmem/kind.hpp"
 #include "topo/model/machine.hpp"
 
 /// What the environment says about this process. Nothing here starts a compute runtime.
@@ -19,8 +20,12 @@ struct LocalRank {
 /// number.
 std::optional<LocalRank> local_rank();
 
-/// The devices that the visibility variables leave. With one vendor they are in its runtime's
-/// order, and with several in PCI order. Throws an Error if that cannot be known.
+/// What one runtime would show, by ordinal. Throws an Error if that cannot be known.
+std::vector<Slice> visible_to(const Machine& machine, RuntimeKind kind);
+
+/// The devices that the visibility variables leave. They are in their runtime's order, or in PCI
+/// order with several vendors or where no driver gives one. Throws an Error if that cannot be
+/// known.
 std::vector<Slice> visible_slices(const Machine& machine);
 
 struct Choice {

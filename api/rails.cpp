@@ -10,14 +10,6 @@ namespace {
 
 static_assert(static_cast<int>(ft::Path::sys) + FABTOPO_PATH_PIX == FABTOPO_PATH_SYS);
 
-int pick(const fabtopo::ScopedRails& both, fabtopo_scope scope, const fabtopo_rails** rails) {
-    const auto index = static_cast<size_t>(scope);
-    if (index >= both.size())
-        return ft::fail(FI_EINVAL, "the scope must be FABTOPO_SHARE or FABTOPO_CLOSEST");
-    *rails = &both[index];
-    return 0;
-}
-
 int check_accelerator(const fabtopo* topology, const fabtopo_accelerator* accelerator) {
     return topology->owns(accelerator)
                ? 0
@@ -49,14 +41,14 @@ int fabtopo_rails_by_pci(const fabtopo* topology, const char* pci, fabtopo_scope
     if (const int status = ft::begin_call(__func__, rails, topology, pci)) return status;
     const fabtopo_accelerator* accelerator = nullptr;
     if (const int status = fabtopo_accelerator_by_pci(topology, pci, &accelerator)) return status;
-    return pick(topology->accelerator_rails[accelerator->index], scope, rails);
+    return ft::pick_scope(topology->accelerator_rails[accelerator->index], scope, rails);
 }
 
 int fabtopo_rails_by_accelerator(const fabtopo* topology, const fabtopo_accelerator* accelerator,
                                  fabtopo_scope scope, const fabtopo_rails** rails) {
     if (const int status = ft::begin_call(__func__, rails, topology, accelerator)) return status;
     if (const int status = check_accelerator(topology, accelerator)) return status;
-    return pick(topology->accelerator_rails[accelerator->index], scope, rails);
+    return ft::pick_scope(topology->accelerator_rails[accelerator->index], scope, rails);
 }
 
 int fabtopo_rails_by_numa(const fabtopo* topology, int numa, fabtopo_scope scope,
@@ -64,7 +56,7 @@ int fabtopo_rails_by_numa(const fabtopo* topology, int numa, fabtopo_scope scope
     if (const int status = ft::begin_call(__func__, rails, topology)) return status;
     size_t index = 0;
     if (const int status = find_numa(topology, numa, index)) return status;
-    return pick(topology->numa_rails[index], scope, rails);
+    return ft::pick_scope(topology->numa_rails[index], scope, rails);
 }
 
 int fabtopo_path_from_accelerator(const fabtopo* topology, const fabtopo_accelerator* accelerator,

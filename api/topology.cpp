@@ -6,6 +6,7 @@
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 #include "topo/discover/discover.hpp"
+#include "topo/discover/fabric_domains.hpp"
 
 namespace ft {
 namespace {
@@ -82,7 +83,17 @@ void log_plan(const Topology& topology) {
 
 }  // namespace
 
-const Interconnect& Topology::interconnect() const { return machine.interconnect.value(); }
+const Interconnect& Topology::interconnect() const {
+    if (machine.interconnect) return *machine.interconnect;
+    return *live_links_->get(
+        [&] { return std::make_unique<Interconnect>(read_live_links(machine, log)); });
+}
+
+bool Topology::is_on(const fi_info& info, NicId id) const {
+    const auto device = device_of(info);
+    return device && device->first == plan.nics[id].provider &&
+           is_device_of(machine.nics[id], device->first, device->second);
+}
 
 std::string Topology::label(NicId id) const {
     const auto name_of = [&](std::size_t index) {
@@ -116,13 +127,16 @@ Topology open_topology(Request request) {
     const Filters filters = make_filters(request);
     const std::string input = request.machine ? "" : resolve(Setting::input, request.input);
     const std::string overlay = resolve(Setting::overlay, request.overlay);
+    const std::string host = request.host.value_or("");
+    if (!host.empty() && input.empty() && overlay.empty())
+        throw Error(EINVAL, "a host can be picked only from NCCL XML, as the input or the overlay");
     if (input == "-" && overlay == "-")
         throw Error(EINVAL, "the input and the overlay cannot both be standard input");
 
     topology.live = !request.machine && input.empty();
     topology.machine = request.machine ? std::move(*request.machine)
-                                       : discover(input, request.infos, topology.log);
-    if (!overlay.empty()) topology.machine = overlaid(std::move(topology.machine), overlay);
+                                       : discover(input, request.infos, topology.log, host);
+    if (!overlay.empty()) topology.machine = overlaid(std::move(topology.machine), overlay, host);
     topology.plan = make_plan(topology.machine, filters);
     topology.warnings = topology.machine.warnings;
     topology.warnings.insert(topology.warnings.end(), topology.plan.warnings.begin(),

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "topo/base/lazy.hpp"
 #include "topo/base/log.hpp"
 #include "topo/model/machine.hpp"
 #include "topo/plan/plan.hpp"
@@ -21,6 +23,7 @@ struct Request {
     std::optional<std::string> include{};
     std::optional<std::string> exclude{};
     std::optional<std::string> host_gbps{};
+    std::optional<std::string> host{};  ///< Picks one of several in NCCL XML.
     std::optional<LogLevel> log_level{};
     Log::Sink log_sink{};
     const fi_info* infos = nullptr;
@@ -44,6 +47,11 @@ struct Topology {
     [[nodiscard]] std::vector<std::string> labels(const std::vector<NicId>& ids) const;
     /// The libfabric domain of a NIC under the plan's provider for it, or null.
     [[nodiscard]] const char* domain(NicId id, Endpoint endpoint) const noexcept;
+    /// Whether an entry of fi_getinfo() opens that NIC under the plan's provider for it.
+    [[nodiscard]] bool is_on(const fi_info& info, NicId id) const;
+
+private:
+    std::shared_ptr<Lazy<Interconnect>> live_links_ = std::make_shared<Lazy<Interconnect>>();
 };
 
 Topology open_topology(Request request);

@@ -39,12 +39,14 @@ void add_common_options(CLI::App& app, Invocation& invocation) {
         return text.empty() ? "the name is empty" : "";
     };
     add_setting(app, "-i,--input", request.input, "FILE",
-                "Read hwloc, NCCL or RCCL XML; - is stdin")
+                "Read a recording or a snapshot; - is stdin")
         ->check(is_named);
     app.add_option("--sample", invocation.sample, "Use a built-in machine (listed below)")
         ->type_name("NAME")
         ->check(is_named);
-    add_setting(app, "--overlay", request.overlay, "FILE", "Correct locality from NCCL XML");
+    add_setting(app, "--overlay", request.overlay, "FILE",
+                "Apply NCCL XML or a saved KFD topology");
+    add_setting(app, "--host", request.host, "HASH", "Pick one host of several in NCCL XML");
     add_setting(app, "-p,--provider", request.provider, "PROVIDER",
                 "Use this libfabric provider, as in fi_info");
     add_list(app, "--include", request.include, "Use only these names, globs or PCI addresses");

@@ -55,13 +55,13 @@ struct fabtopo_options {
     const char* provider; /* FABTOPO_PROVIDER */
     const char* include;  /* FABTOPO_INCLUDE */
     const char* exclude;  /* FABTOPO_EXCLUDE */
-    /* The caller's result of fi_getinfo(). Only its NICs can be rails, and libfabric is not asked.
-     */
+    /* The caller's fi_getinfo() list: only its NICs can be rails, and libfabric is not asked. */
     const struct fi_info* infos;
     double host_gbps;                 /* FABTOPO_HOST_GBPS */
     enum fabtopo_log_level log_level; /* FABTOPO_LOG */
     fabtopo_log_fn log;               /* NULL: lines go to standard error */
     void* log_context;
+    const char* host; /* of NCCL XML with several hosts: a host_hash, or a place from 0 */
 };
 
 /*

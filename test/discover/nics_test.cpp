@@ -28,7 +28,9 @@ protected:
         SysTree::Path function = sys.function(address, roce ? connectx_ethernet : connectx_ib);
         sys.rdma(name, function, roce ? "Ethernet" : "InfiniBand");
         script().devices.push_back(
-            {name, 0, roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND, gids});
+            {name, 0,
+             static_cast<std::uint8_t>(roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND),
+             gids});
         infos.add({"verbs", name, FI_EP_MSG});
         return function;
     }

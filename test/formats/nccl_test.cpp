@@ -108,7 +108,7 @@ TEST(Nccl, HostsAreNotMixed) {
         read_recording(
             R"(<system><cpu numaid="0" host_hash="0x1"/><cpu numaid="0" host_hash="0x2"/></system>)");
     };
-    EXPECT_THAT(error_of(read), HasSubstr("several hosts"));
+    EXPECT_THAT(error_of(read), HasSubstr("describes 2 hosts"));
 }
 
 TEST(Nccl, DeepNestingIsRefusedBeforeAnythingRecurses) {

@@ -38,7 +38,7 @@ void SysTree::write(const Path& folder, const Attributes& attributes) {
     for (const auto& [name, value] : attributes) scratch_.write(folder / name, value + "\n");
 }
 
-void SysTree::link(const Path& from, const Path& to) {
+void SysTree::link(const Path& from, const Path& to) const {
     std::filesystem::create_directories(root() / from.parent_path());
     std::filesystem::create_symlink(to.lexically_relative(from.parent_path()), root() / from);
 }

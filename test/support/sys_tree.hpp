@@ -39,7 +39,7 @@ public:
               const Attributes& attributes = {});
 
     void write(const Path& folder, const Attributes& attributes);
-    void link(const Path& from, const Path& to);
+    void link(const Path& from, const Path& to) const;
     [[nodiscard]] const Path& root() const { return scratch_.path(); }
 
 private:

@@ -119,7 +119,7 @@ TEST(Command, ABadFileExits2WithItsNameAndTheCause) {
     }
     expect_refusal({"-i", "/no/such.xml"}, "/no/such.xml: No such file");
     expect_refusal({"-i", server, "--overlay", "/no/such.xml"}, "/no/such.xml: No such file");
-    expect_refusal({"-i", scratch.path()}, "Is a directory");
+    expect_refusal({"-i", scratch.path()}, "must be a saved KFD topology");
     const ScopedEnv root("HWLOC_FSROOT", "/no/such");
     expect_refusal({}, "HWLOC_FSROOT=/no/such: No such file");
 }

@@ -9,23 +9,31 @@ namespace {
 
 constexpr std::array table = std::to_array<SettingInfo>({
     {Setting::input, "FABTOPO_INPUT", "file",
-     "A recording to read in place of the live machine: hwloc XML, or NCCL or RCCL topology XML."},
+     "A recording to read in place of the live machine: a snapshot, hwloc, NCCL or RCCL XML, or a "
+     "saved KFD topology."},
     {Setting::overlay, "FABTOPO_OVERLAY", "file",
-     "NCCL topology XML that moves the devices it names to their real NUMA node and bridge."},
+     "NCCL topology XML that moves the devices it names to their real NUMA node and bridge, or a "
+     "saved KFD topology."},
     {Setting::provider, "FABTOPO_PROVIDER", "list",
      "The libfabric providers to choose from, spelled as in FI_PROVIDER. Default: all."},
     {Setting::include, "FABTOPO_INCLUDE", "list",
      "Use only these NICs: names, globs or PCI addresses, comma-separated."},
     {Setting::exclude, "FABTOPO_EXCLUDE", "list",
      "Never use these NICs: names, globs or PCI addresses, comma-separated."},
+    {Setting::accelerator, "FABTOPO_ACCELERATOR", "text",
+     "This process's accelerator: a PCI address, or its number among the visible devices."},
+    {Setting::dmabuf, "FABTOPO_DMABUF", "text",
+     "Whether registration exports device memory as a dma-buf: auto, always or never. Default: "
+     "auto."},
     {Setting::cache, "FABTOPO_CACHE", "folder",
      "Reserved for the folder of a start-up cache, or 'off'. It has no effect: nothing is cached."},
     {Setting::host_gbps, "FABTOPO_HOST_GBPS", "number",
      "Gb/s of rails to give each NUMA node's host memory. Default: what its root ports can feed."},
     {Setting::host_id, "FABTOPO_HOST_ID", "text",
-     "Reserved for this host's identity in a cluster. It has no effect."},
+     "This host's identity in a cluster. Default: the kernel's boot id."},
     {Setting::log, "FABTOPO_LOG", "level", "off, warn, info or debug. Default: off."},
 });
+static_assert(table.size() == setting_count);
 
 }  // namespace
 

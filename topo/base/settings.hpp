@@ -6,7 +6,20 @@
 
 namespace ft {
 
-enum class Setting { input, overlay, provider, include, exclude, cache, host_gbps, host_id, log };
+enum class Setting {
+    input,
+    overlay,
+    provider,
+    include,
+    exclude,
+    accelerator,
+    dmabuf,
+    cache,
+    host_gbps,
+    host_id,
+    log
+};
+inline constexpr std::size_t setting_count = static_cast<std::size_t>(Setting::log) + 1;
 
 struct SettingInfo {
     Setting setting;

@@ -3,10 +3,13 @@
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/settings.hpp"
+#include "topo/discover/amd_links.hpp"
 #include "topo/discover/fabric_domains.hpp"
 #include "topo/discover/hwloc_load.hpp"
 #include "topo/discover/hwloc_tree.hpp"
 #include "topo/discover/live_nics.hpp"
+#include "topo/discover/nvidia_proc.hpp"
+#include "topo/discover/nvml.hpp"
 #include "topo/discover/sysfs.hpp"
 #include "topo/formats/nccl.hpp"
 #include "topo/formats/nccl_attributes.hpp"
@@ -33,29 +36,57 @@ Machine live_tree(const Sysfs& sysfs, const Log& log) {
     return machine;
 }
 
+bool is_folder(const std::string& path) {
+    std::error_code error;
+    return path != "-" && std::filesystem::is_directory(path, error);
+}
+
+/// Its links take the place of those that the machine has between AMD GPUs.
+Machine with_kfd(Machine machine, const Kfd& kfd) {
+    kfd.describe(machine);
+    Interconnect& interconnect =
+        machine.interconnect ? *machine.interconnect : machine.interconnect.emplace();
+    std::erase_if(interconnect.links, [](const Link& link) { return link.kind == LinkKind::xgmi; });
+    add_kfd_links(machine, kfd, interconnect);
+    return machine;
+}
+
+Machine read_input(const std::string& path, std::string_view host) {
+    if (!is_folder(path)) return read_recording(read_file(path), host);
+    const Kfd kfd = Kfd::saved(path);
+    return with_kfd(kfd.machine(), kfd);
+}
+
+void describe_drivers(Machine& machine, const Sysfs& sysfs) {
+    if (machine.count_accelerators(Vendor::amd) > 0) Kfd::live(sysfs.root()).describe(machine);
+    describe_nvidia_gpus(machine, sysfs.root().parent_path());
+}
+
 }  // namespace
 
-Machine read_recording(std::string_view bytes) {
+Machine read_recording(std::string_view bytes, std::string_view host) {
     const XmlFile file(bytes);
     const std::string_view root = file.root().name();
     if (root == hwloc_root_element) return read_hwloc_xml(file.root());
-    if (root == nccl::root_element) return read_nccl(file.root());
+    if (root == nccl::root_element) return read_nccl(file.root(), host);
     throw Error(EINVAL,
                 "it starts with <{:.60}>; hwloc XML starts with <topology>, and NCCL topology XML "
                 "with <system>",
                 root);
 }
 
-Machine discover(const std::string& input, const fi_info* infos, const Log& log) {
+Machine discover(const std::string& input, const fi_info* infos, const Log& log,
+                 std::string_view host) {
     if (!input.empty()) {
         log.write(LogLevel::debug, "reading the recording {}", input);
-        Machine machine =
-            about(file_title(input), [&] { return read_recording(read_file(input)); });
+        Machine machine = about(file_title(input), [&] { return read_input(input, host); });
         if (infos != nullptr) set_live_nics(machine, fabric_devices_in(infos), nullptr);
         return machine;
     }
     const Sysfs sysfs = Sysfs::from_environment();
     Machine machine = live_tree(sysfs, log);
+    describe_drivers(machine, sysfs);
+    if (machine.interconnect->links.empty()) machine.interconnect.reset();
     const std::vector<FabricDevice> offered =
         infos != nullptr ? fabric_devices_in(infos) : find_fabric_devices();
     if (const auto filter = environment("FI_PROVIDER");
@@ -66,9 +97,27 @@ Machine discover(const std::string& input, const fi_info* infos, const Log& log)
     return machine;
 }
 
-Machine overlaid(Machine machine, const std::string& path) {
-    return about(file_title(path),
-                 [&] { return apply_overlay(std::move(machine), read_file(path)); });
+Machine overlaid(Machine machine, const std::string& path, std::string_view host) {
+    return about(file_title(path), [&] {
+        return is_folder(path) ? with_kfd(std::move(machine), Kfd::saved(path))
+                               : apply_overlay(std::move(machine), read_file(path), host);
+    });
+}
+
+Interconnect read_live_links(const Machine& machine, const Log& log) {
+    Interconnect interconnect;
+    if (machine.count_accelerators(Vendor::amd) > 0) {
+        const Sysfs sysfs = Sysfs::from_environment();
+        add_ualink(machine, sysfs.root(), interconnect);
+        add_kfd_links(machine, Kfd::live(sysfs.root()), interconnect);
+    }
+    try {
+        if (machine.count_accelerators(Vendor::nvidia) > 0) add_nvml_links(machine, interconnect);
+    } catch (const Error& error) {
+        log.write(LogLevel::warn, "NVLinks are unknown: {}", error.what());
+    }
+    interconnect.normalize();
+    return interconnect;
 }
 
 }  // namespace ft

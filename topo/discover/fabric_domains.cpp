@@ -58,19 +58,33 @@ std::optional<Endpoint> endpoint_of(fi_ep_type type) noexcept {
     }
 }
 
+std::optional<std::pair<Provider, std::string>> device_of(const fi_info& info) {
+    if (info.fabric_attr == nullptr || info.domain_attr == nullptr) return std::nullopt;
+    const std::string_view stack = text_of(info.fabric_attr->prov_name);
+    const auto provider = provider_named(stack.substr(0, stack.find(';')));
+    if (!provider) return std::nullopt;
+    std::string name = device_name(info, *provider, text_of(info.domain_attr->name));
+    if (name.empty()) return std::nullopt;
+    return std::pair(*provider, std::move(name));
+}
+
+bool is_device_of(const Nic& nic, Provider provider, std::string_view device) {
+    const Offer* const offer = nic.offer(provider);
+    const auto opens = [&](const std::string& domain) {
+        return device_of_domain(provider, domain) == device;
+    };
+    return offer != nullptr && (std::ranges::any_of(offer->domains, opens) ||
+                                (!is_ip_only(provider) && nic.name == device));
+}
+
 std::vector<FabricDevice> fabric_devices_in(const fi_info* list) {
     std::map<std::pair<Provider, std::string>, FabricDevice> devices;
     for (const fi_info* info = list; info != nullptr; info = info->next) {
-        if (info->fabric_attr == nullptr || info->domain_attr == nullptr) continue;
-        const std::string_view stack = text_of(info->fabric_attr->prov_name);
-        const auto provider = provider_named(stack.substr(0, stack.find(';')));
-        if (!provider) continue;
+        const auto key = device_of(*info);
+        if (!key) continue;
         const std::string_view domain = text_of(info->domain_attr->name);
-        const std::string name = device_name(*info, *provider, domain);
-        if (name.empty()) continue;
-
         FabricDevice& device =
-            devices.try_emplace({*provider, name}, FabricDevice{name, {*provider}}).first->second;
+            devices.try_emplace(*key, FabricDevice{key->second, {key->first}}).first->second;
         if (info->nic != nullptr) copy_nic_attributes(*info->nic, device);
         if (const auto endpoint =
                 endpoint_of(info->ep_attr != nullptr ? info->ep_attr->type : FI_EP_UNSPEC)) {

@@ -22,6 +22,12 @@ struct FabricDevice {
 
 std::optional<Endpoint> endpoint_of(fi_ep_type type) noexcept;
 
+/// The core provider of an entry, and the device or interface behind its domain.
+std::optional<std::pair<Provider, std::string>> device_of(const fi_info& info);
+
+/// Whether `device`, as device_of() gives it, is that NIC.
+bool is_device_of(const Nic& nic, Provider provider, std::string_view device);
+
 /// Entries of providers that drive no NIC of ours (shm, udp) are left out. Any pointer in an
 /// entry may be null.
 std::vector<FabricDevice> fabric_devices_in(const fi_info* list);

@@ -90,7 +90,7 @@ void add_rdma_ports(Machine& machine, const Nic& function, hwloc_obj_t rdma,
     }
 }
 
-void add_nics(Machine& machine, Nic function, const OsDevices& devices) {
+void add_nics(Machine& machine, const Nic& function, const OsDevices& devices) {
     for (hwloc_obj_t rdma : devices.rdma) add_rdma_ports(machine, function, rdma, devices);
     if (!devices.rdma.empty()) return;
     const std::size_t ports =

@@ -10,6 +10,7 @@
 #include <hwloc.h>
 
 #include "topo/discover/hwloc_devices.hpp"
+#include "topo/discover/hwloc_links.hpp"
 
 namespace ft {
 namespace {
@@ -70,6 +71,7 @@ public:
         copy_latencies();
         copy_io_below(hwloc_get_root_obj(topology_));
         machine_.normalize();
+        machine_.interconnect = links_from_hwloc(topology_, machine_);
         return std::move(machine_);
     }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "topo/formats/nccl_attributes.hpp"
+#include "topo/formats/nccl_links.hpp"
 #include "topo/formats/xml.hpp"
 
 namespace ft {
@@ -37,12 +38,11 @@ std::uint32_t count_partitions(pugi::xml_node pci) {
 
 class Reader {
 public:
-    Machine read(pugi::xml_node system) && {
+    Machine read(pugi::xml_node system, std::string_view host) && {
         nccl::require_known_children(system);
-        nccl::require_one_host(system);
         if (system.child("cpu").empty())
             throw Error(EINVAL, "<system> has no <cpu>, so it is not NCCL topology XML");
-        for (const pugi::xml_node cpu : system.children("cpu")) {
+        for (const pugi::xml_node cpu : nccl::cpus_of_host(system, host)) {
             const auto numa = nccl::numa_id(cpu);
             const NodeId place = numa ? machine_.ensure_numa_node(*numa) : Tree::root;
             read_children(cpu, place);
@@ -50,6 +50,7 @@ public:
         }
         machine_.normalize();
         fold_partition_aliases();
+        machine_.interconnect = nccl::read_links(gpus_, machine_);
         if (bare_ > 0) {
             machine_.warnings.push_back(
                 fmt::format("{} <pci> entries have no class and are left out; a file that only "
@@ -77,6 +78,7 @@ private:
                                .link = nccl::link(pci),
                                .identity = identity});
         read_children(pci, node);
+        for (const pugi::xml_node gpu : pci.children("gpu")) gpus_.push_back(gpu);
         const bool has_nets = read_nets(pci, node);
         if (const auto vendor = identity.vendor ? accelerator_vendor(identity, address)
                                                 : guess_vendor(pci, identity)) {
@@ -137,11 +139,14 @@ private:
     }
 
     Machine machine_;
+    std::vector<pugi::xml_node> gpus_;
     std::size_t bare_ = 0;
 };
 
 }  // namespace
 
-Machine read_nccl(pugi::xml_node system) { return Reader().read(system); }
+Machine read_nccl(pugi::xml_node system, std::string_view host) {
+    return Reader().read(system, host);
+}
 
 }  // namespace ft

@@ -1,5 +1,7 @@
 #include "topo/formats/nccl_attributes.hpp"
 
+#include <algorithm>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -37,20 +39,37 @@ std::optional<std::uint16_t> hex(pugi::xml_node element, const char* key, bool p
     return value;
 }
 
+/// Without "0x" and leading zeros, so that spellings of one hash are equal.
+std::string plain_hash(std::string_view text) {
+    std::string digits = lower(trim(text));
+    if (digits.starts_with("0x")) digits.erase(0, 2);
+    return digits.erase(0, digits.find_first_not_of('0'));
+}
+
 }  // namespace
 
-void require_one_host(pugi::xml_node system) {
-    std::string host;
+std::vector<pugi::xml_node> cpus_of_host(pugi::xml_node system, std::string_view host) {
+    std::map<std::string, std::vector<pugi::xml_node>> cpus;
+    std::vector<std::string> hashes;
     for (const pugi::xml_node cpu : system.children("cpu")) {
-        const std::string hash = lower(value_of(cpu, "host_hash"));
-        if (host.empty()) host = hash;
-        if (!hash.empty() && hash != host) {
-            throw Error(EINVAL,
-                        "the file describes several hosts (host_hash {} and {}); keep the <cpu> "
-                        "elements of one",
-                        host, hash);
-        }
+        const std::string hash = plain_hash(value_of(cpu, "host_hash"));
+        if (!cpus.contains(hash)) hashes.push_back(hash);
+        cpus[hash].push_back(cpu);
     }
+    if (host.empty() && cpus.size() - cpus.count("") <= 1)
+        return {system.children("cpu").begin(), system.children("cpu").end()};
+    if (!host.empty() && cpus.contains(plain_hash(host))) return cpus[plain_hash(host)];
+    if (const auto place = parse_integer<std::size_t>(host); place && *place < hashes.size())
+        return cpus[hashes[*place]];
+
+    constexpr std::size_t most_listed = 8;
+    const std::string count = counted(hashes.size(), "host");
+    hashes.resize(std::min(hashes.size(), most_listed));
+    for (std::string& hash : hashes) hash = fmt::format("0x{:.20}", hash.empty() ? "0" : hash);
+    throw Error(EINVAL,
+                "{}the file describes {} (host_hash {}); --host takes a hash, or a place from 0",
+                host.empty() ? "" : fmt::format("there is no host '{}': ", host), count,
+                join(hashes, ", "));
 }
 
 void require_known_children(pugi::xml_node element) {
@@ -64,6 +83,7 @@ void require_known_children(pugi::xml_node element) {
         if (name == "pci" || name == "nic") allowed = parent == "cpu" || parent == "pci";
         if (name == "gpu") allowed = parent == "pci";
         if (name == "net") allowed = parent == "nic";
+        if (name == "nvlink" || name == "xgmi") allowed = parent == "gpu";
         if (!allowed)
             throw bad_element(child, fmt::format("cannot stand directly inside <{}>", parent));
         if (name != child.name()) throw bad_element(child, "must be written in lower case");
@@ -86,7 +106,8 @@ PciIdentity identity(pugi::xml_node pci) {
     PciIdentity result{hex(pci, "vendor", false), hex(pci, "device", false),
                        hex(pci, "class", true)};
     // Files written by hand put these where the author did not know.
-    if (result.vendor == 0 || result.vendor == 0xffff) result.vendor = result.device = std::nullopt;
+    if (const auto id = result.vendor.value_or(0); id == 0 || id == 0xffff)
+        result.vendor = result.device = std::nullopt;
     return result;
 }
 
@@ -103,5 +124,18 @@ std::optional<Bandwidth> line_rate(pugi::xml_node net) {
     return Bandwidth::reported_gbps(
         static_cast<double>(decimal<std::int64_t>(net, "speed").value_or(0)) / 1000);
 }
+
+std::uint32_t link_count(pugi::xml_node link) {
+    const auto count = decimal<std::uint16_t>(link, "count");
+    if (!count) throw bad_element(link, "has no count");
+    return *count;
+}
+
+std::optional<PciAddress> target(pugi::xml_node link) {
+    if (link.attribute("target").empty()) throw bad_element(link, "has no target");
+    return PciAddress::parse(value_of(link, "target"));
+}
+
+std::optional<std::uint16_t> target_class(pugi::xml_node link) { return hex(link, "tclass", true); }
 
 }  // namespace ft::nccl

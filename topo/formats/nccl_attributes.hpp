@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include <pugixml.hpp>
 
@@ -15,8 +17,9 @@ namespace ft::nccl {
 
 inline constexpr const char* root_element = "system";
 
-/// Throws unless all <cpu> elements belong to one host.
-void require_one_host(pugi::xml_node system);
+/// The <cpu> elements of the host that has this host_hash, or this place in the file. `host` may be
+/// empty if the file has only one.
+std::vector<pugi::xml_node> cpus_of_host(pugi::xml_node system, std::string_view host);
 
 /// Throws unless the element's children are all of the kinds that NCCL allows there.
 void require_known_children(pugi::xml_node element);
@@ -31,5 +34,10 @@ std::optional<Bandwidth> link(pugi::xml_node pci);
 /// Of a <net>. Port 0 is NCCL's socket transport.
 std::uint32_t port(pugi::xml_node net);
 std::optional<Bandwidth> line_rate(pugi::xml_node net);
+
+/// Of an <nvlink> or <xgmi>. NCCL writes a target that is no address where it cannot see one.
+std::uint32_t link_count(pugi::xml_node link);
+std::optional<PciAddress> target(pugi::xml_node link);
+std::optional<std::uint16_t> target_class(pugi::xml_node link);
 
 }  // namespace ft::nccl

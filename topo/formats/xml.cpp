@@ -39,7 +39,7 @@ XmlFile::XmlFile(std::string_view bytes) {
 
 Error bad_element(pugi::xml_node element, const std::string& problem) {
     std::string tag = element.name();
-    for (const char* const key : {"type", "gp_index", "numaid", "busid", "name"}) {
+    for (const char* const key : {"type", "gp_index", "numaid", "busid", "name", "target"}) {
         if (const pugi::xml_attribute attribute = element.attribute(key)) {
             tag += fmt::format(" {}=\"{:.60}\"", key, attribute.value());
         }

@@ -17,6 +17,9 @@ public:
 
     /// Nothing for the zero, negative or absurd figures with which sources say "unknown".
     static std::optional<Bandwidth> reported_gbps(double gbps) noexcept;
+    static std::optional<Bandwidth> reported_megabytes(std::uint64_t per_second) noexcept {
+        return reported_gbps(static_cast<double>(per_second) * 8 / 1000);
+    }
 
     /// What a PCIe link carries after line encoding.
     static std::optional<Bandwidth> pcie(double gigatransfers, unsigned lanes) noexcept;

@@ -53,6 +53,9 @@ struct Interconnect {
     std::map<PciAddress, FabricMembership> fabrics{};  ///< Only of devices that can join one.
     /// Whether the first can reach the second's memory, where the driver says.
     std::map<std::pair<PciAddress, PciAddress>, bool> peer_access{};
+
+    /// Sorts the links. Of those that ranks or partitions repeat, it keeps the widest.
+    void normalize();
 };
 
 }  // namespace ft

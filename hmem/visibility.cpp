@@ -1,0 +1,150 @@
+#include "hmem/visibility.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "hmem/device_lists.hpp"
+#include "topo/base/error.hpp"
+#include "topo/base/settings.hpp"
+
+namespace ft {
+namespace {
+
+struct Candidates {
+    std::vector<Slice> slices;
+    std::vector<std::string> uuids;
+
+    void add(Slice slice, const std::string& uuid) {
+        slices.push_back(slice);
+        uuids.push_back(uuid);
+    }
+
+    [[nodiscard]] Candidates only(const Picks& picks) const {
+        Candidates kept;
+        for (const std::size_t place : picks) kept.add(slices[place], uuids[place]);
+        return kept;
+    }
+};
+
+/// In the driver's order, or in PCI order where the driver was not read.
+Candidates candidates_of(const Machine& machine, Vendor vendor) {
+    Candidates all;
+    for (const DriverDevice& device : accessible_devices(machine, vendor))
+        all.add({machine.find_accelerator(device.pci).value(), device.partition}, device.uuid);
+    if (is_driver_known(machine, vendor)) return all;
+    for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
+        if (machine.accelerators[id].vendor == vendor) all.add({id, 0}, "");
+    }
+    return all;
+}
+
+bool is_partitioned(const Machine& machine, const Slice& slice) {
+    return machine.accelerators[slice.accelerator].partitions > 1;
+}
+
+std::vector<Slice> visible_to_rocm(const Machine& machine, RuntimeKind kind) {
+    Candidates left = candidates_of(machine, Vendor::amd);
+    const bool several =
+        left.slices.size() > 1 || (!left.slices.empty() && is_partitioned(machine, left.slices[0]));
+    left = left.only(rocr_picks(left.uuids));
+    if (kind == RuntimeKind::hip) left = left.only(hip_picks(left.uuids));
+    if (several && !left.slices.empty() && !is_driver_known(machine, Vendor::amd)) {
+        throw Error(ENODATA,
+                    "ROCm numbers GPUs in KFD's order, which is not PCI order and is unknown "
+                    "here; give a saved KFD topology as the overlay, or a PCI address");
+    }
+    return left.slices;
+}
+
+/// By default CUDA puts the fastest first, which leaves GPUs of one model in PCI order.
+bool is_in_cuda_order(const Machine& machine, const std::vector<Slice>& slices) {
+    const auto model = [&](const Slice& slice) {
+        return machine.tree[machine.accelerators[slice.accelerator].node].identity.device;
+    };
+    return environment("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" ||
+           std::ranges::all_of(
+               slices, [&](const Slice& slice) { return model(slice) == model(slices[0]); });
+}
+
+void add_mig_instances(const Machine& machine, const ListMig& list_mig, Candidates& all) {
+    try {
+        for (const MigInstance& instance : list_mig())
+            all.add({machine.find_accelerator(instance.pci).value(), instance.index},
+                    instance.uuid);
+    } catch (const Error& error) {
+        throw Error(ENODATA, "only NVML knows the MIG instances, and {}", error.what());
+    }
+}
+
+std::vector<Slice> visible_to_cuda(const Machine& machine, const ListMig& list_mig) {
+    constexpr const char* variable = "CUDA_VISIBLE_DEVICES";
+    Candidates all = candidates_of(machine, Vendor::nvidia);
+    const std::size_t gpus = all.slices.size();
+    if (gpus == 0) return {};
+    const bool ordered = is_in_cuda_order(machine, all.slices);
+    const auto partitioned = [&](const Slice& slice) { return is_partitioned(machine, slice); };
+    const bool has_mig = std::ranges::any_of(all.slices, partitioned);
+    const auto given = environment(variable);
+    const bool names_mig = given && given->find("MIG-") != std::string::npos;
+    if (names_mig || (has_mig && !given)) add_mig_instances(machine, list_mig, all);
+    if (has_mig && !given && gpus == 1 && all.slices.size() == 2) return {all.slices[1]};
+
+    const std::string list = given ? *given : fmt::format("{}", fmt::join(pick_all(gpus), ","));
+    const auto pick = [&] { return pick_as_cuda(list, all.uuids, gpus, ordered); };
+    const Picks picks = given ? about(variable, pick) : pick();
+    const auto is_whole_gpu = [&](std::size_t place) { return place < gpus; };
+    if ((has_mig && std::ranges::any_of(picks, is_whole_gpu)) || (names_mig && picks.size() > 1)) {
+        throw Error(ENODATA,
+                    "with MIG, what CUDA shows depends on the driver's version; set {} to "
+                    "one MIG UUID",
+                    variable);
+    }
+    return all.only(picks).slices;
+}
+
+}  // namespace
+
+const char* visibility_variable(Vendor vendor) {
+    constexpr std::array variables = std::to_array<std::pair<Vendor, const char*>>({
+        {Vendor::nvidia, "CUDA_VISIBLE_DEVICES"},
+        {Vendor::amd, "ROCR_VISIBLE_DEVICES"},
+        {Vendor::amd, "HIP_VISIBLE_DEVICES"},
+        {Vendor::amd, "CUDA_VISIBLE_DEVICES"},
+        {Vendor::intel, "ZE_AFFINITY_MASK"},
+        {Vendor::aws, "NEURON_RT_VISIBLE_CORES"},
+        {Vendor::habana, "HABANA_VISIBLE_MODULES"},
+        {Vendor::habana, "HABANA_VISIBLE_DEVICES"},
+    });
+    for (const auto& [owner, variable] : variables) {
+        if (owner == vendor && environment(variable)) return variable;
+    }
+    return nullptr;
+}
+
+bool is_driver_known(const Machine& machine, Vendor vendor) {
+    return std::ranges::any_of(machine.driver_devices, [&](const DriverDevice& device) {
+        return machine.accelerators[machine.find_accelerator(device.pci).value()].vendor == vendor;
+    });
+}
+
+std::vector<DriverDevice> accessible_devices(const Machine& machine, Vendor vendor) {
+    std::vector<DriverDevice> devices = machine.driver_devices;
+    std::erase_if(devices, [&](const DriverDevice& device) {
+        return !device.accessible ||
+               machine.accelerators[machine.find_accelerator(device.pci).value()].vendor != vendor;
+    });
+    return devices;
+}
+
+std::vector<Slice> visible_devices(const Machine& machine, RuntimeKind kind,
+                                   const ListMig& list_mig) {
+    const Vendor vendor = vendor_of(kind);
+    if (vendor == Vendor::nvidia) return visible_to_cuda(machine, list_mig);
+    if (vendor == Vendor::amd) return visible_to_rocm(machine, kind);
+    if (machine.count_accelerators(vendor) == 0) return {};
+    throw Error(ENODATA, "only the {} runtime itself knows its ordinals", name_of(kind));
+}
+
+}  // namespace ft

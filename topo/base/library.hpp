@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace ft {
+
+/// A function of a shared library: its name, and its type as a call takes it.
+template <typename Signature>
+struct Symbol {
+    const char* name;
+};
+
+/// A vendor's shared library. It is never closed: few of them survive being unloaded.
+class Library {
+public:
+    /// The first of these that the process has already loaded.
+    static std::optional<Library> loaded(std::span<const char* const> sonames) noexcept;
+    /// That one, else the first that loads. Throws an Error (ENOSYS) if none does.
+    static Library load(std::span<const char* const> sonames);
+
+    /// Rises whenever the process loads a library. Unlike loaded(), it touches no file.
+    static std::uint64_t generation() noexcept;
+
+    /// Null if the library lacks it.
+    template <typename Signature>
+    [[nodiscard]] Signature* find(Symbol<Signature> symbol) const noexcept {
+        return reinterpret_cast<Signature*>(address_of(symbol.name));
+    }
+
+    /// Throws an Error (ENOSYS) if the library lacks it.
+    template <typename Signature>
+    [[nodiscard]] Signature* need(Symbol<Signature> symbol) const {
+        Signature* const function = find(symbol);
+        if (function == nullptr) throw_missing(symbol.name);
+        return function;
+    }
+
+private:
+    Library(void* handle, const char* soname) : handle_(handle), soname_(soname) {}
+
+    [[nodiscard]] void* address_of(const char* name) const noexcept;
+    [[noreturn]] void throw_missing(const char* name) const;
+
+    void* handle_;
+    const char* soname_;
+};
+
+}  // namespace ft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "topo/model/machine.hpp"
+
+struct hwloc_topology;
+
+namespace ft {
+
+/// The links in hwloc's NVLinkBandwidth and XGMIBandwidth matrices.
+Interconnect links_from_hwloc(hwloc_topology* topology, const Machine& machine);
+
+}  // namespace ft

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "topo/model/machine.hpp"
+
+namespace ft {
+
+/// Sets the MIG partitions and the driver's devices of the machine's NVIDIA GPUs, from /proc and
+/// /dev below `root`. No library of NVIDIA's is involved.
+void describe_nvidia_gpus(Machine& machine, const std::filesystem::path& root);
+
+}  // namespace ft

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "topo/model/machine.hpp"
+#include "topo/model/path.hpp"
+
+namespace ft {
+
+/// How one accelerator reaches another, best first.
+enum class Reach { same_device, direct, switched, indirect, pcie };
+
+const char* name_of(Reach reach) noexcept;  ///< "same", "direct", "switch", "indirect" or "pcie"
+
+struct Route {
+    Reach reach = Reach::pcie;
+    std::optional<LinkKind> kind{};        ///< Of its first link.
+    std::uint32_t hops = 0;                ///< Links in a row; under PCIe, the PCIe links.
+    std::optional<std::uint32_t> count{};  ///< Links side by side, at the narrowest hop.
+    std::optional<Bandwidth> bandwidth{};  ///< At the narrowest hop.
+    std::optional<bool> peer_access{};
+    std::optional<Path> path{};          ///< The PCIe path, whether it is taken or not.
+    std::optional<AcceleratorId> via{};  ///< The first accelerator on an indirect route.
+};
+
+/// The routes between a machine's accelerators. Both arguments must outlive it.
+class Router {
+public:
+    Router(const Machine& machine, const Interconnect& interconnect);
+
+    /// To each accelerator: by the fewest hops, then the most bandwidth. UALink comes before xGMI.
+    [[nodiscard]] std::vector<Route> from(AcceleratorId source) const;
+
+private:
+    /// Accelerators come first, then one vertex for each set of switches.
+    struct Edge {
+        std::uint32_t to;
+        const Link* link;
+    };
+
+    [[nodiscard]] bool is_switch(std::uint32_t vertex) const noexcept {
+        return vertex >= machine_.accelerators.size();
+    }
+    [[nodiscard]] Route extended(const Route& route, std::uint32_t at, const Edge& edge) const;
+    [[nodiscard]] std::vector<std::optional<Route>> search(AcceleratorId source) const;
+    [[nodiscard]] std::optional<bool> peer_access(AcceleratorId a, AcceleratorId b,
+                                                  Reach reach) const;
+
+    const Machine& machine_;
+    const Interconnect& interconnect_;
+    std::vector<std::vector<Edge>> edges_;
+};
+
+}  // namespace ft
