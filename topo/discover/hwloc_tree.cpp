@@ -175,6 +175,7 @@ void warn_of_dropped(Machine& machine,
     for (const auto& [address, identity] : wide_domain_functions) {
         if (!kept.contains(address) &&
             (accelerator_vendor(identity, address) || network_of(identity, false))) {
+            machine.dropped.push_back(address);
             machine.warnings.push_back(
                 fmt::format("hwloc dropped {} because its PCI domain exceeds 16 bits; use an hwloc "
                             "configured with "

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "topo/model/health.hpp"
 #include "topo/model/identity.hpp"
 #include "topo/model/interconnect.hpp"
 #include "topo/model/nic.hpp"
@@ -61,6 +62,10 @@ struct Machine {
     std::vector<DriverDevice> driver_devices;
     /// Nothing on the live machine, whose links Topology::interconnect() reads on first use.
     std::optional<Interconnect> interconnect = Interconnect();
+    /// Accelerators and NICs that the source has and hwloc left out.
+    std::vector<PciAddress> dropped;
+    /// Only `doctor` and `capture` read these facts, and only a snapshot records them.
+    std::optional<Health> health;
     std::vector<std::string> warnings;
 
     /// Adds a NUMA node, unless the machine has one of that number. Returns its place.
