@@ -50,6 +50,7 @@ struct RdmaHealth {
     std::string name{};
     std::string device_node{};  ///< "uverbs0". Empty if the kernel has none for it.
     NodeAccess access = NodeAccess::missing;
+    bool unfit = false;  ///< It is not meant to be a rail, as an NVSwitch's management function.
     std::vector<PortHealth> ports{};
     /// Whether it has a second PCI function for DMA, as ConnectX-8 can. Nothing if not told.
     std::optional<bool> data_direct{};
@@ -64,8 +65,7 @@ struct Health {
     std::map<PciAddress, PciHealth> pci{};
     std::vector<RdmaHealth> rdma{};
 
-    /// The loaded peer-memory clients, each with the vendor whose memory it maps.
-    std::map<Vendor, std::string> peer_memory{};
+    std::vector<std::string> peer_memory{};    ///< The loaded clients: "nvidia_peermem".
     std::optional<bool> rdma_dmabuf{};         ///< The kernel has ib_umem_dmabuf_get.
     std::optional<bool> pci_p2pdma{};          ///< CONFIG_PCI_P2PDMA
     std::optional<bool> dmabuf_move_notify{};  ///< CONFIG_DMABUF_MOVE_NOTIFY

@@ -1,0 +1,156 @@
+#include "topo/formats/anonymize.hpp"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "topo/base/text.hpp"
+
+namespace ft {
+namespace {
+
+constexpr std::size_t mac_digits = 12;
+
+// These take lower-case text.
+bool is_hex_at(std::string_view text, std::size_t at) {
+    return at < text.size() &&
+           ((text[at] >= '0' && text[at] <= '9') || (text[at] >= 'a' && text[at] <= 'f'));
+}
+bool is_alphanumeric_at(std::string_view text, std::size_t at) {
+    return is_hex_at(text, at) || (at < text.size() && text[at] >= 'a' && text[at] <= 'z');
+}
+std::size_t end_of_hex(std::string_view text, std::size_t at) {
+    while (is_hex_at(text, at)) ++at;
+    return at;
+}
+
+/// The length of the identifier that `text` starts with, or 0. That is twelve hex digits in a row,
+/// as in "enx" + MAC, or groups of them that one kind of separator joins: twelve digits in all,
+/// four groups, or a "::".
+std::size_t identifier_length(std::string_view text) {
+    std::size_t end = end_of_hex(text, 0);
+    if (end >= mac_digits) return end;
+    if (end == text.size() || std::string_view(":.-_").find(text[end]) == std::string_view::npos)
+        return 0;
+    const char separator = text[end];
+    std::size_t digits = end;
+    std::size_t groups = 1;
+    bool shortened = false;
+    while (end < text.size() && text[end] == separator) {
+        const bool doubled = text.substr(end).starts_with("::");
+        const std::size_t start = end + (doubled ? 2 : 1);
+        const std::size_t stop = end_of_hex(text, start);
+        // The "d" of "-dgram" is no group, and only a UUID has a long group after short ones.
+        if ((stop == start && !doubled) || (is_alphanumeric_at(text, stop) && text[start] > '9') ||
+            (stop - start >= mac_digits && groups < 4)) {
+            break;
+        }
+        shortened = shortened || doubled;
+        digits += stop - start;
+        ++groups;
+        end = stop;
+    }
+    if (groups == 3 && PciAddress::parse(text.substr(0, end + 2))) return 0;
+    return digits >= mac_digits || groups >= 4 || shortened ? end : 0;
+}
+
+/// Numbers values in the order in which they are first met.
+class Numbering {
+public:
+    std::size_t of(std::string_view value) {
+        return numbers_.try_emplace(std::string(value), numbers_.size() + 1).first->second;
+    }
+
+    void replace(std::string& value, std::string_view prefix, int digits = 1) {
+        if (!value.empty()) value = fmt::format("{}{:0{}}", prefix, of(value), digits);
+    }
+
+private:
+    std::map<std::string, std::size_t> numbers_;
+};
+
+class Scrubber {
+public:
+    explicit Scrubber(std::string_view host_name)
+        : host_names_{lower(host_name), lower(host_name.substr(0, host_name.find('.')))} {}
+
+    void operator()(std::string& text) {
+        const std::string lowered = lower(text);
+        std::string result;
+        for (std::size_t at = 0; at < text.size();) {
+            const std::string_view rest = std::string_view(lowered).substr(at);
+            const bool starts_word = at == 0 || !is_alphanumeric_at(lowered, at - 1);
+            if (const std::size_t host = starts_word ? host_name_length(rest) : 0) {
+                result += "HOST";
+                at += host;
+            } else if (const std::size_t length =
+                           is_hex_at(rest, 0) ? identifier_length(rest) : 0) {
+                result += fmt::format("{:012}", identifiers_.of(text.substr(at, length)));
+                at += length;
+            } else {
+                const std::size_t kept = std::max<std::size_t>(end_of_hex(rest, 0), 1);
+                result.append(text, at, kept);
+                at += kept;
+            }
+        }
+        text = std::move(result);
+    }
+
+private:
+    [[nodiscard]] std::size_t host_name_length(std::string_view text) const {
+        for (const std::string& name : host_names_) {
+            if (text.starts_with(name) && !is_alphanumeric_at(text, name.size()))
+                return name.size();
+        }
+        return 0;
+    }
+
+    std::array<std::string, 2> host_names_;
+    Numbering identifiers_;
+};
+
+/// Numbering would put the hosts of any two snapshots in one fabric. 48 bits of a hash (FNV-1a)
+/// tell fabrics apart, and are too few to give the id back.
+void replace_fabric_id(FabricId& fabric) {
+    if (fabric.id == FabricId().id) return;
+    std::uint64_t hash = 0xcbf29ce484222325;
+    for (const std::uint8_t byte : fabric.id) hash = (hash ^ byte) * 0x100000001b3;
+    hash ^= hash >> 32U;
+    fabric.id = {0xff};
+    for (std::size_t at = 0; at < 6; ++at)
+        fabric.id[fabric.id.size() - 1 - at] = static_cast<std::uint8_t>(hash >> (8 * at));
+}
+
+}  // namespace
+
+Machine anonymize(Machine machine, std::string_view host_name) {
+    Scrubber scrub(host_name);
+    Numbering subnets;
+    Numbering ports;
+    Numbering uuids;
+    for (Nic& nic : machine.nics) {
+        for (std::string* const text : {&nic.name, &nic.netdev, &nic.fault}) scrub(*text);
+        for (Offer& offer : nic.offers) {
+            for (std::string& domain : offer.domains) scrub(domain);
+        }
+        subnets.replace(nic.subnet, "subnet-");
+        subnets.replace(nic.ip_subnet, "subnet-");
+        ports.replace(nic.physical_port, "port-");
+    }
+    for (DriverDevice& device : machine.driver_devices) uuids.replace(device.uuid, "GPU-", 16);
+    if (machine.interconnect) {
+        for (auto& [address, membership] : machine.interconnect->fabrics) {
+            scrub(membership.detail);
+            replace_fabric_id(membership.id);
+        }
+    }
+    if (machine.health) {
+        for (RdmaHealth& device : machine.health->rdma) scrub(device.name);
+    }
+    for (std::string& warning : machine.warnings) scrub(warning);
+    return machine;
+}
+
+}  // namespace ft
