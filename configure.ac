@@ -19,6 +19,7 @@ FABTOPO_COMPILER
 
 FABTOPO_HWLOC
 FABTOPO_LIBFABRIC
+FABTOPO_PROVIDER_DIR
 PKG_CHECK_MODULES([IBVERBS], [libibverbs >= 1.11])
 PKG_CHECK_MODULES([PUGIXML], [pugixml])
 PKG_CHECK_MODULES([FMT], [fmt >= 8])
@@ -34,6 +35,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING is configured:
   prefix              $prefix
   hwloc               $HWLOC_FOUND
   libfabric           $LIBFABRIC_FOUND
+  provider and hook   $fiproviderdir
   fabtopo-mpi         $with_mpi
   tests               $enable_tests
   warnings as errors  $enable_werror])

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,7 @@ struct fabtopo {
     std::vector<ScopedRails> accelerator_rails;
     std::vector<ScopedRails> numa_rails;
     ScopedRails all_rails{};
+    std::optional<std::string> named_accelerator;  ///< The option, which wins over the variable.
 
 private:
     const char* keep(const std::optional<ft::PciAddress>& address);

@@ -42,8 +42,10 @@ const char* fabtopo_version() { return PACKAGE_VERSION; }
 int fabtopo_open(const fabtopo_options* options, fabtopo** topology) {
     if (const int status = ft::begin_call(__func__, topology)) return status;
     return ft::guarded([&] {
-        *topology =
-            new fabtopo(ft::open_topology(request_of(ft::read_sized(options, "fabtopo_options"))));
+        const fabtopo_options known = ft::read_sized(options, "fabtopo_options");
+        auto opened = std::make_unique<fabtopo>(ft::open_topology(request_of(known)));
+        opened->named_accelerator = given(known.accelerator);
+        *topology = opened.release();
     });
 }
 

@@ -27,17 +27,6 @@ std::vector<Slice> in_pci_order(const Machine& machine, Vendor vendor) {
     return slices;
 }
 
-/// Where nothing filters and no driver gives an order, as in a recording, there is only PCI order.
-std::vector<Slice> visible_of(const Machine& machine, Vendor vendor) {
-    const char* const variable = visibility_variable(vendor);
-    if (variable == nullptr && !is_driver_known(machine, vendor))
-        return in_pci_order(machine, vendor);
-    if (vendor == Vendor::nvidia || vendor == Vendor::amd)
-        return visible_to(machine, *runtime_of(vendor));
-    throw Error(ENODATA, "{} is set, and only {}'s runtime can resolve it; give a PCI address",
-                variable, title_of(vendor));
-}
-
 Choice named_device(const Machine& machine, const std::string& name) {
     if (const auto address = PciAddress::parse(name)) {
         const auto id = machine.find_accelerator(*address);
@@ -55,6 +44,17 @@ Choice named_device(const Machine& machine, const std::string& name) {
 }
 
 }  // namespace
+
+/// Where nothing filters and no driver gives an order, as in a recording, there is only PCI order.
+std::vector<Slice> visible_of(const Machine& machine, Vendor vendor) {
+    const char* const variable = visibility_variable(vendor);
+    if (variable == nullptr && !is_driver_known(machine, vendor))
+        return in_pci_order(machine, vendor);
+    if (vendor == Vendor::nvidia || vendor == Vendor::amd)
+        return visible_to(machine, *runtime_of(vendor));
+    throw Error(ENODATA, "{} is set, and only {}'s runtime can resolve it; give a PCI address",
+                variable, title_of(vendor));
+}
 
 std::optional<LocalRank> local_rank() {
     // The innermost launcher first: torchrun runs under mpirun, and mpirun under Slurm.
@@ -90,8 +90,8 @@ std::vector<Slice> visible_slices(const Machine& machine) {
 
 std::optional<Choice> process_accelerator(const Machine& machine,
                                           const std::optional<std::string>& given) {
-    if (given) return named_device(machine, *given);
-    if (const std::string name = resolve(Setting::accelerator); !trim(name).empty()) {
+    if (const std::string name = resolve(Setting::accelerator, given); !trim(name).empty()) {
+        if (given) return named_device(machine, name);
         const char* const variable = name_of(Setting::accelerator);
         return Choice{about(variable, [&] { return named_device(machine, name); }).slice,
                       fmt::format("{} is {}", variable, name)};

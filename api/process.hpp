@@ -23,6 +23,9 @@ std::optional<LocalRank> local_rank();
 /// What one runtime would show, by ordinal. Throws an Error if that cannot be known.
 std::vector<Slice> visible_to(const Machine& machine, RuntimeKind kind);
 
+/// One vendor's visible devices, in its runtime's order. Throws an Error if that cannot be known.
+std::vector<Slice> visible_of(const Machine& machine, Vendor vendor);
+
 /// The devices that the visibility variables leave. They are in their runtime's order, or in PCI
 /// order with several vendors or where no driver gives one. Throws an Error if that cannot be
 /// known.

@@ -44,7 +44,8 @@ int fabtopo_process_accelerator(const fabtopo* topology, const fabtopo_accelerat
     if (partition != nullptr) *partition = -1;
     if (const int status = ft::begin_call(__func__, accelerator, topology)) return status;
     return ft::guarded([&] {
-        if (const auto choice = ft::process_accelerator(topology->topology.machine))
+        if (const auto choice =
+                ft::process_accelerator(topology->topology.machine, topology->named_accelerator))
             hand_out(topology, choice->slice, accelerator, partition);
     });
 }
@@ -55,7 +56,7 @@ int fabtopo_process_rails(const fabtopo* topology, fabtopo_scope scope,
     const fabtopo::ScopedRails* both = &topology->all_rails;
     const int status = ft::guarded([&] {
         const ft::Machine& machine = topology->topology.machine;
-        if (const auto choice = ft::process_accelerator(machine)) {
+        if (const auto choice = ft::process_accelerator(machine, topology->named_accelerator)) {
             both = &topology->accelerator_rails[choice->slice.accelerator];
         } else if (const auto node = ft::bound_numa_node(machine)) {
             both = &topology->numa_rails[*node];

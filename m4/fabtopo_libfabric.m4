@@ -4,3 +4,25 @@ AC_DEFUN([FABTOPO_LIBFABRIC], [
   FABTOPO_WITH([libfabric], [LIBFABRIC], [fabric], [1.17], [rdma/fabric.h],
     [FI_MAJOR_VERSION == 1 && FI_MINOR_VERSION < 17])
 ])
+
+# FABTOPO_PROVIDER_DIR
+# Sets fiproviderdir. libfabric looks only in its own folder unless FI_PROVIDER_PATH is set, so that
+# is the default; but an installation whose place was chosen stays there.
+AC_DEFUN([FABTOPO_PROVIDER_DIR], [
+  AC_ARG_WITH([provider-dir],
+    [AS_HELP_STRING([--with-provider-dir=DIR],
+      [install the provider and the hook in DIR, or without DIR in libfabric's own folder
+       @<:@LIBDIR/libfabric if a prefix or LIBDIR is given, else libfabric's own@:>@])],
+    [], [AS_IF([test "$prefix$exec_prefix$libdir" = 'NONENONE${exec_prefix}/lib'],
+               [with_provider_dir=yes], [with_provider_dir=no])])
+  AS_CASE([$with_provider_dir],
+    [no], [fiproviderdir='${libdir}/libfabric'],
+    [yes], [AS_IF([test "$with_libfabric" = yes],
+              [fiproviderdir=`$PKG_CONFIG --variable=libdir libfabric`/libfabric],
+              [test -f "$LIBFABRIC_FOUND/lib64/libfabric.so"],
+              [fiproviderdir=$LIBFABRIC_FOUND/lib64/libfabric],
+              [fiproviderdir=$LIBFABRIC_FOUND/lib/libfabric])],
+    [/*], [fiproviderdir=$with_provider_dir],
+    [AC_MSG_ERROR([--with-provider-dir needs an absolute path])])
+  AC_SUBST([fiproviderdir])
+])

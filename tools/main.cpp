@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <exception>
+#include <span>
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
@@ -57,7 +58,7 @@ void add_common_options(CLI::App& app, Invocation& invocation) {
 
 class ParserOptions : public Options {
 public:
-    explicit ParserOptions(CLI::App& app) : app_(app) {}
+    ParserOptions(CLI::App& app, std::span<char*> argv) : app_(app), argv_(argv) {}
 
     void flag(const char* names, bool& value, const char* help) override {
         app_.add_flag(names, value, help);
@@ -77,11 +78,17 @@ public:
             option->expected(count)->allow_extra_args(false);
         } else {
             app_.positionals_at_end();
+            // CLI11 splits a word such as "[a,b]", so they are taken from the end of argv instead.
+            app_.parse_complete_callback([&app = app_, argv = argv_, option, &values] {
+                values.assign(argv.end() - std::ranges::count(app.parse_order(), option),
+                              argv.end());
+            });
         }
     }
 
 private:
     CLI::App& app_;
+    std::span<char*> argv_;
 };
 
 int run(int argc, char** argv) {
@@ -97,7 +104,7 @@ int run(int argc, char** argv) {
     for (const Listing& listing : subcommands()) {
         CLI::App* const parser = app.add_subcommand(listing.name, listing.summary);
         parser->callback([&chosen, &listing] { chosen = listing.subcommand.get(); });
-        ParserOptions options(*parser);
+        ParserOptions options(*parser, {argv, argv + argc});
         listing.subcommand->declare(options);
         add_common_options(*parser, invocation);
     }

@@ -61,7 +61,8 @@ struct fabtopo_options {
     enum fabtopo_log_level log_level; /* FABTOPO_LOG */
     fabtopo_log_fn log;               /* NULL: lines go to standard error */
     void* log_context;
-    const char* host; /* of NCCL XML with several hosts: a host_hash, or a place from 0 */
+    const char* host;        /* of NCCL XML with several hosts: a host_hash, or a place from 0 */
+    const char* accelerator; /* FABTOPO_ACCELERATOR, which <fabtopo/process.h> reads when asked */
 };
 
 /*

@@ -14,6 +14,7 @@
 #include "topo/formats/nccl.hpp"
 #include "topo/formats/nccl_attributes.hpp"
 #include "topo/formats/overlay.hpp"
+#include "topo/formats/snapshot.hpp"
 #include "topo/formats/xml.hpp"
 
 namespace ft {
@@ -65,6 +66,12 @@ void describe_drivers(Machine& machine, const Sysfs& sysfs) {
 }  // namespace
 
 Machine read_recording(std::string_view bytes, std::string_view host) {
+    if (looks_like_snapshot(bytes)) {
+        if (!host.empty()) throw Error(EINVAL, "a snapshot has one host, so none can be picked");
+        Machine machine = read_snapshot(bytes);
+        if (!machine.interconnect) machine.interconnect.emplace();  // never this host's links
+        return machine;
+    }
     const XmlFile file(bytes);
     const std::string_view root = file.root().name();
     if (root == hwloc_root_element) return read_hwloc_xml(file.root());

@@ -9,6 +9,8 @@
 #include <rdma/fi_errno.h>
 
 #include "topo/base/error.hpp"
+#include "topo/base/settings.hpp"
+#include "topo/base/text.hpp"
 
 namespace ft {
 namespace {
@@ -107,8 +109,14 @@ std::vector<FabricDevice> find_fabric_devices() {
     // Without hints, no provider is passed over for a mode that it demands.
     const std::uint32_t version =
         std::min<std::uint32_t>(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), fi_version());
+    // FI_PROVIDER='efa;ofi_fabtopo' would leave only our own provider's entries, which depend on
+    // the plan. This private flag of libfabric's gives the entries of the cores that it names.
+    constexpr std::uint64_t unfiltered = 1ULL << 58U;
+    const bool layered =
+        lower(environment("FI_PROVIDER").value_or("")).find("ofi_fabtopo") != std::string::npos;
     fi_info* raw = nullptr;
-    const int status = fi_getinfo(version, nullptr, nullptr, 0, nullptr, &raw);
+    const int status =
+        fi_getinfo(version, nullptr, nullptr, layered ? unfiltered : 0, nullptr, &raw);
     if (status == -FI_ENODATA) return {};
     if (status != 0)
         throw Error(-status, "libfabric cannot list the NICs: fi_getinfo: {}",

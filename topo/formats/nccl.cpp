@@ -101,7 +101,9 @@ private:
                     read_net(net, node);
             }
         }
-        return !seen.empty();
+        for (const pugi::xml_node net : element.children(nccl::own_net_element))
+            read_net(net, node);
+        return !seen.empty() || !element.child(nccl::own_net_element).empty();
     }
 
     void read_net(pugi::xml_node net, NodeId node) {

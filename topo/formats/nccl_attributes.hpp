@@ -16,6 +16,8 @@
 namespace ft::nccl {
 
 inline constexpr const char* root_element = "system";
+/// A <net> in all but name, directly inside its <pci> or <cpu>. NCCL skips it.
+inline constexpr const char* own_net_element = "fabtopo_net";
 
 /// The <cpu> elements of the host that has this host_hash, or this place in the file. `host` may be
 /// empty if the file has only one.
