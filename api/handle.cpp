@@ -39,11 +39,6 @@ std::uint64_t bps_or_zero(std::optional<ft::Bandwidth> bandwidth) {
     return bandwidth ? bandwidth->in_bps() : 0;
 }
 
-int numa_number(const ft::Tree& tree, ft::NodeId node) {
-    const auto numa = tree.numa_of(node);
-    return numa ? static_cast<int>(*numa) : FABTOPO_NUMA_UNKNOWN;
-}
-
 }  // namespace
 
 fabtopo::fabtopo(ft::Topology source) : topology(std::move(source)) {
@@ -62,7 +57,7 @@ fabtopo::fabtopo(ft::Topology source) : topology(std::move(source)) {
              .model = ft::model_of(machine.tree[accelerator.node].identity),
              .vendor = static_cast<fabtopo_vendor>(accelerator.vendor),
              .iface = static_cast<fi_hmem_iface>(ft::iface_of(accelerator.vendor)),
-             .numa = numa_number(machine.tree, accelerator.node),
+             .numa = ft::number_or_minus_one(machine.tree.numa_of(accelerator.node)),
              .partitions = accelerator.partitions});
         const auto& [group, share] = plan.accelerators[index];
         accelerator_rails.push_back({keep(share), group ? closest[*group] : fabtopo_rails{}});
@@ -93,11 +88,28 @@ void fabtopo::require_own(const fabtopo_rails& rails) const {
         throw ft::Error(FI_EINVAL, "the rails are not from this topology");
 }
 
+const fabtopo::ScopedRails& fabtopo::rails_led_by(
+    ft::NicId nic, std::optional<ft::AcceleratorId> accelerator) const {
+    const std::lock_guard lock(mutex_);
+    if (const auto known = led_rails_.find({nic, accelerator}); known != led_rails_.end())
+        return known->second;
+    const auto led = [&](std::vector<ft::NicId> rails) {
+        std::erase(rails, nic);
+        rails.insert(rails.begin(), nic);
+        return keep(rails);
+    };
+    const ScopedRails rails = accelerator
+                                  ? ScopedRails{led(topology.plan.accelerators[*accelerator].share),
+                                                led(topology.plan.closest(*accelerator))}
+                                  : ScopedRails{led({}), led({})};
+    return led_rails_[{nic, accelerator}] = rails;
+}
+
 const char* fabtopo::keep(const std::optional<ft::PciAddress>& address) {
     return address ? strings_.emplace_back(address->text()).c_str() : nullptr;
 }
 
-fabtopo_rails fabtopo::keep(const std::vector<ft::NicId>& ids) {
+fabtopo_rails fabtopo::keep(const std::vector<ft::NicId>& ids) const {
     std::vector<const fabtopo_nic*>& list = lists_.emplace_back();
     list.reserve(ids.size());
     for (const ft::NicId id : ids) list.push_back(&nics[id]);
@@ -118,7 +130,7 @@ fabtopo_nic fabtopo::describe(ft::NicId id) {
             .reason = text_or_null(use.reason),
             .status = static_cast<fabtopo_nic_status>(use.verdict),
             .port = nic.port,
-            .numa = numa_number(tree, nic.node),
+            .numa = ft::number_or_minus_one(tree.numa_of(nic.node)),
             .bandwidth_bps = bps_or_zero(use.bandwidth),
             .line_rate_bps = bps_or_zero(nic.line_rate),
             .pcie_bps = bps_or_zero(tree[nic.node].link),
@@ -140,9 +152,4 @@ int ft::pick_scope(const fabtopo::ScopedRails& both, fabtopo_scope scope,
         return fail(FI_EINVAL, "the scope must be FABTOPO_SHARE or FABTOPO_CLOSEST");
     *rails = &both[index];
     return 0;
-}
-
-const char* fabtopo_runtime_name(fabtopo_runtime runtime) {
-    const auto index = static_cast<std::size_t>(runtime);
-    return index < ft::all_runtimes.size() ? ft::name_of(ft::all_runtimes[index]) : nullptr;
 }

@@ -2,14 +2,16 @@
 
 #include <array>
 #include <deque>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <fabtopo/fabtopo.h>
 
+#include "api/memory.hpp"
 #include "api/topology.hpp"
-#include "hmem/kind.hpp"
 
 /// A topology, and every struct that a query can return, built once so that queries only point.
 struct fabtopo {
@@ -28,6 +30,15 @@ struct fabtopo {
     void require_own(const fabtopo_accelerator* accelerator) const;
     void require_own(const fabtopo_rails& rails) const;
 
+    [[nodiscard]] const fabtopo_accelerator* accelerator_or_null(
+        std::optional<ft::AcceleratorId> id) const noexcept {
+        return id ? &accelerators[*id] : nullptr;
+    }
+
+    /// That NIC, then the accelerator's other rails. Each such list is made when first asked for.
+    [[nodiscard]] const ScopedRails& rails_led_by(
+        ft::NicId nic, std::optional<ft::AcceleratorId> accelerator) const;
+
     const ft::Topology topology;
     std::vector<fabtopo_nic> nics;
     std::vector<fabtopo_accelerator> accelerators;
@@ -37,16 +48,30 @@ struct fabtopo {
     ScopedRails all_rails{};
     std::optional<std::string> named_accelerator;  ///< The option, which wins over the variable.
 
+    // These touch a vendor's library, so they wait until they are asked for.
+    const ft::Runtimes runtimes = ft::runtimes_of(topology.machine);
+    std::array<ft::Lazy<std::vector<fabtopo_device>>, ft::all_runtimes.size()> devices;
+    std::vector<ft::Lazy<std::vector<fabtopo_route>>> routes{topology.machine.accelerators.size()};
+
 private:
     const char* keep(const std::optional<ft::PciAddress>& address);
-    fabtopo_rails keep(const std::vector<ft::NicId>& ids);
+    fabtopo_rails keep(const std::vector<ft::NicId>& ids) const;
     fabtopo_nic describe(ft::NicId id);
 
     std::deque<std::string> strings_;
-    std::deque<std::vector<const fabtopo_nic*>> lists_;
+    mutable std::mutex mutex_;  // guards the next two, once the handle is open
+    mutable std::deque<std::vector<const fabtopo_nic*>> lists_;
+    mutable std::map<std::pair<ft::NicId, std::optional<ft::AcceleratorId>>, ScopedRails>
+        led_rails_;
 };
 
 namespace ft {
+
+/// The C API's way to say "unknown" of a number or an enum.
+template <typename Value>
+int number_or_minus_one(std::optional<Value> value) noexcept {
+    return value ? static_cast<int>(*value) : -1;
+}
 
 /// Throws an Error for a value that is no runtime.
 RuntimeKind kind_of(fabtopo_runtime runtime);

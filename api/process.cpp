@@ -7,11 +7,11 @@
 
 #include <hwloc.h>
 
+#include "api/memory.hpp"
 #include "hmem/visibility.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
-#include "topo/discover/nvml.hpp"
 
 namespace ft {
 namespace {
@@ -72,7 +72,7 @@ std::optional<LocalRank> local_rank() {
 }
 
 std::vector<Slice> visible_to(const Machine& machine, RuntimeKind kind) {
-    return visible_devices(machine, kind, [&] { return list_mig_instances(machine); });
+    return visible_devices(machine, kind, runtimes_of(machine).list_mig());
 }
 
 std::vector<Slice> visible_slices(const Machine& machine) {
@@ -125,6 +125,21 @@ std::optional<std::size_t> bound_numa_node(const Machine& machine) {
             return index;
     }
     return std::nullopt;
+}
+
+Platform platform_of(Vendor vendor) {
+    const auto kind = runtime_of(vendor);
+    if (!kind) return {"synapseai", ""};
+    const Machine none;
+    const Runtimes runtimes = runtimes_of(none);
+    try {
+        // CUDA tells its version before it starts; the others are not worth loading for nothing.
+        Runtime* const runtime =
+            kind == RuntimeKind::cuda ? &runtimes.load(*kind) : runtimes.loaded(*kind);
+        return {name_of(*kind), runtime != nullptr ? runtime->version() : ""};
+    } catch (const Error&) {
+        return {name_of(*kind), ""};
+    }
 }
 
 }  // namespace ft

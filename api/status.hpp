@@ -41,13 +41,17 @@ int guarded(Work&& work) noexcept {
     }
 }
 
+template <typename... Pointers>
+int require_arguments(const char* function, Pointers*... pointers) noexcept {
+    return ((pointers == nullptr) || ...) ? fail(FI_EINVAL, "{}: an argument is NULL", function)
+                                          : 0;
+}
+
 /// Clears a call's result, and checks that neither it nor any other pointer is null.
 template <typename Result, typename... Pointers>
 int begin_call(const char* function, Result* result, const Pointers*... pointers) noexcept {
     if (result != nullptr) *result = {};
-    if (result == nullptr || ((pointers == nullptr) || ...))
-        return fail(FI_EINVAL, "{}: an argument is NULL", function);
-    return 0;
+    return require_arguments(function, result, pointers...);
 }
 
 }  // namespace ft

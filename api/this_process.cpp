@@ -67,8 +67,7 @@ int fabtopo_process_rails(const fabtopo* topology, fabtopo_scope scope,
 
 int fabtopo_sort_infos(const fabtopo* topology, const fabtopo_rails* rails, unsigned flags,
                        fi_info** list) {
-    if (topology == nullptr || list == nullptr)
-        return ft::fail(FI_EINVAL, "{}: an argument is NULL", __func__);
+    if (const int status = ft::require_arguments(__func__, topology, list)) return status;
     if ((flags & ~FABTOPO_SORT_ONLY_RAILS) != 0)
         return ft::fail(FI_EBADFLAGS, "{}: unknown flags {:#x}", __func__, flags);
     if (rails == nullptr) {

@@ -1,5 +1,23 @@
 CORE_UNITS += hmem/CORE.unity.cpp
 CORE_FILES += \
+	hmem/classify.cpp hmem/classify.hpp \
+	hmem/cuda.cpp \
+	hmem/cuda_abi.hpp \
 	hmem/device_lists.cpp hmem/device_lists.hpp \
+	hmem/diagnosis.cpp hmem/diagnosis.hpp \
+	hmem/hip.cpp \
+	hmem/hip_abi.hpp \
+	hmem/host_memory.cpp hmem/host_memory.hpp \
+	hmem/hsa.cpp hmem/hsa.hpp \
+	hmem/hsa_abi.hpp \
 	hmem/kind.hpp \
-	hmem/visibility.cpp hmem/visibility.hpp
+	hmem/mr_attr.hpp \
+	hmem/neuron.cpp \
+	hmem/neuron_abi.hpp \
+	hmem/registration.cpp hmem/registration.hpp \
+	hmem/rocm_match.cpp hmem/rocm_match.hpp \
+	hmem/runtime.cpp hmem/runtime.hpp \
+	hmem/runtimes.cpp hmem/runtimes.hpp \
+	hmem/visibility.cpp hmem/visibility.hpp \
+	hmem/ze.cpp \
+	hmem/ze_abi.hpp

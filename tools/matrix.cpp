@@ -7,13 +7,10 @@
 #include "tools/describe.hpp"
 #include "tools/json.hpp"
 #include "tools/layout.hpp"
+#include "tools/peers.hpp"
 
 namespace ft::tools {
 namespace {
-
-// NICs are the rows, since machines have more of them. Eight columns of "NODE*" leave room for
-// names.
-constexpr AcceleratorId accelerators_per_block = 8;
 
 bool is_rail(const Plan& plan, AcceleratorId accelerator, NicId nic) {
     return std::ranges::binary_search(plan.accelerators[accelerator].share, nic);
@@ -26,6 +23,7 @@ std::vector<NicId> all_nics(const Topology& topology) {
 }
 
 void print_matrix_json(const Topology& topology) {
+    const std::vector<Json> peers = peers_json(topology);
     Json accelerators = Json::array();
     for (AcceleratorId id = 0; id < topology.machine.accelerators.size(); ++id) {
         const Accelerator& accelerator = topology.machine.accelerators[id];
@@ -34,11 +32,13 @@ void print_matrix_json(const Topology& topology) {
             nics[nic]["usable"] = topology.plan.nics[nic].usable();
             nics[nic]["rail"] = is_rail(topology.plan, id, nic);
         }
-        accelerators.push_back({{"pci", accelerator.pci.text()}, {"nics", nics}});
+        accelerators.push_back(
+            {{"pci", accelerator.pci.text()}, {"nics", nics}, {"peers", peers[id]}});
     }
     print_json({{"accelerators", accelerators}, {"warnings", topology.warnings}});
 }
 
+/// NICs are the rows, since machines have more of them.
 void print_block(const Topology& topology, const std::vector<NicId>& nics, AcceleratorId first,
                  AcceleratorId end) {
     const Machine& machine = topology.machine;
@@ -97,6 +97,7 @@ class MatrixCommand : public Subcommand {
                  first += accelerators_per_block) {
                 print_block(topology, nics, first, std::min(count, first + accelerators_per_block));
             }
+            print_peers(topology);
             print_legend(topology.machine, invocation.verbose);
         }
         return exit_done;
@@ -104,7 +105,7 @@ class MatrixCommand : public Subcommand {
 };
 
 const bool matrix_enlisted =
-    enlist<MatrixCommand>(20, "matrix", "The path from each accelerator to each NIC");
+    enlist<MatrixCommand>(20, "matrix", "Each accelerator's path to each NIC and each peer");
 
 }  // namespace
 }  // namespace ft::tools

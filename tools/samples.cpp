@@ -53,6 +53,7 @@ Machine h100_efa() {
         }
         builder.accelerator(builder.function(bridge, on_bus(first + 8), h100, gen5(16)));
     }
+    builder.link_all(Vendor::nvidia, LinkKind::nvlink, true, 18, gbps(200));
     return builder.build();
 }
 
@@ -69,6 +70,7 @@ Machine mi300x_roce() {
         builder.nic(builder.function(bridge, on_bus(first + 6), thor2, gen5(16)), Network::roce,
                     fmt::format("bnxt_re{}", gpu), gbps(400));
     }
+    builder.link_all(Vendor::amd, LinkKind::xgmi, false, 1, gbps(512));
     const NodeId storage = builder.host_bridge(sockets[0]);
     for (std::uint8_t port = 0; port < 2; ++port) {
         builder.nic(builder.function(storage, on_bus(0x31, port), connectx6_lx, gen4(8)),
@@ -91,6 +93,23 @@ Machine mi250x_slingshot() {
                     Network::slingshot, fmt::format("cxi{}", module), gbps(200));
         builder.accelerator(builder.function(host, on_bus(first + 6), mi250x, gen4(16)));
     }
+    // Four links join the halves of a module, two the modules of a pair, and one the others.
+    const auto half = [](unsigned number) {
+        return on_bus(0xc1 + 8 * (number / 2) + 5 * (number % 2));
+    };
+    for (const auto& [from, to, count] : std::to_array<std::array<unsigned, 3>>({{0, 1, 4},
+                                                                                 {2, 3, 4},
+                                                                                 {4, 5, 4},
+                                                                                 {6, 7, 4},
+                                                                                 {0, 6, 2},
+                                                                                 {2, 4, 2},
+                                                                                 {0, 2, 1},
+                                                                                 {1, 3, 1},
+                                                                                 {1, 5, 1},
+                                                                                 {3, 7, 1},
+                                                                                 {4, 6, 1},
+                                                                                 {5, 7, 1}}))
+        builder.link(half(from), half(to), LinkKind::xgmi, count, gbps(400));
     return builder.build();
 }
 
@@ -114,6 +133,7 @@ Machine mixed() {
     add_nic(right, 0x96, "mlx5_3").state = PortState::down;
     builder.accelerator(
         builder.function(builder.host_bridge(sockets[1]), on_bus(0xb1), gaudi2, gen4(16)));
+    builder.link_all(Vendor::amd, LinkKind::xgmi, false, 3, gbps(400));
     return builder.build();
 }
 

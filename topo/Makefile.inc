@@ -41,6 +41,7 @@ CORE_FILES += \
 	topo/model/partitions.cpp topo/model/partitions.hpp \
 	topo/model/path.cpp topo/model/path.hpp \
 	topo/model/pci_address.cpp topo/model/pci_address.hpp \
+	topo/model/peer_memory.hpp \
 	topo/model/route.cpp topo/model/route.hpp \
 	topo/model/tree.cpp topo/model/tree.hpp \
 	topo/plan/deal.cpp topo/plan/deal.hpp \

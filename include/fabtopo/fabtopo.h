@@ -13,6 +13,7 @@
 #ifndef FABTOPO_FABTOPO_H
 #define FABTOPO_FABTOPO_H
 
+#include <fabtopo/links.h>
 #include <fabtopo/memory.h>
 #include <fabtopo/process.h>
 #include <fabtopo/topology.h>

@@ -39,7 +39,7 @@ struct fabtopo_device {
 };
 
 /*
- * These three load and start the runtime.
+ * These three load and start the runtime. A negative `partition` takes the first of any.
  *   -FI_ENOSYS  it is unavailable: no library, a stub, a missing symbol, no device
  *   -FI_ENODEV  it has no such ordinal, or does not show that accelerator and partition
  */
@@ -71,14 +71,21 @@ struct fabtopo_buffer {
     enum fabtopo_memory kind;
     enum fi_hmem_iface iface; /* FI_HMEM_SYSTEM for host and pinned memory, and for no other */
     int device;               /* for the member of fi_mr_attr.device that goes with `iface` */
-    int numa;                 /* of its first page or its accelerator, or FABTOPO_NUMA_UNKNOWN */
+    /*
+     * Of its first page or its accelerator. For an untouched page it may be FABTOPO_NUMA_UNKNOWN;
+     * the rails are then those of the calling thread's node, where registering will put it.
+     */
+    int numa;
     /* NULL for host and pinned memory, and where the runtime does not tell the owner. */
     const struct fabtopo_accelerator* accelerator;
     int partition;                     /* -1 without an accelerator, or if it cannot be told */
-    const struct fabtopo_rails* rails; /* its share; never NULL */
+    const struct fabtopo_rails* rails; /* its share; under Neuron the attached EFA comes first */
     const struct fabtopo_rails* closest;
-    const void* runtime; /* private */
-    void* context;       /* private */
+    struct {
+        void* runtime;
+        void* context;
+        int ordinal;
+    } internal;
 };
 
 /*
@@ -136,7 +143,7 @@ enum fabtopo_dmabuf {
 struct fabtopo_mr_options {
     size_t size;     /* sizeof(struct fabtopo_mr_options) */
     uint64_t access; /* 0: FI_SEND, FI_RECV, FI_READ, FI_WRITE, FI_REMOTE_READ, FI_REMOTE_WRITE */
-    uint64_t requested_key; /* used where the provider does not choose keys */
+    uint64_t requested_key; /* where the provider does not choose keys; 0: any that is free */
     uint64_t flags;         /* for fi_mr_regattr() */
     void* context;          /* of each fid_mr */
     enum fabtopo_dmabuf dmabuf;
@@ -185,8 +192,8 @@ const struct fabtopo_region* fabtopo_region_at(const struct fabtopo_registration
 
 /*
  * Closes the regions, which must happen before their domains and the topology close. Accepts NULL.
- * If libfabric refuses one, as cxi does while its endpoint is open, the others are closed, the
- * registration stays valid, and the call can be repeated.
+ * libfabric may refuse one that is bound to an open endpoint. The registration then keeps just
+ * those, and the call can be repeated.
  */
 int fabtopo_deregister(struct fabtopo_registration* registration);
 

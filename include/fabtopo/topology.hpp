@@ -1,4 +1,4 @@
-// RAII over <fabtopo/topology.h>, whose comments are the reference. C++17.
+// RAII over <fabtopo/topology.h> and <fabtopo/links.h>, whose comments are the reference. C++17.
 #ifndef FABTOPO_TOPOLOGY_HPP
 #define FABTOPO_TOPOLOGY_HPP
 
@@ -7,6 +7,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include <fabtopo/links.h>
 #include <fabtopo/topology.h>
 
 namespace fabtopo_cxx {
@@ -14,6 +15,7 @@ namespace fabtopo_cxx {
 using Accelerator = fabtopo_accelerator;
 using Nic = fabtopo_nic;
 using NumaNode = fabtopo_numa_node;
+using Route = fabtopo_route;
 
 // What a failed call throws.
 class Error : public std::runtime_error {
@@ -161,6 +163,10 @@ public:
     }
     [[nodiscard]] fabtopo_path host_path(int numa, const Nic& nic) const {
         return detail::call<fabtopo_path>(fabtopo_path_from_numa, get(), numa, &nic);
+    }
+
+    [[nodiscard]] const Route& route(const Accelerator& from, const Accelerator& to) const {
+        return *detail::call<const Route*>(fabtopo_route_between, get(), &from, &to);
     }
 
 private:

@@ -3,14 +3,20 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <type_traits>
 
 namespace ft {
 
 /// A function of a shared library: its name, and its type as a call takes it.
 template <typename Signature>
 struct Symbol {
+    using Pointer = Signature*;
+
     const char* name;
 };
+
+template <const auto& symbol>
+using Function = typename std::remove_reference_t<decltype(symbol)>::Pointer;
 
 /// A vendor's shared library. It is never closed: few of them survive being unloaded.
 class Library {

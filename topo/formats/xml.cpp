@@ -23,7 +23,8 @@ XmlFile::XmlFile(std::string_view bytes) {
     const pugi::xml_parse_result result = document_.load_buffer(bytes.data(), bytes.size());
     if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
     if (root().empty())
-        throw Error(EINVAL, "not XML; expected hwloc XML, or NCCL or RCCL topology XML");
+        throw Error(EINVAL,
+                    "not XML; expected hwloc XML, NCCL or RCCL topology XML, or a snapshot");
     if (!result) {
         const std::string_view before = bytes.substr(0, static_cast<std::size_t>(result.offset));
         throw Error(EINVAL, "the XML is cut short or damaged at line {}: {}",

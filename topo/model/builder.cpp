@@ -64,9 +64,28 @@ Nic& MachineBuilder::nic(NodeId place, Network network, const std::string& name,
     return machine_.nics.emplace_back(std::move(nic));
 }
 
+void MachineBuilder::link(PciAddress from, std::optional<PciAddress> to, LinkKind kind,
+                          std::uint32_t count, Bandwidth each) {
+    machine_.interconnect->links.push_back({from, to, kind, count, each * count});
+    if (to) machine_.interconnect->links.push_back({*to, from, kind, count, each * count});
+}
+
+void MachineBuilder::link_all(Vendor vendor, LinkKind kind, bool switched, std::uint32_t count,
+                              Bandwidth each) {
+    for (const Accelerator& from : machine_.accelerators) {
+        if (from.vendor != vendor) continue;
+        if (switched) link(from.pci, std::nullopt, kind, count, each);
+        for (const Accelerator& to : machine_.accelerators) {
+            if (!switched && to.vendor == vendor && from.pci < to.pci)
+                link(from.pci, to.pci, kind, count, each);
+        }
+    }
+}
+
 Machine MachineBuilder::build() const {
     Machine machine = machine_;
     machine.normalize();
+    machine.interconnect->normalize();
     return machine;
 }
 

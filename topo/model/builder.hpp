@@ -29,6 +29,11 @@ public:
     Nic& nic(NodeId place, Network network, const std::string& name,
              std::optional<Bandwidth> line_rate);
 
+    /// Links each of the vendor's accelerators to each other one, or to the switches.
+    void link_all(Vendor vendor, LinkKind kind, bool switched, std::uint32_t count, Bandwidth each);
+    void link(PciAddress from, std::optional<PciAddress> to, LinkKind kind, std::uint32_t count,
+              Bandwidth each);
+
     [[nodiscard]] Machine build() const;
 
 private:

@@ -1,0 +1,147 @@
+#include "hmem/classify.hpp"
+
+#include <cstring>
+#include <vector>
+
+#include "hmem/host_memory.hpp"
+#include "topo/base/error.hpp"
+
+namespace ft {
+namespace {
+
+Range checked_range(const void* address, std::size_t length) {
+    const Range range{reinterpret_cast<std::uintptr_t>(address), length};
+    if (length == 0) throw Error(EINVAL, "the range at {} is empty", address);
+    if (range.address + length < range.address)
+        throw Error(EFAULT, "{} bytes at {} run past the end of the address space", length,
+                    address);
+    return range;
+}
+
+Error bad_range(const Range& range, const std::string& problem) {
+    return {EFAULT, "the {} bytes at {:#x} {}", range.length, range.address, problem};
+}
+
+/// Only VMM may go on into a further piece, and only on the same device.
+void require_one_owner(Runtime& runtime, const Range& range, Allocation piece) {
+    const std::uintptr_t end = range.address + range.length;
+    while (piece.end.value_or(0) < end) {
+        const bool may_go_on = !piece.end || piece.kind == MemoryKind::vmm;
+        const std::uintptr_t next_address = piece.end.value_or(end - 1);
+        const auto next = may_go_on ? runtime.find(next_address) : std::nullopt;
+        if (!next || next->kind != piece.kind || next->end.value_or(end) <= next_address) {
+            throw bad_range(
+                range,
+                fmt::format("run past the {} memory that they start in{}", name_of(piece.kind),
+                            piece.end ? fmt::format(", which ends at {:#x}", *piece.end) : ""));
+        }
+        if (next->owner.ordinal != piece.owner.ordinal || next->attached_nic != piece.attached_nic)
+            throw bad_range(range, "span several devices; look up each device's part by itself");
+        piece.end = next->end.value_or(end);
+    }
+}
+
+void set_accelerator(const Machine& machine, AcceleratorId id, Range& range) {
+    range.accelerator = id;
+    range.numa = machine.tree.numa_of(machine.accelerators[id].node);
+}
+
+void set_owner(const Machine& machine, Runtime& runtime, const Allocation& allocation,
+               Range& range) {
+    require_one_owner(runtime, range, allocation);
+    range.iface = iface_of(vendor_of(runtime.kind()));
+    range.runtime = &runtime;
+    range.owner = allocation.owner;
+    range.attached_nic = allocation.attached_nic;
+    // As others do under Neuron: a number that fails if a provider should ever use it.
+    range.hmem_device = -1;
+    if (!allocation.owner.ordinal) return;
+    const std::vector<RuntimeDevice>& devices = runtime.devices();
+    const auto ordinal = static_cast<std::size_t>(*allocation.owner.ordinal);
+    if (ordinal >= devices.size()) return;
+    const RuntimeDevice& device = devices[ordinal];
+    if (!device.accelerator) {
+        throw Error(ENODEV, "{:#x} is on {} device {}, but {}", range.address,
+                    name_of(runtime.kind()), ordinal, device.doubt);
+    }
+    set_accelerator(machine, *device.accelerator, range);
+    range.partition = device.partition;
+    range.hmem_device = device.hmem_device;
+}
+
+/// Sets the kind, and the owner of any memory that is not the host's.
+void ask_runtimes(const Runtimes& runtimes, Range& range) {
+    for (const RuntimeKind kind : all_runtimes) {
+        Runtime* const runtime = runtimes.loaded(kind);
+        const auto allocation = runtime != nullptr ? runtime->find(range.address) : std::nullopt;
+        if (!allocation) continue;
+        range.kind = allocation->kind;
+        if (range.kind != MemoryKind::pinned) {
+            set_owner(runtimes.machine(), *runtime, *allocation, range);
+        } else if (const std::uintptr_t last = range.address + range.length - 1;
+                   last >= allocation->end.value_or(0)) {
+            // A program may lock just a part of its buffer.
+            const auto rest = runtime->find(last);
+            if (!rest || rest->kind != MemoryKind::pinned) range.kind = MemoryKind::host;
+        }
+        return;
+    }
+}
+
+}  // namespace
+
+Range classify(const Runtimes& runtimes, const void* address, std::size_t length) {
+    Range range = checked_range(address, length);
+    ask_runtimes(runtimes, range);
+    if (range.iface != HmemIface::system) return range;
+    if (!is_host_range(range.address, length)) {
+        throw bad_range(range,
+                        "are not all mapped host memory, and no started runtime knows them; for "
+                        "memory of Gaudi, name the accelerator");
+    }
+    range.numa = numa_node_of(range.address);
+    return range;
+}
+
+Range classify_on(const Runtimes& runtimes, AcceleratorId accelerator, int device,
+                  const void* address, std::size_t length) {
+    const Accelerator& named = runtimes.machine().accelerators[accelerator];
+    Range range = checked_range(address, length);
+    // Gaudi's addresses are in a space of their own, where any number may stand.
+    if (runtime_of(named.vendor)) {
+        ask_runtimes(runtimes, range);
+        const bool known = range.kind != MemoryKind::host;
+        if (known ? range.iface != iface_of(named.vendor) ||
+                        range.accelerator.value_or(accelerator) != accelerator
+                  : is_host_readable(range.address).value_or(false)) {
+            throw Error(EINVAL, "{} is {} memory that is not on {}", address, name_of(range.kind),
+                        named.pci.text());
+        }
+    }
+    if (range.accelerator) return range;
+    if (range.kind == MemoryKind::host) range.kind = MemoryKind::device;
+    range.iface = iface_of(named.vendor);
+    range.hmem_device = device;
+    set_accelerator(runtimes.machine(), accelerator, range);
+    if (named.partitions == 1) range.partition = 0;
+    return range;
+}
+
+void copy_memory(const Runtimes& runtimes, void* to, const void* from, std::size_t length) {
+    if (length == 0) return;
+    const Range target = classify(runtimes, to, length);
+    const Range source = classify(runtimes, from, length);
+    if (target.runtime != nullptr && source.runtime != nullptr &&
+        target.runtime != source.runtime) {
+        std::vector<char> staged(length);
+        source.runtime->copy(staged.data(), from, length, source.owner);
+        target.runtime->copy(to, staged.data(), length, target.owner);
+    } else if (const Range& side = target.runtime != nullptr ? target : source;
+               side.runtime != nullptr) {
+        side.runtime->copy(to, from, length, side.owner);
+    } else {
+        std::memmove(to, from, length);
+    }
+}
+
+}  // namespace ft

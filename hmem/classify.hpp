@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "hmem/runtimes.hpp"
+
+namespace ft {
+
+/// A range of memory, and whose it is.
+struct Range {
+    std::uintptr_t address = 0;
+    std::size_t length = 0;
+    MemoryKind kind = MemoryKind::host;
+    HmemIface iface = HmemIface::system;
+    int hmem_device = 0;
+    std::optional<AcceleratorId> accelerator{};
+    std::optional<std::uint32_t> partition{};
+    std::optional<std::uint32_t> numa{};
+    std::optional<PciAddress> attached_nic{};  ///< The NIC that the runtime itself names.
+    Runtime* runtime = nullptr;  ///< Null for host memory, and where no runtime knows it.
+    Owner owner{};
+};
+
+/// Asks the runtimes that the process has started, then the kernel. A range within one allocation
+/// takes at most three calls of its runtime, and each VMM piece eleven. Throws an Error: EFAULT for
+/// a range that is not all one owner's, ENODEV for a device that the machine lacks.
+Range classify(const Runtimes& runtimes, const void* address, std::size_t length);
+
+/// The same where the caller names the accelerator, and its number in the vendor's runtime.
+Range classify_on(const Runtimes& runtimes, AcceleratorId accelerator, int device,
+                  const void* address, std::size_t length);
+
+/// Copies between host, CUDA and HIP memory.
+void copy_memory(const Runtimes& runtimes, void* to, const void* from, std::size_t length);
+
+}  // namespace ft

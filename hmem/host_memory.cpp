@@ -1,0 +1,74 @@
+#include "hmem/host_memory.hpp"
+
+#include <linux/mempolicy.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <cerrno>
+
+namespace ft {
+namespace {
+
+void* page_of(std::uintptr_t address) noexcept {
+    return reinterpret_cast<void*>(address / page_size() * page_size());
+}
+
+/// With no address, the thread's policy counts.
+std::optional<std::uint32_t> only_node_of_policy(void* page) noexcept {
+    constexpr std::size_t word_bits = 8 * sizeof(unsigned long);
+    std::array<unsigned long, 1024 / word_bits> nodes{};
+    int mode = MPOL_DEFAULT;
+    if (syscall(SYS_get_mempolicy, &mode, nodes.data(), nodes.size() * word_bits + 1, page,
+                page != nullptr ? MPOL_F_ADDR : 0) != 0)
+        return std::nullopt;
+    if (mode == MPOL_DEFAULT && page != nullptr) return only_node_of_policy(nullptr);
+    std::optional<std::uint32_t> only;
+    for (std::size_t word = 0; word < nodes.size(); ++word) {
+        if (nodes[word] == 0) continue;
+        if (only || !std::has_single_bit(nodes[word])) return std::nullopt;
+        only = word * word_bits + static_cast<std::size_t>(std::countr_zero(nodes[word]));
+    }
+    return only;
+}
+
+}  // namespace
+
+std::size_t page_size() noexcept { return static_cast<std::size_t>(getpagesize()); }
+
+std::optional<bool> is_host_readable(std::uintptr_t address) noexcept {
+    char byte = 0;
+    const iovec to{&byte, 1};
+    const iovec from{reinterpret_cast<void*>(address), 1};
+    // The raw call, since a sanitizer's wrapper would take a bad address for our fault.
+    if (syscall(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) == 1) return true;
+    return errno == EFAULT ? std::optional(false) : std::nullopt;
+}
+
+bool is_host_range(std::uintptr_t address, std::size_t length) noexcept {
+    // MS_ASYNC does nothing but check that all is mapped.
+    const bool has_hole =
+        syscall(SYS_msync, page_of(address), address % page_size() + length, MS_ASYNC) != 0 &&
+        errno == ENOMEM;
+    return !has_hole && is_host_readable(address).value_or(true) &&
+           is_host_readable(address + length - 1).value_or(true);
+}
+
+std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept {
+    // get_mempolicy(MPOL_F_NODE) would report the node of the shared zero page for untouched
+    // memory.
+    void* page = page_of(address);
+    int node = -1;
+    if (syscall(SYS_move_pages, 0, 1, &page, nullptr, &node, 0) == 0 && node >= 0) return node;
+    return only_node_of_policy(page);
+}
+
+std::optional<std::uint32_t> current_numa_node() noexcept {
+    unsigned node = 0;
+    return syscall(SYS_getcpu, nullptr, &node, nullptr) == 0 ? std::optional(node) : std::nullopt;
+}
+
+}  // namespace ft

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+/// What the kernel says of this process's memory. Nothing here faults or allocates. An answer is
+/// missing where a sandbox forbids the call.
+namespace ft {
+
+std::size_t page_size() noexcept;
+
+/// Whether the byte is ordinary memory. Runtimes reserve device addresses as ranges that are not.
+std::optional<bool> is_host_readable(std::uintptr_t address) noexcept;
+
+/// False if the range has a hole, or if its first or last byte is not ordinary memory.
+bool is_host_range(std::uintptr_t address, std::size_t length) noexcept;
+
+/// The node that holds the page or, before it is touched, the one node that its policy allows.
+std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept;
+
+/// The node of the CPU that this thread runs on, which is where a page goes when it touches it.
+std::optional<std::uint32_t> current_numa_node() noexcept;
+
+}  // namespace ft

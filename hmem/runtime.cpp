@@ -1,0 +1,47 @@
+#include "hmem/runtime.hpp"
+
+#include "topo/base/error.hpp"
+#include "topo/model/partitions.hpp"
+
+namespace ft {
+
+const char* name_of(MemoryKind kind) noexcept {
+    constexpr std::array names{"host", "pinned", "device", "managed", "vmm"};
+    return names[static_cast<std::size_t>(kind)];
+}
+
+const std::vector<RuntimeDevice>& Runtime::devices() {
+    return *devices_.get([&] {
+        auto listed = std::make_unique<std::vector<RuntimeDevice>>(list_devices());
+        if (listed->empty()) throw Error(ENOSYS, "it shows no device");
+        return listed;
+    });
+}
+
+RuntimeDevice Runtime::device_at(const Machine& machine, PciAddress address, int ordinal) const {
+    RuntimeDevice device{.accelerator = accelerator_behind(machine, vendor_of(kind_), address),
+                         .hmem_device = ordinal};
+    if (!device.accelerator) {
+        device.doubt = fmt::format("the topology has no {} accelerator at {}",
+                                   title_of(vendor_of(kind_)), address.text());
+    } else if (machine.accelerators[*device.accelerator].partitions == 1) {
+        device.partition = 0;
+    }
+    return device;
+}
+
+void Runtime::throw_unsupported() const {
+    throw Error(ENOSYS, "fabtopo allocates and copies only under cuda and hip, not {}",
+                name_of(kind_));
+}
+
+void* Runtime::allocate(int /*ordinal*/, std::size_t /*length*/) { throw_unsupported(); }
+
+void Runtime::free(void* /*address*/, const Owner& /*owner*/) { throw_unsupported(); }
+
+void Runtime::copy(void* /*to*/, const void* /*from*/, std::size_t /*length*/,
+                   const Owner& /*owner*/) {
+    throw_unsupported();
+}
+
+}  // namespace ft

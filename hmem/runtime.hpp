@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hmem/kind.hpp"
+#include "topo/base/descriptor.hpp"
+#include "topo/base/lazy.hpp"
+#include "topo/model/machine.hpp"
+
+namespace ft {
+
+/// The values of enum fabtopo_memory.
+enum class MemoryKind { host, pinned, device, managed, vmm };
+
+const char* name_of(MemoryKind kind) noexcept;
+
+/// A device as one runtime shows it.
+struct RuntimeDevice {
+    std::optional<AcceleratorId> accelerator{};
+    std::optional<std::uint32_t> partition{};
+    std::optional<std::uint64_t> hsa_agent{};
+    int hmem_device = 0;  ///< What libfabric calls it in fi_mr_attr.device.
+    std::string doubt{};  ///< Why any of the above is missing.
+};
+
+/// Whose memory something is.
+struct Owner {
+    std::optional<int> ordinal{};
+    void* context = nullptr;  ///< CUDA's. VMM and pool memory have none.
+};
+
+/// One allocation, or one mapped piece of a reserved range.
+struct Allocation {
+    MemoryKind kind = MemoryKind::device;
+    Owner owner{};
+    std::optional<std::uintptr_t> end{};  ///< Nothing if the runtime does not tell.
+    std::optional<PciAddress> attached_nic{};
+};
+
+struct Dmabuf {
+    Descriptor file;
+    std::uint64_t offset = 0;  ///< Of the first byte that was asked for.
+};
+
+/// A vendor's compute runtime, whose library is loaded. What it cannot do throws an Error (ENOSYS).
+class Runtime {
+public:
+    explicit Runtime(RuntimeKind kind) : kind_(kind) {}
+    virtual ~Runtime() = default;
+
+    [[nodiscard]] RuntimeKind kind() const noexcept { return kind_; }
+
+    /// By ordinal. The first call starts the runtime. Throws an Error (ENOSYS) if there are none.
+    const std::vector<RuntimeDevice>& devices();
+
+    /// Nothing if the address is not its own, or if the process has not started it.
+    virtual std::optional<Allocation> find(std::uintptr_t address) = 0;
+
+    /// Without starting it. Empty where that cannot be done.
+    virtual std::string version() { return {}; }
+
+    /// Makes the owner's context current on this thread, until the matching leave().
+    virtual void enter(const Owner& /*owner*/) {}
+    virtual void leave(const Owner& /*owner*/) noexcept {}
+
+    /// Nothing if it does not say.
+    virtual std::optional<bool> can_export(int /*ordinal*/) { return std::nullopt; }
+    /// The owner's context must be current. `pcie` asks for CUDA's mapping through the PCIe window.
+    virtual Dmabuf export_dmabuf(std::uintptr_t address, std::size_t length, bool pcie) = 0;
+
+    virtual void* allocate(int ordinal, std::size_t length);
+    virtual void free(void* address, const Owner& owner);
+    /// `owner` is that of a side which is this runtime's.
+    virtual void copy(void* to, const void* from, std::size_t length, const Owner& owner);
+
+protected:
+    virtual std::vector<RuntimeDevice> list_devices() = 0;
+
+    /// The device at that address or alias. Its partition is known if the accelerator has only one.
+    [[nodiscard]] RuntimeDevice device_at(const Machine& machine, PciAddress address,
+                                          int ordinal) const;
+
+private:
+    [[noreturn]] void throw_unsupported() const;
+
+    RuntimeKind kind_;
+    Lazy<std::vector<RuntimeDevice>> devices_;
+};
+
+/// Holds an owner's context current, and gives the thread its own back. `runtime` may be null.
+class Binding {
+public:
+    Binding(Runtime* runtime, const Owner& owner) : runtime_(runtime), owner_(owner) {
+        if (runtime_ != nullptr) runtime_->enter(owner_);
+    }
+    Binding(const Binding&) = delete;
+    Binding& operator=(const Binding&) = delete;
+    ~Binding() {
+        if (runtime_ != nullptr) runtime_->leave(owner_);
+    }
+
+private:
+    Runtime* runtime_;
+    Owner owner_;
+};
+
+}  // namespace ft
