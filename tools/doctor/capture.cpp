@@ -1,0 +1,48 @@
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "tools/command.hpp"
+#include "tools/doctor/facts.hpp"
+#include "topo/base/atomic_file.hpp"
+#include "topo/base/error.hpp"
+#include "topo/formats/snapshot.hpp"
+
+namespace ft::doctor {
+namespace {
+
+std::string own_host_name() {
+    std::array<char, HOST_NAME_MAX + 2> name{};
+    return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
+}
+
+class CaptureCommand : public tools::Subcommand {
+    void declare(tools::Options& options) override {
+        options.optional("-o,--output", output_, "FILE", "Write it there, atomically");
+        options.flag("--keep-identifiers", identified_, "Keep subnets, UUIDs and MAC addresses");
+    }
+
+    int run(const tools::Invocation& invocation) override {
+        if (output_ && output_->empty()) throw Error(EINVAL, "--output: the name is empty");
+        const Topology topology = open_with_facts(invocation, default_time_limit);
+        const std::string snapshot = write_snapshot(
+            topology.machine, identified_ ? SnapshotForm::identified : SnapshotForm::anonymous,
+            topology.live ? own_host_name() : "");
+        if (output_ && *output_ != "-") {
+            about("cannot write " + *output_, [&] { write_file_atomically(*output_, snapshot); });
+        } else {
+            about("cannot write the output", [&] { write_all(STDOUT_FILENO, snapshot); });
+        }
+        return tools::exit_done;
+    }
+
+    std::optional<std::string> output_;
+    bool identified_ = false;
+};
+
+const bool capture_enlisted = tools::enlist<CaptureCommand>(
+    100, "capture", "Write a snapshot that -i reads, as for a bug report");
+
+}  // namespace
+}  // namespace ft::doctor
