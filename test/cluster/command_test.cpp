@@ -1,0 +1,143 @@
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "test/cluster/records.hpp"
+#include "test/support/process.hpp"
+#include "test/support/scratch.hpp"
+#include "topo/base/file.hpp"
+
+namespace ft::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string cluster_output(std::vector<std::string> arguments, const std::string& input = "") {
+    arguments.insert(arguments.begin(), "cluster");
+    const Outcome outcome = run_fabtopo(arguments, input);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome.out;
+}
+
+TEST(ClusterCommand, TheSummaryNamesTheOddHostAndCheckFailsForIt) {
+    EXPECT_EQ(cluster_output({format_1_path}), read_file(SOURCE_DIR "/test/cluster/format-1.txt"));
+    EXPECT_EQ(run_fabtopo({"cluster", "--check", format_1_path}).status, 1);
+    EXPECT_EQ(run_fabtopo({"cluster", "--check", "-"}, hosts_text({0, 0}, 2)).status, 0);
+    const json odd = json::parse(cluster_output({format_1_path, "--json"}))["odd_hosts"];
+    ASSERT_EQ(odd.size(), 1U);
+    EXPECT_EQ(odd[0]["hostname"], "node2");
+    EXPECT_EQ(odd[0]["aspect"], "speeds");
+}
+
+TEST(ClusterCommand, LongListsAreCutUnlessVerbose) {
+    const std::string records = hosts_text(std::vector<unsigned>(10), 1);
+    EXPECT_THAT(cluster_output({"-"}, records), HasSubstr("  and 2 more hosts\n"));
+    EXPECT_THAT(cluster_output({"-", "-v"}, records), HasSubstr("  h9: rank 9\n"));
+}
+
+TEST(ClusterCommand, JsonHasTheShapeAndEachRanksCoordinates) {
+    const json even =
+        json::parse(cluster_output({"-", "--json"}, hosts_text({1, 1, 2, 2, 3, 3}, 4)));
+    EXPECT_EQ(even["format"], 1);
+    EXPECT_EQ(even["hosts"], 6);
+    EXPECT_EQ(even["domains"], 3);
+    EXPECT_EQ(even["shape"], json({3, 2, 4}));
+    EXPECT_EQ(even["ranks"][13], json::parse(R"({"rank": 13, "coords": [1, 1, 1]})"));
+
+    const json mixed = json::parse(cluster_output({"--json", "-"}, hosts_text({1, 0, 1}, 1)));
+    EXPECT_EQ(mixed["shape"], nullptr);
+    EXPECT_EQ(mixed["ranks"][2], json::parse(R"({"rank": 2, "coords": null})"));
+    EXPECT_EQ(mixed["groups"], json::parse(R"({"node": [[0], [1], [2]], "fabric": [[0, 2], [1]],
+                                               "rdma": [[0, 1, 2]]})"));
+}
+
+TEST(ClusterCommand, PairPrintsTheTierAndOnRequestTheRails) {
+    EXPECT_EQ(cluster_output({format_1_path, "--pair", "0", "1"}), "node\n");
+    EXPECT_EQ(cluster_output({"--pair", "0", "2", format_1_path}), "fabric\n");
+    EXPECT_EQ(cluster_output({format_1_path, "--pair", "0", "5", "-v"}),
+              "rdma\n"
+              "  RAIL OF 0  RAIL OF 5  Gb/s  SUBNET\n"
+              "  0 mlx5_0   2 mlx5_2   400   fe80:0000:0000:0000\n"
+              "  1 mlx5_1   3 mlx5_3   252   fe80:0000:0000:0001\n");
+    const json pair = json::parse(cluster_output({format_1_path, "--pair", "5", "0", "--json"}));
+    EXPECT_EQ(pair["tier"], "rdma");
+    EXPECT_EQ(pair["rails"][1]["local"]["id"], 3);
+    EXPECT_EQ(pair["rails"][1]["remote"]["id"], 1);
+
+    const std::string apart = record_text(0, "a", 0, R"(, "rails": [{"subnet": "x"}])") +
+                              record_text(1, "b", 0, R"(, "rails": [{"subnet": "y"}])");
+    EXPECT_THAT(cluster_output({"-", "--pair", "0", "1", "-v"}, apart), HasSubstr("give --routed"));
+    EXPECT_THAT(cluster_output({"-", "--pair", "0", "1", "-v", "--routed"}, apart),
+                HasSubstr("  routed\n"));
+}
+
+TEST(ClusterCommand, PeersAreListedByTier) {
+    EXPECT_EQ(cluster_output({format_1_path, "--peers", "2"}),
+              "node:   2-3\nfabric: 0-1\nrdma:   4-7\n");
+    EXPECT_EQ(json::parse(cluster_output({format_1_path, "--peers", "2", "--json"}))["peers"],
+              json::parse(R"({"node": [2, 3], "fabric": [0, 1], "rdma": [4, 5, 6, 7]})"));
+}
+
+TEST(ClusterCommand, NamesFromRecordsStayText) {
+    const std::string records =
+        record_text(0, R"(\u001b[2J\")", 0, R"(, "model": "\u009b", "hostname": "\u0007")") +
+        record_text(1, "b", 0) + record_text(2, "c", 0);
+    const std::string text = cluster_output({"-"}, records);
+    EXPECT_THAT(text, HasSubstr("\\x07 (\\x1b[2J\") differs in accelerators"));
+    EXPECT_THAT(text, Not(testing::ContainsRegex("[\x1b\x9b\x07]")));
+    EXPECT_EQ(json::parse(cluster_output({"-", "--json"}, records))["odd_hosts"][0]["host"],
+              "\x1b[2J\"");
+}
+
+TEST(ClusterCommand, TheRecordHasTheLaunchersRankAndItsAcceleratorsRails) {
+    ScopedEnv env("FABTOPO_HOST_ID", "rack 1");
+    env.set("RANK", "11");
+    env.set("WORLD_SIZE", "16");
+    env.set("LOCAL_RANK", "3");
+    const json map = json::parse(run_fabtopo({"--sample", "h100-efa", "--json"}).out);
+    const json record = json::parse(cluster_output({"--record", "--sample", "h100-efa"}));
+    EXPECT_EQ(record["rank"], 11);
+    EXPECT_EQ(record["ranks"], 16);
+    EXPECT_EQ(record["host"], "rack 1");
+    EXPECT_EQ(record["platform"]["name"], "cuda");
+    EXPECT_EQ(record["pci"], map["accelerators"][3]["pci"]);
+    ASSERT_EQ(record["rails"].size(), 4U);
+    EXPECT_EQ(record["rails"][3]["id"], map["accelerators"][3]["rails"][3]["id"]);
+
+    const json given = json::parse(
+        cluster_output({"--record", "--sample", "h100-efa", "--rank", "40", "--accelerator", "0"}));
+    EXPECT_EQ(given["rank"], 40);
+    EXPECT_FALSE(given.contains("ranks"));
+    EXPECT_EQ(given["pci"], map["accelerators"][0]["pci"]);
+}
+
+TEST(ClusterCommand, TheLiveRecordHasTheBootIdAndIsACluster) {
+    const ScopedEnv env("FABTOPO_HOST_ID", "");
+    const std::string record = cluster_output({"--record", "--rank", "0"});
+    EXPECT_EQ(json::parse(record)["host"], read_attribute("/proc/sys/kernel/random/boot_id"));
+    EXPECT_EQ(json::parse(cluster_output({"-", "--json"}, record))["hosts"], 1);
+}
+
+TEST(ClusterCommand, BadUsageOrInputExits2) {
+    const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
+        {{"cluster"}, "give either a file of records or --record"},
+        {{"cluster", "/no/such"}, "/no/such: No such file"},
+        {{"cluster", "-"}, "standard input: line 1: the record is cut short"},
+        {{"cluster", format_1_path, "--pair", "0", "8"}, "there is no rank 8"},
+        {{"cluster", format_1_path, "--peers", "x"}, "--peers: 'x' is not a number"},
+        {{"cluster", format_1_path, "--rank", "0"}, "go with --record"},
+        {{"cluster", "--record", "--sample", "mixed", "--rank", "2", "--ranks", "2"},
+         "there is no rank 2 in a job of 2 ranks"},
+        {{"cluster", "--record", "--sample", "mixed", "--rank", "16777216"}, "'rank' must be"},
+    };
+    for (const auto& [arguments, message] : cases) {
+        const Outcome outcome = run_fabtopo(arguments, "{");
+        EXPECT_EQ(outcome.status, 2) << message;
+        EXPECT_EQ(outcome.out, "");
+        EXPECT_THAT(outcome.err, HasSubstr(message));
+    }
+}
+
+}  // namespace
+}  // namespace ft::test

@@ -1,0 +1,219 @@
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "api/own_record.hpp"
+#include "api/process.hpp"
+#include "tools/command.hpp"
+#include "tools/json.hpp"
+#include "tools/layout.hpp"
+#include "topo/base/error.hpp"
+#include "topo/base/settings.hpp"
+#include "topo/base/text.hpp"
+#include "topo/cluster/pairing.hpp"
+#include "topo/cluster/reader.hpp"
+#include "topo/cluster/report.hpp"
+
+namespace ft::tools {
+namespace {
+
+cluster::Rank parse_rank(const std::string& source, const std::string& text) {
+    const auto number = parse_integer<cluster::Rank>(trim(text));
+    if (!number) throw Error(EINVAL, "{}: '{}' is not a number from 0", source, text);
+    return *number;
+}
+
+cluster::Rank rank_in(const cluster::Cluster& world, const char* option, const std::string& text) {
+    const cluster::Rank rank = parse_rank(option, text);
+    if (rank >= world.size())
+        throw Error(EINVAL, "there is no rank {}; the ranks are 0 to {}", rank, world.size() - 1);
+    return rank;
+}
+
+/// Both come from one launcher, the innermost: torchrun runs under mpirun, and mpirun under Slurm.
+void ask_launcher(RecordRequest& request) {
+    constexpr std::array launchers = std::to_array<std::pair<const char*, const char*>>({
+        {"RANK", "WORLD_SIZE"},
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"PMI_RANK", "PMI_SIZE"},
+        {"PALS_RANKID", nullptr},
+        {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+        {"PMIX_RANK", nullptr},
+    });
+    const auto value_of = [](const char* variable) -> std::optional<cluster::Rank> {
+        const std::string text = variable != nullptr ? environment(variable).value_or("") : "";
+        // -1 is PyTorch's "not distributed".
+        if (trim(text).empty() || text == "-1") return std::nullopt;
+        return parse_rank(variable, text);
+    };
+    for (const auto& [rank_variable, size_variable] : launchers) {
+        if (const auto rank = value_of(rank_variable)) {
+            request.rank = *rank;
+            request.ranks = value_of(size_variable);
+            return;
+        }
+    }
+}
+
+Json paired_rail_json(const cluster::Rail& rail) {
+    return {{"id", json_of(rail.id)},
+            {"name", json_of(std::string(rail.name))},
+            {"subnet", json_of(std::string(rail.subnet))},
+            {"gbps", json_of(rail.bandwidth)}};
+}
+
+std::string paired_rail_text(const cluster::Rail& rail) {
+    return fmt::format("{} {}", text_of(rail.id), rail.name);
+}
+
+class ClusterCommand : public Subcommand {
+    void declare(Options& options) override {
+        options.optional("file", file_, "FILE", "Records, one rank a line; - is stdin");
+        options.words("--pair", pair_, 2, "RANK",
+                      "Print the tier of two ranks; with -v, their rails");
+        options.flag("--routed", routed_, "With --pair: routers join the subnets");
+        options.optional("--peers", peers_, "RANK", "Print a rank's peers at each tier");
+        options.flag("--check", check_, "Exit with 1 if the hosts differ");
+        options.flag("--record", record_, "Print this process's record");
+        options.optional("--rank", rank_, "RANK",
+                         "With --record: its rank (default: the launcher's)");
+        options.optional("--ranks", ranks_, "COUNT", "With --record: the size of the job");
+        options.optional("--accelerator", accelerator_, "DEVICE",
+                         "With --record: a PCI address or a visible device's number");
+    }
+
+    int run(const Invocation& invocation) override {
+        check_usage(invocation);
+        if (record_) {
+            print_record(open(invocation));
+            return exit_done;
+        }
+        const cluster::Cluster world = cluster::read_cluster(*file_);
+        if (!pair_.empty()) {
+            print_pair(world, invocation);
+            return exit_done;
+        }
+        if (peers_) {
+            print_peers(world, invocation);
+            return exit_done;
+        }
+        const std::vector<cluster::Oddity> oddities = find_oddities(world);
+        const auto write = [](std::string_view text) { fmt::print("{}", text); };
+        if (invocation.json) {
+            write_json(world, oddities, write);
+        } else {
+            write_summary(world, oddities, invocation.verbose, write);
+        }
+        return check_ && !oddities.empty() ? exit_problem : exit_done;
+    }
+
+    void check_usage(const Invocation& invocation) const {
+        if (record_ == file_.has_value())
+            throw Error(EINVAL, "give either a file of records or --record");
+        if (std::ranges::count(std::array{record_, check_, !pair_.empty(), peers_.has_value()},
+                               true) > 1)
+            throw Error(EINVAL, "give only one of --record, --pair, --peers and --check");
+        if (!record_ && (rank_ || ranks_ || accelerator_))
+            throw Error(EINVAL, "--rank, --ranks and --accelerator go with --record");
+        if (!record_ && (invocation.request.input || !invocation.sample.empty()))
+            throw Error(EINVAL, "--input and --sample go with --record");
+        if (routed_ && pair_.empty()) throw Error(EINVAL, "--routed goes with --pair");
+    }
+
+    void print_record(const Topology& topology) const {
+        RecordRequest request;
+        if (rank_) {
+            request.rank = parse_rank("--rank", *rank_);
+        } else {
+            ask_launcher(request);
+        }
+        if (ranks_) request.ranks = parse_rank("--ranks", *ranks_);
+        if (const auto choice = process_accelerator(topology.machine, accelerator_)) {
+            request.slice = choice->slice;
+        } else if (!topology.machine.accelerators.empty()) {
+            fmt::print(stderr,
+                       "fabtopo: warning: nothing says which accelerator this process uses, so its "
+                       "record has none; give --accelerator\n");
+        }
+        fmt::print("{}\n", record_line(own_record(topology, request)));
+    }
+
+    void print_pair(const cluster::Cluster& world, const Invocation& invocation) const {
+        const cluster::Rank a = rank_in(world, "--pair", pair_[0]);
+        const cluster::Rank b = rank_in(world, "--pair", pair_[1]);
+        const char* const tier = name_of(world.tier(a, b));
+        const auto pairs = pair_rails(world.roster(), a, b,
+                                      routed_ ? cluster::Reach::routed : cluster::Reach::subnet);
+        Json rails = Json::array();
+        Table table;
+        table.add_row(
+            {fmt::format("RAIL OF {}", a), fmt::format("RAIL OF {}", b), "Gb/s", "SUBNET"});
+        for (const auto [from, to] : pairs) {
+            const cluster::Rail local = world.roster().rail(a, from);
+            const cluster::Rail remote = world.roster().rail(b, to);
+            rails.push_back(
+                {{"local", paired_rail_json(local)}, {"remote", paired_rail_json(remote)}});
+            std::string subnet =
+                local.subnet == remote.subnet ? std::string(local.subnet) : "routed";
+            if (local.subnet.empty() || remote.subnet.empty()) subnet = unknown;
+            table.add_row({paired_rail_text(local), paired_rail_text(remote),
+                           text_of(lower_known(local.bandwidth, remote.bandwidth)), subnet});
+        }
+        if (invocation.json) {
+            print_json({{"ranks", {a, b}}, {"tier", tier}, {"rails", rails}});
+            return;
+        }
+        fmt::print("{}\n", tier);
+        if (!invocation.verbose) return;
+        if (pairs.empty()) {
+            fmt::print("No rails meet: {}.\n", why_unpaired(world.roster(), a, b));
+        } else {
+            table.print();
+        }
+    }
+
+    static std::string why_unpaired(const cluster::Roster& roster, cluster::Rank a,
+                                    cluster::Rank b) {
+        for (const cluster::Rank rank : {a, b}) {
+            if (roster[rank].rail_count == 0) return fmt::format("rank {} has none", rank);
+        }
+        return pair_rails(roster, a, b, cluster::Reach::routed).empty()
+                   ? "they are on different networks"
+                   : "they share no subnet. If routers join them, give --routed";
+    }
+
+    void print_peers(const cluster::Cluster& world, const Invocation& invocation) const {
+        const cluster::Rank rank = rank_in(world, "--peers", *peers_);
+        Json sets = Json::object();
+        for (const cluster::Tier tier : cluster::all_tiers) {
+            const cluster::Peers peers = world.peers(rank, tier);
+            if (invocation.json) {
+                Json& set = sets[name_of(tier)] = Json::array();
+                for (std::size_t at = 0; at < peers.size(); ++at) set.push_back(peers[at]);
+            } else {
+                print_wrapped(rank_ranges(peers),
+                              fmt::format("{:<8}", std::string(name_of(tier)) + ":"));
+            }
+        }
+        if (invocation.json) print_json({{"rank", rank}, {"peers", sets}});
+    }
+
+    std::optional<std::string> file_;
+    std::vector<std::string> pair_;
+    std::optional<std::string> peers_;
+    std::optional<std::string> rank_;
+    std::optional<std::string> ranks_;
+    std::optional<std::string> accelerator_;
+    bool record_ = false;
+    bool routed_ = false;
+    bool check_ = false;
+};
+
+const bool cluster_enlisted =
+    enlist<ClusterCommand>(60, "cluster", "Tiers, groups and odd hosts, from ranks' records");
+
+}  // namespace
+}  // namespace ft::tools

@@ -1,0 +1,81 @@
+#include "topo/cluster/record.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "topo/base/error.hpp"
+#include "topo/base/text.hpp"
+
+namespace ft::cluster {
+namespace {
+
+using Object = nlohmann::ordered_json;
+
+void put_known(Object& object, const char* key, const std::string& text) {
+    if (!text.empty()) object[key] = text;
+}
+
+Object object_of(const Record::Rail& rail) {
+    Object object = Object::object();
+    if (rail.id) object["id"] = *rail.id;
+    put_known(object, "name", rail.name);
+    put_known(object, "network", rail.network);
+    put_known(object, "subnet", rail.subnet);
+    if (rail.bandwidth) {
+        const std::uint64_t mbps = rail.bandwidth->in_mbps();
+        object["gbps"] = mbps % 1000 == 0 ? Object(mbps / 1000) : Object(rail.bandwidth->in_gbps());
+    }
+    return object;
+}
+
+}  // namespace
+
+std::string record_line(const Record& record) {
+    Object object{{"format", record_format}, {"rank", record.rank}};
+    if (record.ranks) object["ranks"] = *record.ranks;
+    object["host"] = record.host;
+    put_known(object, "hostname", record.hostname);
+    if (!record.platform.empty()) object["platform"]["name"] = record.platform;
+    if (!record.platform_version.empty()) object["platform"]["version"] = record.platform_version;
+    object["pci"] = record.pci ? Object(record.pci->text()) : Object();
+    object["partition"] = record.partition;
+    put_known(object, "model", record.model);
+    if (is_fabric(record.fabric))
+        object["fabric"] = {{"id", hex_of(record.fabric)}, {"clique", record.fabric.clique}};
+    object["rails"] = Object::array();
+    for (const Record::Rail& rail : record.rails) object["rails"].push_back(object_of(rail));
+    try {
+        return object.dump(-1, ' ', true);
+    } catch (const Object::type_error&) {
+        // Replacing the bytes could give two hosts one id.
+        throw Error(EINVAL, "the record of host '{}' has a text that is not UTF-8",
+                    printable(record.host));
+    }
+}
+
+std::string json_text(std::string_view text) {
+    return text.empty() ? "null"
+                        : Object(text).dump(-1, ' ', true, Object::error_handler_t::replace);
+}
+
+std::optional<FabricId> parse_fabric_id(std::string_view hex, std::uint32_t clique) noexcept {
+    hex = trim(hex);
+    if (hex.starts_with("0x") || hex.starts_with("0X")) hex.remove_prefix(2);
+    FabricId fabric{.clique = clique};
+    std::size_t digits = 0;
+    for (std::size_t at = hex.size(); at-- > 0;) {
+        if (hex[at] == '-') continue;
+        const auto digit = parse_integer<unsigned>(hex.substr(at, 1), 16);
+        if (!digit || digits == 2 * fabric.id.size()) return std::nullopt;
+        fabric.id[fabric.id.size() - 1 - digits / 2] |=
+            static_cast<std::uint8_t>(*digit << (digits % 2 * 4));
+        ++digits;
+    }
+    return fabric;
+}
+
+std::string hex_of(const FabricId& fabric) {
+    return fmt::format("{:02x}", fmt::join(fabric.id, ""));
+}
+
+}  // namespace ft::cluster
