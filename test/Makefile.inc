@@ -23,9 +23,12 @@ SUPPORT_FILES = \
 	test/support/infos.cpp test/support/infos.hpp \
 	test/support/process.cpp test/support/process.hpp \
 	test/support/property.hpp \
+	test/support/runtimes.cpp test/support/runtimes.hpp \
 	test/support/scratch.cpp test/support/scratch.hpp \
 	test/support/sys_tree.cpp test/support/sys_tree.hpp
 TEST_LIBS = test/libsupport.la libcore.la $(GTEST_LIBS) -lrapidcheck
+
+include test/fakes/Makefile.inc
 
 UNIT_TEST_UNITS += test/base/UNIT_TEST.unity.cpp test/discover/UNIT_TEST.unity.cpp \
 	test/formats/UNIT_TEST.unity.cpp test/model/UNIT_TEST.unity.cpp test/plan/UNIT_TEST.unity.cpp \
