@@ -126,16 +126,24 @@ TEST(Probe, AProviderThatMisbehavesIsAProblem) {
     ScopedEnv env;
     preload(env, ".libs/libfaulty.so");
     for (const auto& [fault, message] : std::map<std::string, std::string>{
-             {"hang", "did not finish within 0.5 s"},
+             {"hang", "did not finish within 3 s"},
              {"crash", "its process died: Killed"},
              {"nomem", "memory"},
              {"short", "differs from what was sent, first at byte 2097151"}}) {
         env.set("FAULTY", fault);
         const Outcome outcome =
-            run_fabtopo(over_loopback + Names{"--timeout", fault == "hang" ? "0.5" : "60"});
+            run_fabtopo(over_loopback + Names{"--timeout", fault == "hang" ? "3" : "60"});
         EXPECT_EQ(outcome.status, 1) << fault;
         EXPECT_THAT(findings_of(outcome, "probe").at(0).value("what", ""), HasSubstr(message));
     }
+}
+
+TEST(Probe, TheTimeLimitAlsoHoldsWhileTheMachineIsRead) {
+    ScopedEnv env("FAULTY", "hang-early");
+    preload(env, ".libs/libfaulty.so");
+    const Outcome outcome = run_fabtopo(over_loopback + Names{"--timeout", "0.1"});
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("reading this machine did not finish within 0.1 s"));
 }
 
 TEST(Probe, ItGivesUpAfterThreeCrashes) {

@@ -55,14 +55,21 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* co
     return 0;
 }
 
+void hang() {
+    static_cast<void>(std::signal(SIGTERM, SIG_IGN));
+    for (;;) pause();
+}
+
 }  // namespace
+
+extern "C" uint32_t fi_version() {
+    if (fault_is("hang-early")) hang();
+    return reinterpret_cast<decltype(&fi_version)>(dlsym(RTLD_NEXT, "fi_version"))();
+}
 
 extern "C" int fi_fabric(fi_fabric_attr* attr, fid_fabric** fabric, void* context) {
     if (fault_is("crash")) static_cast<void>(std::raise(SIGKILL));
-    if (fault_is("hang")) {
-        static_cast<void>(std::signal(SIGTERM, SIG_IGN));
-        for (;;) pause();
-    }
+    if (fault_is("hang")) hang();
     // A layered provider opens its core's fabric from within this call.
     static thread_local int depth = 0;
     ++depth;

@@ -29,6 +29,7 @@ COMMAND_FILES += $(DOCTOR_CHECK_FILES) \
 	tools/doctor/open_domain.cpp tools/doctor/open_domain.hpp \
 	tools/doctor/probe.cpp tools/doctor/probe.hpp \
 	tools/doctor/report.cpp tools/doctor/report.hpp \
+	tools/doctor/time_limit.cpp tools/doctor/time_limit.hpp \
 	tools/doctor/transfer.cpp tools/doctor/transfer.hpp \
 	tools/doctor/worker.cpp tools/doctor/worker.hpp
 

@@ -5,6 +5,7 @@
 
 #include "tools/command.hpp"
 #include "tools/doctor/facts.hpp"
+#include "tools/doctor/time_limit.hpp"
 #include "topo/base/atomic_file.hpp"
 #include "topo/base/error.hpp"
 #include "topo/formats/snapshot.hpp"
@@ -21,11 +22,12 @@ class CaptureCommand : public tools::Subcommand {
     void declare(tools::Options& options) override {
         options.optional("-o,--output", output_, "FILE", "Write it there, atomically");
         options.flag("--keep-identifiers", identified_, "Keep subnets, UUIDs and MAC addresses");
+        options.optional("--timeout", timeout_, "SECONDS", "The limit for each step (30)");
     }
 
     int run(const tools::Invocation& invocation) override {
         if (output_ && output_->empty()) throw Error(EINVAL, "--output: the name is empty");
-        const Topology topology = open_with_facts(invocation, default_time_limit);
+        const Topology topology = open_with_facts(invocation, parse_time_limit(timeout_));
         const std::string snapshot = write_snapshot(
             topology.machine, identified_ ? SnapshotForm::identified : SnapshotForm::anonymous,
             topology.live ? own_host_name() : "");
@@ -38,6 +40,7 @@ class CaptureCommand : public tools::Subcommand {
     }
 
     std::optional<std::string> output_;
+    std::optional<std::string> timeout_;
     bool identified_ = false;
 };
 

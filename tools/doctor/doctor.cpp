@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 
 #include "tools/command.hpp"
@@ -7,27 +6,17 @@
 #include "tools/doctor/facts.hpp"
 #include "tools/doctor/probe.hpp"
 #include "tools/doctor/report.hpp"
+#include "tools/doctor/time_limit.hpp"
 #include "tools/doctor/worker.hpp"
 #include "topo/base/error.hpp"
-#include "topo/base/text.hpp"
 
 namespace ft::doctor {
 namespace {
 
-std::chrono::milliseconds parse_time_limit(const std::string& text) {
-    constexpr double most_seconds = 3600;
-    std::string_view rest;
-    const double seconds = leading_number(trim(text), &rest).value_or(0);
-    if (seconds <= 0 || seconds > most_seconds || !rest.empty())
-        throw Error(EINVAL, "--timeout: '{}' is not a number of seconds up to {}", text,
-                    most_seconds);
-    return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
-}
-
 class DoctorCommand : public tools::Subcommand {
     void declare(tools::Options& options) override {
         options.flag("--probe", probe_, "Also move data over each rail, within this host");
-        options.optional("--timeout", timeout_, "SECONDS", "For each probe and each runtime (30)");
+        options.optional("--timeout", timeout_, "SECONDS", "The limit for each step (30)");
     }
 
     int run(const tools::Invocation& invocation) override {
@@ -38,8 +27,7 @@ class DoctorCommand : public tools::Subcommand {
                                           : answer_about_facts(topology, runtimes, question);
             });
         }
-        const std::chrono::milliseconds limit =
-            timeout_ ? parse_time_limit(*timeout_) : default_time_limit;
+        const std::chrono::milliseconds limit = parse_time_limit(timeout_);
         const Topology topology = open_with_facts(invocation, limit);
         if (probe_ && !topology.live)
             throw Error(EINVAL, "--probe needs the live machine, and this is a recording");

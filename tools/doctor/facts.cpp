@@ -7,8 +7,10 @@
 
 #include "tools/doctor/checks.hpp"
 #include "tools/doctor/open_domain.hpp"
+#include "tools/doctor/time_limit.hpp"
 #include "tools/doctor/worker.hpp"
 #include "topo/base/error.hpp"
+#include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 #include "topo/discover/health.hpp"
 
@@ -22,6 +24,7 @@ OpenDomain domain_to_ask(const Topology& topology) {
         if (has_rdma_fabric(topology.plan))
             return OpenDomain::on_rail(topology, topology.plan.rails().front(), true);
     } catch (const Error&) {
+        // The next ones will do.
     }
     try {
         return OpenDomain::of_provider("shm");
@@ -96,10 +99,15 @@ void add_runtime_facts(Topology& topology, std::chrono::milliseconds limit) {
 
 Topology open_with_facts(tools::Invocation invocation, std::chrono::milliseconds limit) {
     invocation.request.fresh = true;
+    std::optional<Watchdog> watchdog;
+    // A recording may come slowly down a pipe.
+    if (invocation.sample.empty() && resolve(Setting::input, invocation.request.input).empty())
+        watchdog.emplace(limit, "reading this machine");
     Topology topology = tools::open(invocation);
     if (!topology.machine.interconnect) topology.machine.interconnect = topology.interconnect();
     if (!topology.live) return topology;
     topology.machine.health = read_health(topology.machine, Sysfs::from_environment());
+    watchdog.reset();
     add_runtime_facts(topology, limit);
     return topology;
 }

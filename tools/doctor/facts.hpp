@@ -8,11 +8,9 @@
 
 namespace ft::doctor {
 
-/// Starting CUDA on eight idle GPUs can take many seconds.
-inline constexpr std::chrono::seconds default_time_limit{30};
-
 /// Opens what the options ask for, with its links in the Machine. The live machine is read afresh,
-/// and gets its health facts. `limit` is for each question to a runtime or to libfabric.
+/// and gets its health facts. `limit` is for that reading, and for each question to a runtime or to
+/// libfabric.
 Topology open_with_facts(tools::Invocation invocation, std::chrono::milliseconds limit);
 
 /// The worker's side of that.
