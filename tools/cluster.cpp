@@ -44,7 +44,8 @@ void ask_launcher(RecordRequest& request) {
         {"PMIX_RANK", nullptr},
     });
     const auto value_of = [](const char* variable) -> std::optional<cluster::Rank> {
-        const std::string text = variable != nullptr ? environment(variable).value_or("") : "";
+        if (variable == nullptr) return std::nullopt;
+        const std::string text = environment(variable).value_or("");
         // -1 is PyTorch's "not distributed".
         if (trim(text).empty() || text == "-1") return std::nullopt;
         return parse_rank(variable, text);

@@ -3,7 +3,9 @@
 
 #include "test/cluster/records.hpp"
 #include "test/support/process.hpp"
+#include "test/support/runtimes.hpp"
 #include "test/support/scratch.hpp"
+#include "test/support/sys_tree.hpp"
 #include "topo/base/file.hpp"
 
 namespace ft::test {
@@ -117,6 +119,20 @@ TEST(ClusterCommand, TheLiveRecordHasTheBootIdAndIsACluster) {
     const std::string record = cluster_output({"--record", "--rank", "0"});
     EXPECT_EQ(json::parse(record)["host"], read_attribute("/proc/sys/kernel/random/boot_id"));
     EXPECT_EQ(json::parse(cluster_output({"-", "--json"}, record))["hosts"], 1);
+}
+
+TEST(ClusterCommand, TheRecordHasNvmlsFabricOnceItIsComplete) {
+    SysTree sys;
+    sys.function("0000:10:00.0", h100);
+    const std::string id = "000102030405060708090a0b0c0d0e0f";
+    const auto record_in_state = [&](int state) {
+        ScopedEnv env;
+        use_fakes(env,
+                  fmt::format("nvml pci=0000:10:00.0 fabric={} clique=9 state={};", id, state));
+        return json::parse(cluster_output({"--record", "--accelerator", "10:00.0"}));
+    };
+    EXPECT_EQ(record_in_state(3)["fabric"], json({{"id", id}, {"clique", 9}}));
+    EXPECT_FALSE(record_in_state(2).contains("fabric"));
 }
 
 TEST(ClusterCommand, BadUsageOrInputExits2) {

@@ -50,6 +50,7 @@ TEST(Records, HowAFileWasSavedChangesNothing) {
           mark + "\r\n" + replaced(clean, "\n", "\n" + mark), clean.substr(0, clean.size() - 1),
           replaced(replaced(clean, "abcdef", "ABCDEF"), "0000:9a", "00000000:9A"),
           replaced(replaced(clean, "\"fabric\"", "\"Fabric\""), "fe80", "FE80"),
+          replaced(clean, "infiniband", " InfiniBand "),
           replaced(clean, "\"clique\":2", "\"clique\":2.0")}) {
         EXPECT_EQ(rewritten(parse_cluster(text)), clean) << text;
     }
@@ -142,7 +143,8 @@ TEST(Records, ABadValueIsNamedWithItsLine) {
         {"7", "a record must be"},
         {"{} {}", "bad JSON at column 4"},
         {std::string("{}\0x", 4), "there is a NUL byte"},
-        {std::string(60'000, '['), "the record is cut short"},
+        {"[\n" + with("") + "]", "a record must be"},
+        {R"({"x":)" + std::string(60'000, '['), "the record is cut short"},
         {std::string(1'000'000, 'x'), "longer than a record's limit"},
     };
     for (const auto& [text, message] : cases)

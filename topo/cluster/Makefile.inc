@@ -40,5 +40,5 @@ UNIT_TEST_FILES += \
 	test/cluster/pairing_test.cpp \
 	test/cluster/records.hpp \
 	test/cluster/records_test.cpp
-API_TEST_UNITS += test/cluster/API_TEST.unity.cpp
-API_TEST_FILES += test/cluster/api_test.cpp
+API_TEST_UNITS += test/cluster/api/API_TEST.unity.cpp
+API_TEST_FILES += test/cluster/api/cluster_test.cpp

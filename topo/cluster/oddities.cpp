@@ -24,7 +24,8 @@ std::vector<Rail> rails_of_host(const Cluster& cluster, std::uint32_t host) {
     // Pods on one host each number the NICs that they see, so the id alone is not enough.
     const auto identity = [](const Rail& rail) { return std::tie(rail.id, rail.name); };
     std::ranges::stable_sort(rails, {}, identity);
-    rails.erase(std::ranges::unique(rails, {}, identity).begin(), rails.end());
+    const auto same = [&](const Rail& a, const Rail& b) { return identity(a) == identity(b); };
+    rails.erase(std::unique(rails.begin(), rails.end(), same), rails.end());
     return rails;
 }
 

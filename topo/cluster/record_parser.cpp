@@ -122,7 +122,7 @@ public:
                 return store(record_.model, text);
             case Field::platform:
             case Field::platform_name:
-                return store(record_.platform, lower(text));
+                return store(record_.platform, lower(trim(text)));
             case Field::platform_version:
                 return store(record_.platform_version, text);
             case Field::rail:
@@ -130,7 +130,7 @@ public:
             case Field::rail_name:
                 return store(record_.rails.back().name, text);
             case Field::network:
-                return store(record_.rails.back().network, lower(text));
+                return store(record_.rails.back().network, lower(trim(text)));
             case Field::subnet:
                 return store(record_.rails.back().subnet, lower(trim(text)));
             case Field::pci:
@@ -167,6 +167,8 @@ public:
 
     [[nodiscard]] bool parse_error(std::size_t position, const std::string& /*token*/,
                                    const nlohmann::json::exception& /*error*/) const {
+        // Such as the first line of a JSON array, which is not cut but no record at all.
+        if (parent_ == Field::unknown && !complaint_.empty()) throw Error(EINVAL, "{}", complaint_);
         if (position > length_)
             throw Error(EINVAL, "the record is cut short; each must be whole, on one line");
         throw Error(EINVAL, "bad JSON at column {}; a line holds one record, in UTF-8", position);
