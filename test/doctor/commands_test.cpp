@@ -9,10 +9,12 @@
 
 #include "test/support/box.hpp"
 #include "test/support/process.hpp"
+#include "test/support/runtimes.hpp"
 #include "test/support/sys_tree.hpp"
 #include "topo/base/descriptor.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/settings.hpp"
+#include "topo/base/text.hpp"
 #include "topo/formats/snapshot.hpp"
 
 namespace ft::test {
@@ -59,7 +61,8 @@ std::string on_a_terminal(const std::string& snapshot) {
     if (!terminal.is_open() || unlockpt(terminal.get()) != 0) return {};
     const std::string path = ptsname(terminal.get());
     const Descriptor held(open(path.c_str(), O_RDWR | O_NOCTTY));
-    run_program({"sh", "-c", R"("$0" doctor -i - >"$1")", BUILD_DIR "/fabtopo", path}, snapshot);
+    const std::string command = BUILD_DIR "/fabtopo";
+    run_program({"sh", "-c", R"("$0" doctor -i - >"$1")", command, path}, snapshot);
     std::array<char, 4096> block{};
     const ssize_t count = read(terminal.get(), block.data(), block.size());
     return {block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
@@ -155,6 +158,63 @@ TEST(Probe, ItGivesUpAfterThreeCrashes) {
     const json probes = findings_of(run_fabtopo(over_loopback), "probe");
     EXPECT_EQ(probes.at(2)["status"], "problem");
     EXPECT_EQ(probes.at(3)["status"], "unknown");
+}
+
+/// A GPU and an EFA on one switch, behind the fake runtimes and the fake provider.
+class FakedServer {
+public:
+    FakedServer(const PciIdentity& gpu, const std::string& world) {
+        sys_.pci_switch(0x10);
+        sys_.function("13:00.0", gpu);
+        sys_.function("14:00.0", efa);
+        sys_.write("proc", {{"kallsyms", "0 T ib_umem_dmabuf_get"}});
+        use_fakes(env_, world + ";nic domain=efa0-rdm pci=0000:14:00.0 gbps=100;");
+        env_.set("FAKE_LOG", sys_.root() / "log");
+        preload(env_, ".libs/libmover.so");
+    }
+
+    [[nodiscard]] std::string registrations() const { return read_file(sys_.root() / "log"); }
+
+private:
+    SysTree sys_;
+    ScopedEnv env_;
+};
+
+TEST(DoctorCommand, ItAsksTheRuntimeAndLibfabricWhatTheyCanDo) {
+    for (const auto& [world, dmabuf, libfabric] : std::vector<std::array<std::string, 3>>{
+             {"cuda pci=0000:13:00.0; provider", "ok", "ok"},
+             {"cuda pci=0000:13:00.0; quirks no_dmabuf; provider built_without", "problem",
+              "problem"},
+             {"quirks cuda_stub; provider", "unknown", "ok"}}) {
+        const FakedServer server(h100, world);
+        const Outcome live = run_fabtopo({"doctor", "--json"});
+        EXPECT_EQ(findings_of(live, "dma-buf").at(0)["status"], dmabuf) << world;
+        EXPECT_EQ(findings_of(live, "libfabric").at(0)["status"], libfabric) << world;
+    }
+}
+
+TEST(Probe, ItUsesDeviceMemoryWhereThereIsSome) {
+    const std::vector<std::tuple<PciIdentity, const char*, const char*, const char*>> cases{
+        {h100, "cuda pci=0000:13:00.0; provider mr_endpoint", "in the memory of 0000:13:00.0",
+         "iface=1"},
+        {mi300x, "hsa pci=0000:13:00.0; hip; provider", "in the memory of 0000:13:00.0", "iface=2"},
+        {h100, "quirks cuda_stub; provider", "in host memory, not the accelerator's", "iface=0"}};
+    for (const auto& [gpu, world, words, iface] : cases) {
+        const FakedServer server(gpu, world);
+        const json probe = findings_of(run_fabtopo({"doctor", "--probe", "--json"}), "probe").at(0);
+        EXPECT_EQ(probe["status"], "ok") << probe;
+        EXPECT_THAT(probe.value("what", ""), HasSubstr(words));
+        const std::vector<std::string> lines = split(server.registrations(), '\n');
+        EXPECT_THAT(lines.at(lines.size() - 1), HasSubstr(iface));
+    }
+}
+
+TEST(Probe, ARailThatRefusesDeviceMemoryIsAProblem) {
+    const FakedServer server(h100, "cuda pci=0000:13:00.0; provider no_hmem");
+    const json probe = findings_of(run_fabtopo({"doctor", "--probe", "--json"}), "probe").at(0);
+    EXPECT_EQ(probe["status"], "problem");
+    EXPECT_EQ(probe["what"],
+              "for 0000:13:00.0, efa offers no RDM endpoint with FI_RMA and FI_HMEM on it");
 }
 
 TEST(Capture, ASnapshotAnswersAsTheLiveMachineDid) {

@@ -87,7 +87,7 @@ TEST(Snapshot, ItReadsAsUsersSaveIt) {
     for (const std::string& text :
          {"\xef\xbb\xbf" + format_1(), "\r\n" + replaced(format_1(), "\n", "\r\n\r\n"),
           replaced(format_1(), "\"roce\"", "\"RoCE\""),
-          replaced(format_1(), "\"node\":", "\"later\": {\"a\": [1]}, \"node\":"),
+          replaced(format_1(), "\"node\":", R"("later": {"a": [1]}, "node":)"),
           replaced(format_1(), "\"format\": 1", "\"format\": 1.5")}) {
         EXPECT_TRUE(looks_like_snapshot(text));
         EXPECT_EQ(compact(read_snapshot(text)), clean);

@@ -12,24 +12,16 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
 
+#include "test/fakes/patched.hpp"
+
 namespace {
+
+using fake::Patched;
 
 bool fault_is(std::string_view name) {
     const char* const fault = std::getenv("FAULTY");
     return fault != nullptr && fault == name;
 }
-
-/// A provider's table, and the copy of it that its objects get.
-template <typename Table>
-struct Patched {
-    static inline Table original;
-    static inline Table copy;
-
-    static Table& install(Table*& table) {
-        copy = original = *table;
-        return *(table = &copy);
-    }
-};
 
 ssize_t read_less(fid_ep* endpoint, void* to, size_t length, void* descriptor, fi_addr_t peer,
                   uint64_t from, uint64_t key, void* context) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <random>
 #include <vector>
 
@@ -98,7 +97,8 @@ public:
     void load() {
         std::ranges::generate(sent_, [&] { return static_cast<std::uint8_t>(random_() >> 8U); });
         Bytes opposite(buffer_bytes);
-        std::ranges::transform(sent_, opposite.begin(), std::bit_not<std::uint8_t>());
+        std::ranges::transform(sent_, opposite.begin(),
+                               [](std::uint8_t byte) { return static_cast<std::uint8_t>(~byte); });
         copy_memory(runtimes_, arena_.source(), sent_.data(), buffer_bytes);
         copy_memory(runtimes_, arena_.sink(), opposite.data(), buffer_bytes);
     }

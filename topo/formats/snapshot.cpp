@@ -308,12 +308,11 @@ void check_heading(const Json& document) {
                     format->dump(), snapshot_format);
     }
     if (const auto kind = document.find("kind"); kind == document.end() || *kind != "snapshot") {
-        throw Error(
-            EINVAL,
-            "it is JSON without \"kind\": \"snapshot\"; `fabtopo capture` writes snapshots");
+        throw Error(EINVAL,
+                    R"(it is JSON without "kind": "snapshot"; `fabtopo capture` writes snapshots)");
     }
     if (format == document.end() || !format->is_number() || *format < 1)
-        throw Error(EINVAL, "the snapshot has no \"format\" number of 1 or more");
+        throw Error(EINVAL, R"(the snapshot has no "format" number of 1 or more)");
 }
 
 }  // namespace
