@@ -1,0 +1,118 @@
+#include "prov/objects.hpp"
+
+#include <string>
+#include <utility>
+
+#include "prov/core.hpp"
+#include "prov/module.hpp"
+#include "prov/patch.hpp"
+#include "prov/registration.hpp"
+
+namespace ft::prov {
+namespace {
+
+struct Fabric {
+    Table<fi_ops_fabric> ops;
+    const fabtopo* machine;  ///< Null where no memory can be a device's.
+    Role role;
+};
+
+struct Domain {
+    Table<fi_ops_domain> ops;
+    Table<fi_ops_mr> mr;
+    Registrar registrar;
+};
+
+thread_local bool opening_domain = false;
+
+/// Stands in for the member of fi_ops_mr that has the same name as `method`.
+template <auto method, typename... Args>
+int register_memory(fid* domain, Args... args) {
+    return (Patches<Domain>::of(*domain).registrar.*method)(args...);
+}
+
+/// Stands in for a member of fi_ops_domain that opens an endpoint.
+template <auto member, typename... Args>
+int open_endpoint(fid_domain* domain, fi_info* info, Args... args) {
+    return guarded([&] {
+        const Infos core_info = info != nullptr ? for_core(*info) : nullptr;
+        return (Patches<Domain>::of(domain->fid).ops.core().*member)(domain, core_info.get(),
+                                                                     args...);
+    });
+}
+
+std::string title_of(const fi_info& info) {
+    const bool named = info.domain_attr != nullptr && info.domain_attr->name != nullptr;
+    return std::string(named ? info.domain_attr->name : "?") + " of " + std::string(stack_of(info));
+}
+
+void patch_domain(fid_domain& domain, const fi_info& info, const Fabric& fabric,
+                  std::uint32_t api_version) {
+    // Utility providers parse the stack again for each endpoint. A core's table must stay its own:
+    // tcp tells its kinds of domain apart by the table's address.
+    const bool renames =
+        fabric.role == Role::provider && stack_of(info).find(';') != std::string_view::npos;
+    const bool registers = fabric.machine != nullptr;
+    if (domain.mr == nullptr || (!renames && !registers)) return;
+
+    const std::uint64_t caps =
+        info.caps | (info.domain_attr != nullptr ? info.domain_attr->caps : 0);
+    Domain& patch =
+        Patches<Domain>::add(domain.fid, {Table(domain.ops),
+                                          Table(domain.mr),
+                                          {fabric.machine, &domain.fid, domain.mr, api_version,
+                                           (caps & FI_HMEM) != 0, title_of(info)}});
+    if (renames) {
+        using Ops = fi_ops_domain;
+        patch.ops.replace(&Ops::endpoint, open_endpoint<&Ops::endpoint>);
+        patch.ops.replace(&Ops::endpoint2, open_endpoint<&Ops::endpoint2>);
+        patch.ops.replace(&Ops::scalable_ep, open_endpoint<&Ops::scalable_ep>);
+        domain.ops = patch.ops.copy();
+    }
+    if (registers) {
+        patch.mr.replace(&fi_ops_mr::reg, register_memory<&Registrar::reg>);
+        patch.mr.replace(&fi_ops_mr::regv, register_memory<&Registrar::regv>);
+        patch.mr.replace(&fi_ops_mr::regattr, register_memory<&Registrar::regattr>);
+        domain.mr = patch.mr.copy();
+        FI_INFO(&self(), FI_LOG_DOMAIN, "looking up the memory registered on domain %s\n",
+                patch.registrar.title.c_str());
+    }
+}
+
+/// Stands in for `domain` and `domain2` of fi_ops_fabric.
+template <auto member, typename... Args>
+int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, Args... args) {
+    return guarded([&] {
+        const Fabric& patch = Patches<Fabric>::of(fabric->fid);
+        const Infos renamed =
+            info != nullptr && patch.role == Role::provider ? for_core(*info) : nullptr;
+        if (renamed) info = renamed.get();
+
+        // The hook also gets the fabrics that a provider opens for itself, as rxm does. Their
+        // domains register on the data path, and what the program registers has been seen above.
+        const Inside inside(opening_domain);
+        const int status = (patch.ops.core().*member)(fabric, info, domain, args...);
+        if (status != 0 || info == nullptr || inside.is_nested()) return status;
+        try {
+            patch_domain(**domain, *info, patch, fabric->api_version);
+        } catch (...) {
+            fi_close(&std::exchange(*domain, nullptr)->fid);
+            throw;
+        }
+        return 0;
+    });
+}
+
+}  // namespace
+
+void patch_fabric(fid_fabric& fabric, const fabtopo* machine, Role role) {
+    if (fabtopo_accelerator_count(machine) == 0) machine = nullptr;
+    if ((machine == nullptr && role == Role::hook) || Patches<Fabric>::has(fabric.fid)) return;
+    using Ops = fi_ops_fabric;
+    Fabric& patch = Patches<Fabric>::add(fabric.fid, {Table(fabric.ops), machine, role});
+    patch.ops.replace(&Ops::domain, open_domain<&Ops::domain>);
+    patch.ops.replace(&Ops::domain2, open_domain<&Ops::domain2>);
+    fabric.ops = patch.ops.copy();
+}
+
+}  // namespace ft::prov

@@ -1,0 +1,73 @@
+// examples/stripe.c on tcp over loopback. The guest runs it on verbs, and on several rails.
+#include <gmock/gmock.h>
+
+#include "test/support/process.hpp"
+#include "test/support/runtimes.hpp"
+#include "test/support/scratch.hpp"
+
+namespace ft::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Stripe : public testing::Test {
+protected:
+    void add_gpus() {
+        env.set("FABTOPO_INPUT", scratch.write("machine.xml", R"(<system><cpu numaid="0">
+            <pci busid="11:00.0" class="0x030200"/><pci busid="12:00.0" class="0x030200"/>
+            <nic><net name="lo" port="0"/></nic></cpu></system>)"));
+        env.set("FABTOPO_ACCELERATOR", "0000:12:00.0");
+        use_fakes(env, "cuda pci=0000:11:00.0;cuda pci=0000:12:00.0;");
+    }
+
+    static Outcome run(const std::string& program, const std::string& mib) {
+        return run_program({"timeout", "-s", "KILL", "150", BUILD_DIR "/" + program, mib});
+    }
+
+    Scratch scratch;
+    ScopedEnv env{"FABTOPO_INCLUDE", "lo"};
+};
+
+TEST_F(Stripe, MovesHostMemory) {
+    const Outcome outcome = run("examples/stripe", "3");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("writer: host memory, tcp rails lo\n"));
+    EXPECT_THAT(outcome.out, HasSubstr("target: all 3145728 bytes of 12 pieces are right\n"));
+}
+
+TEST_F(Stripe, MovesDeviceMemoryWhereTheProviderCan) {
+    add_gpus();
+    const Outcome outcome = run("test/prov/stripe_with_hmem", "1");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("target: device memory, tcp rails lo\n"));
+    EXPECT_THAT(outcome.out, HasSubstr("target: all 1048576 bytes of 4 pieces are right\n"));
+}
+
+TEST_F(Stripe, FindsTheFirstByteThatDidNotArrive) {
+    add_gpus();
+    env.set("FAKE_LOSE_WRITE", "2");
+    const Outcome outcome = run("test/prov/stripe_with_hmem", "1");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("stripe: byte 655360 is "));
+}
+
+TEST_F(Stripe, SaysWhyItLeavesTheDevice) {
+    add_gpus();
+    const Outcome outcome = run("examples/stripe", "1");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out,
+                HasSubstr("writer: tcp has no FI_HMEM here, so the buffer is not on 0000:12:00.0\n"
+                          "writer: host memory"));
+}
+
+TEST_F(Stripe, RefusesBadSizesAndMachinesWithoutRails) {
+    for (const char* const mib : {"0", "-1", "4k", "", "99999999999999999999"})
+        EXPECT_EQ(run("examples/stripe", mib).status, 2) << mib;
+    env.set("FABTOPO_EXCLUDE", "*");
+    const Outcome outcome = run("examples/stripe", "1");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("writer: no NIC is usable"));
+}
+
+}  // namespace
+}  // namespace ft::test
