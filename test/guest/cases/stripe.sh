@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# The example stripes over both NICs of its NUMA node, on verbs and on tcp. A plain user who runs
+# out of locked memory is told so.
+# shellcheck source=/dev/null
+. "$GUEST/case.sh"
+
+output=$(taskset -c 1 stripe 2)
+contains "$output" "writer: host memory, verbs rails ${RXES[2]} ${RXES[3]}"
+contains "$output" "target: all 2097152 bytes of 8 pieces are right"
+
+output=$(FABTOPO_PROVIDER=tcp taskset -c 0 stripe 1)
+contains "$output" "writer: host memory, tcp rails $(interface_of 0) $(interface_of 1)"
+contains "$output" "target: all 1048576 bytes of 4 pieces are right"
+
+if output=$(as_user stripe 16 2>&1); then fail "16 MiB were locked under a limit of 8: $output"; fi
+contains "$output" "registering the buffer"
+contains "$output" "ulimit -l"
