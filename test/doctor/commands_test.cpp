@@ -170,7 +170,7 @@ public:
         sys_.write("proc", {{"kallsyms", "0 T ib_umem_dmabuf_get"}});
         use_fakes(env_, world + ";nic domain=efa0-rdm pci=0000:14:00.0 gbps=100;");
         env_.set("FAKE_LOG", sys_.root() / "log");
-        preload(env_, ".libs/libmover.so");
+        preload(env_, "mover/.libs/libmover.so");
     }
 
     [[nodiscard]] std::string registrations() const { return read_file(sys_.root() / "log"); }

@@ -47,12 +47,12 @@ UNIT_TEST_FILES += $(DOCTOR_CHECK_FILES) \
 	test/doctor/snapshot_test.cpp
 
 # Preloaded into the command. -rpath makes Libtool build them as shared libraries.
-check_LTLIBRARIES += test/fakes/libfaulty.la test/fakes/libmover.la test/fakes/mlx5/libmlx5.la
+check_LTLIBRARIES += test/fakes/libfaulty.la test/fakes/mover/libmover.la test/fakes/mlx5/libmlx5.la
 test_fakes_libfaulty_la_SOURCES = test/fakes/faulty.cpp test/fakes/patched.hpp
 test_fakes_libfaulty_la_LDFLAGS = -rpath /nowhere -avoid-version
-test_fakes_libmover_la_SOURCES = test/fakes/mover.cpp test/fakes/patched.hpp
-test_fakes_libmover_la_LDFLAGS = -rpath /nowhere -avoid-version
-test_fakes_libmover_la_LIBADD = test/fakes/world/libfakeworld.la
+test_fakes_mover_libmover_la_SOURCES = test/fakes/mover/mover.cpp test/fakes/patched.hpp
+test_fakes_mover_libmover_la_LDFLAGS = -rpath /nowhere -avoid-version
+test_fakes_mover_libmover_la_LIBADD = test/fakes/world/libfakeworld.la
 test_fakes_mlx5_libmlx5_la_SOURCES = test/fakes/mlx5/mlx5.cpp
 test_fakes_mlx5_libmlx5_la_LDFLAGS = -rpath /nowhere -version-info 1:0:0
 endif
