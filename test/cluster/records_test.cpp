@@ -151,6 +151,19 @@ TEST(Records, ABadValueIsNamedWithItsLine) {
         EXPECT_THAT(refusal_of(text), StartsWith("line 1: " + message)) << text.substr(0, 80);
 }
 
+TEST(Records, ManyDistinctNamesStayWithTheirRanks) {
+    constexpr Rank ranks = 20'000;
+    const auto name = [](Rank rank) { return std::to_string(rank % 15'000); };
+    Roster::Builder builder;
+    for (Rank rank = 0; rank < ranks; ++rank)
+        builder.add({.rank = rank, .host = name(rank), .rails = {{.subnet = name(rank)}}},
+                    rank + 1);
+    const Cluster world(std::move(builder).finish());
+    EXPECT_EQ(world.hosts().size(), 15'000U);
+    for (Rank rank = 0; rank < ranks; ++rank)
+        ASSERT_EQ(world.roster().rail(rank, 0).subnet, name(rank));
+}
+
 TEST(Records, AFileIsReadAcrossItsBlocks) {
     Scratch scratch;
     const std::string text = hosts_text(std::vector<unsigned>(500, 1), 4);

@@ -143,8 +143,9 @@ std::vector<std::uint32_t> Cluster::hosts_of_domain(std::uint32_t domain) const 
 std::string Cluster::host_label(std::uint32_t host) const {
     const Roster::Entry entry = roster_[hosts_[host].front()];
     std::string id = printable(roster_.texts()[entry.host]);
-    if (entry.hostname == 0 || entry.hostname == entry.host) return id;
-    return fmt::format("{} ({})", printable(roster_.texts()[entry.hostname]), id);
+    const std::string name = printable(roster_.texts()[entry.hostname]);
+    if (name.empty() || name == id) return id;
+    return fmt::format("{} ({})", name, id);
 }
 
 std::vector<Rank> Cluster::accelerators_of_host(std::uint32_t host) const {

@@ -68,6 +68,10 @@ Pool::Id Roster::Builder::add_text(const std::string& text) {
     return text.empty() ? 0 : roster_.texts_.add(text);
 }
 
+Pool::Id Roster::Builder::add_loose_text(const std::string& text) {
+    return text.empty() ? 0 : roster_.texts_.add_loosely(text);
+}
+
 void Roster::Builder::add(const Record& record, std::size_t line) {
     static_assert(max_ranks * max_rails - 1 <= UINT32_MAX, "first_rail must hold any rank's");
     if (roster_.size() == max_ranks)
@@ -92,7 +96,7 @@ void Roster::Builder::add(const Record& record, std::size_t line) {
     roster_.entries_.push_back(
         {.kind = roster_.rank_kinds_.add_value(rank_kind),
          .host = add_text(record.host),
-         .hostname = add_text(record.hostname),
+         .hostname = add_loose_text(record.hostname),
          .fabric = is_fabric(record.fabric) ? roster_.fabrics_.add_value(record.fabric) : 0,
          .first_rail = static_cast<std::uint32_t>(roster_.rails_.size())});
     for (const Record::Rail& rail : record.rails) {
@@ -100,7 +104,8 @@ void Roster::Builder::add(const Record& record, std::size_t line) {
             rail.id ? *rail.id + 1 : 0,
             static_cast<std::uint32_t>(rail.bandwidth.value_or(Bandwidth()).in_mbps()),
             add_text(rail.name), add_text(rail.network)};
-        roster_.rails_.push_back({roster_.rail_kinds_.add_value(kind), add_text(rail.subnet)});
+        roster_.rails_.push_back(
+            {roster_.rail_kinds_.add_value(kind), add_loose_text(rail.subnet)});
     }
 }
 

@@ -21,6 +21,7 @@ public:
     class Builder;
 
     /// A Record, with numbers for its texts and its fabric. 0 is the empty text, and no fabric.
+    /// Equal hostnames may have different numbers.
     struct Entry {
         Pool::Id host;
         Pool::Id hostname;
@@ -113,6 +114,7 @@ private:
     };
 
     Pool::Id add_text(const std::string& text);
+    Pool::Id add_loose_text(const std::string& text);
     void check_ranks() const;
 
     Roster roster_;
