@@ -42,6 +42,7 @@ struct target {
 };
 
 struct side {
+    int is_target;
     const char* role;
     int peer; /* a socket to the other process */
     size_t length;
@@ -163,6 +164,24 @@ static void make_buffer(struct side* side) {
     look_up(side, side->host);
 }
 
+/*
+ * The two processes may run on different NUMA nodes, and two NICs of one host often cannot reach
+ * each other. So the target takes the writer's rails. Both have chosen the same device, if any.
+ */
+static void agree_on_rails(struct side* side) {
+    int numa = side->buffer.numa;
+    if (!side->is_target) {
+        tell(side, &numa, sizeof numa);
+        return;
+    }
+    hear(side, &numa, sizeof numa);
+    if (side->device == NULL && numa != FABTOPO_NUMA_UNKNOWN) {
+        check_fabtopo(
+            side, "finding the writer's rails",
+            fabtopo_rails_by_numa(side->topology, numa, FABTOPO_SHARE, &side->buffer.rails));
+    }
+}
+
 static void open_rail(const struct side* side, const struct fabtopo_nic* nic, struct rail* rail) {
     struct fi_av_attr av = {.type = FI_AV_TABLE};
     struct fi_cq_attr cq = {.format = FI_CQ_FORMAT_CONTEXT};
@@ -180,6 +199,7 @@ static void open_rail(const struct side* side, const struct fabtopo_nic* nic, st
 static void open_side(struct side* side) {
     check_fabtopo(side, "reading the machine", fabtopo_open(NULL, &side->topology));
     make_buffer(side);
+    agree_on_rails(side);
 
     const struct fabtopo_rails* rails = side->buffer.rails;
     struct fabtopo_domain* domains = allocate(side, rails->count, sizeof *domains);
@@ -275,6 +295,7 @@ static void write_pieces(struct side* side) {
     const size_t rails = side->buffer.rails->count;
     size_t count = 0;
     hear(side, &count, sizeof count);
+    if (count == 0 || rails == 0) die(side, "writing", "a side has no rail");
     struct target* targets = allocate(side, count, sizeof *targets);
     for (size_t i = 0; i < count; i++) hear(side, &targets[i], sizeof *targets);
     fi_addr_t* peers = allocate(side, rails, sizeof *peers);
@@ -351,7 +372,8 @@ int main(int argc, char** argv) {
         return 1;
     }
     const int is_target = child == 0;
-    struct side side = {.role = is_target ? "target" : "writer",
+    struct side side = {.is_target = is_target,
+                        .role = is_target ? "target" : "writer",
                         .peer = sockets[is_target],
                         .length = (size_t)mib * MIB};
     close(sockets[!is_target]);

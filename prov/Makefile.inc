@@ -32,6 +32,11 @@ prov_libfabtopo_hook_fi_la_SOURCES = prov/hook/hook.cpp
 prov_libfabtopo_hook_fi_la_LDFLAGS = $(MODULE_LINK_FLAGS)
 prov_libfabtopo_hook_fi_la_LIBADD = $(MODULE_LIBS)
 
+# Libtool fixes the folders when it links, and refuses to install a module elsewhere.
+EXTRA_libfabtopo_la_DEPENDENCIES += config.status
+EXTRA_prov_libfabtopo_fi_la_DEPENDENCIES = config.status prov/module.map
+EXTRA_prov_libfabtopo_hook_fi_la_DEPENDENCIES = config.status prov/module.map
+
 # Installing links the modules again, with the installed library. The variable keeps Automake from
 # taking this line for the whole rule.
 install_modules = install-fiproviderLTLIBRARIES

@@ -147,7 +147,8 @@ int Registrar::regv(const iovec* ranges, std::size_t count, std::uint64_t access
 }
 
 int Registrar::regattr(const fi_mr_attr* attr, std::uint64_t flags, fid_mr** mr) const noexcept {
-    const Owner owner = attr != nullptr ? owner_in(*this, *attr, flags) : Owner();
+    if (attr == nullptr) return core->regattr(domain, attr, flags, mr);
+    const Owner owner = owner_in(*this, *attr, flags);
     if (owner.is_host()) return core->regattr(domain, attr, flags, mr);
     if (owner.refusal != 0) return owner.refusal;
     WideAttr wide;

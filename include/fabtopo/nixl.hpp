@@ -43,7 +43,7 @@ public:
     [[nodiscard]] const std::vector<std::string>& getAllDevices() const { return devices_; }
     [[nodiscard]] const std::string& getProviderName() const { return provider_; }
     [[nodiscard]] bool isValidDevice(const std::string& device) const {
-        return nics_.count(device) != 0;
+        return std::find(devices_.begin(), devices_.end(), device) != devices_.end();
     }
     [[nodiscard]] bool isTopologyDiscovered() const { return !devices_.empty(); }
     // These two count RDMA devices with a PCI address.

@@ -33,6 +33,12 @@ as_user() {
         setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
 }
 
+# Every start of libfabric searches the kernel's symbols for these, which takes seconds here.
+shorten_symbols() {
+    grep -E 'peer_mem|dmabuf' /proc/kallsyms >kallsyms
+    mount --bind kallsyms /proc/kallsyms
+}
+
 fail() {
     echo "$*" >&2
     exit 1

@@ -37,7 +37,8 @@ exec >/dev/ttyS1
 for file in "$GUEST"/cases/*.sh; do
     name=$(basename "$file" .sh) started=$SECONDS status=0
     mkdir -m 1777 "/tmp/$name"
-    (cd "/tmp/$name" && timeout -s KILL "$case_limit_seconds" "$file") >/run/output 2>&1 || status=$?
+    timeout -s KILL "$case_limit_seconds" unshare --mount --wd "/tmp/$name" "$file" \
+        >/run/output 2>&1 || status=$?
     case $status in
     0) echo "PASS $name ($((SECONDS - started)) s)" ;;
     77) echo "SKIP $name: $(tail -n 1 /run/output)" ;;

@@ -3,6 +3,7 @@
 # through the provider and through the hook. Over verbs it registers its buffers.
 # shellcheck source=/dev/null
 . "$GUEST/case.sh"
+shorten_symbols
 
 domains() { fi_info "$@" | awk '$1 == "domain:" && !seen[$2]++ { print $2 }' | xargs; }
 
