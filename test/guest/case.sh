@@ -18,6 +18,11 @@ interface_of() { basename "/sys/bus/pci/devices/${NICS[$1]}"/net/*; }
 # port_is SWITCH ACTIVE|DOWN
 port_is() { [[ $(<"/sys/class/infiniband/${RXES[$1]}/ports/1/state") == *": $2" ]]; }
 
+# is_ready SWITCH: Soft-RoCE reports an active port seconds before its interface has a carrier.
+is_ready() {
+    port_is "$1" ACTIVE && [[ $(<"/sys/class/net/$(interface_of "$1")/operstate") == up ]]
+}
+
 # wait_for COMMAND...: until it succeeds, for a minute at most.
 wait_for() {
     local deadline=$((SECONDS + 60))

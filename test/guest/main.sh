@@ -27,7 +27,7 @@ make_devices() {
         ip link set "$(interface_of "$s")" up
         rdma link add "${RXES[s]}" type rxe netdev "$(interface_of "$s")"
     done
-    for s in "${!GPUS[@]}"; do wait_for port_is "$s" ACTIVE; done
+    for s in "${!GPUS[@]}"; do wait_for is_ready "$s"; done
     # As udev's rules would.
     chmod a+rw /dev/infiniband/* /dev/null /dev/zero /dev/urandom
 }

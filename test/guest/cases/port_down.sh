@@ -5,9 +5,18 @@
 
 rails() { jq -r '[.accelerators[] | [.rails[].name] | join("+")] | join(" ")' "$1"; }
 
+# After its interface has been down, a Soft-RoCE device completes no write until it is made anew.
+restore() {
+    ip link set "$interface" up
+    rdma link delete "${RXES[1]}"
+    rdma link add "${RXES[1]}" type rxe netdev "$interface"
+    wait_for is_ready 1
+    chmod a+rw /dev/infiniband/*
+}
+
 interface=$(interface_of 1)
 fabtopo map --json >before.json
-trap 'ip link set "$interface" up; wait_for port_is 1 ACTIVE' EXIT
+trap restore EXIT
 ip link set "$interface" down
 wait_for port_is 1 DOWN
 
@@ -17,5 +26,5 @@ same "$(jq -r ".nics[] | select(.name == \"${RXES[1]}\") | \"\(.usable): \(.reas
     "false: its port is down"
 
 ip link set "$interface" up
-wait_for port_is 1 ACTIVE
+wait_for is_ready 1
 fabtopo map --json | diff before.json -

@@ -11,6 +11,9 @@ rails=$(sed -n 's/^writer: host memory, verbs rails //p' <<<"$output")
 contains "$output" "target: host memory, verbs rails $rails"
 contains "$output" "target: all 2097152 bytes of 8 pieces are right"
 
+output=$(taskset -c 0 stripe 1)
+contains "$output" "writer: host memory, verbs rails ${RXES[*]:0:2}"
+
 output=$(FABTOPO_PROVIDER=tcp taskset -c 1 stripe 1)
 contains "$output" "writer: host memory, tcp rails $(interface_of 2) $(interface_of 3)"
 contains "$output" "target: all 1048576 bytes of 4 pieces are right"
