@@ -11,5 +11,8 @@ AC_DEFUN([FABTOPO_TESTS], [
     AS_IF([test "$enable_tests,$fabtopo_found" = yes,no],
       [AC_MSG_ERROR([the tests need GoogleTest, GoogleMock and RapidCheck])])
     enable_tests=$fabtopo_found])
+  AC_ARG_VAR([CUDA_HOME], [tests only: a CUDA SDK to check our declarations against @<:@/usr/local/cuda@:>@])
+  AC_ARG_VAR([ROCM_PATH], [tests only: a ROCm to check our declarations against @<:@/opt/rocm@:>@])
+  : ${CUDA_HOME:=/usr/local/cuda} ${ROCM_PATH:=/opt/rocm}
   AM_CONDITIONAL([HAVE_TESTS], [test "$enable_tests" = yes])
 ])

@@ -1,4 +1,5 @@
-TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\"
+TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\" \
+	-DCUDA_HOME=\"$(CUDA_HOME)\"
 EXTRA_DIST += test/data test/golden test/installed.sh
 
 installcheck-local:
@@ -29,6 +30,7 @@ SUPPORT_FILES = \
 TEST_LIBS = test/libsupport.la libcore.la $(GTEST_LIBS) -lrapidcheck
 
 include test/fakes/Makefile.inc
+include test/hmem/Makefile.inc
 
 UNIT_TEST_UNITS += test/base/UNIT_TEST.unity.cpp test/discover/UNIT_TEST.unity.cpp \
 	test/formats/UNIT_TEST.unity.cpp test/model/UNIT_TEST.unity.cpp test/plan/UNIT_TEST.unity.cpp \

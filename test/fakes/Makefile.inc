@@ -12,7 +12,7 @@ test_fakes_provider_librecorded_fi_la_LDFLAGS = $(FAKE_LDFLAGS) -module -avoid-v
 test_fakes_provider_librecorded_fi_la_LIBADD = $(FAKE_WORLD) $(LIBFABRIC_LIBS)
 
 check_LTLIBRARIES += test/fakes/vendor/libcuda.la
-test_fakes_vendor_libcuda_la_SOURCES = test/fakes/vendor/cuda.cpp
+test_fakes_vendor_libcuda_la_SOURCES = test/fakes/vendor/cuda.cpp test/fakes/vendor/vmm.hpp
 test_fakes_vendor_libcuda_la_LDFLAGS = $(FAKE_LDFLAGS) -version-info 1
 test_fakes_vendor_libcuda_la_LIBADD = $(FAKE_WORLD)
 

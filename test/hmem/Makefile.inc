@@ -1,0 +1,27 @@
+# Each test runs in a child process, which loads the fakes or the real libraries that it wants.
+check_PROGRAMS += test/hmem_test
+TESTS += test/hmem_test
+HMEM_TEST_FILES = \
+	test/hmem/lookup_test.cpp \
+	test/hmem/ordinals_test.cpp \
+	test/hmem/real_test.cpp \
+	test/hmem/register_test.cpp \
+	test/hmem/rig.cpp test/hmem/rig.hpp \
+	test/hmem/transfer_test.cpp
+test_hmem_test_SOURCES = test/support/allocations.cpp
+test_hmem_test_LDADD = libfabtopo.la $(FAKE_WORLD) $(TEST_LIBS)
+if UNITY
+nodist_test_hmem_test_SOURCES = test/hmem/HMEM_TEST.unity.cpp
+else
+test_hmem_test_SOURCES += $(HMEM_TEST_FILES)
+endif
+
+test/abi/%.o: AM_CPPFLAGS += -isystem $(CUDA_HOME)/include -isystem $(ROCM_PATH)/include
+UNIT_TEST_UNITS += test/abi/UNIT_TEST.unity.cpp
+UNIT_TEST_FILES += \
+	test/abi/hip_test.cpp \
+	test/abi/hsa_test.cpp \
+	test/abi/libfabric_test.cpp \
+	test/abi/nvidia_test.cpp \
+	test/abi/same_abi.hpp \
+	test/abi/ze_test.cpp
