@@ -128,15 +128,15 @@ Topology open_topology(Request request) {
     const std::string input = request.machine ? "" : resolve(Setting::input, request.input);
     const std::string overlay = resolve(Setting::overlay, request.overlay);
     const std::string host = request.host.value_or("");
-    if (!host.empty() && input.empty() && overlay.empty())
-        throw Error(EINVAL, "a host can be picked only from NCCL XML, as the input or the overlay");
+    if (!host.empty() && input.empty())
+        throw Error(EINVAL, "a host can be picked only from an input in NCCL XML");
     if (input == "-" && overlay == "-")
         throw Error(EINVAL, "the input and the overlay cannot both be standard input");
 
     topology.live = !request.machine && input.empty();
     topology.machine = request.machine ? std::move(*request.machine)
                                        : discover(input, request.infos, topology.log, host);
-    if (!overlay.empty()) topology.machine = overlaid(std::move(topology.machine), overlay, host);
+    if (!overlay.empty()) topology.machine = overlaid(std::move(topology.machine), overlay);
     topology.plan = make_plan(topology.machine, filters);
     topology.warnings = topology.machine.warnings;
     topology.warnings.insert(topology.warnings.end(), topology.plan.warnings.begin(),

@@ -21,6 +21,7 @@ test/%.o test/%.lo: AM_CPPFLAGS += $(TEST_CPPFLAGS)
 check_LTLIBRARIES += test/libsupport.la
 SUPPORT_FILES = \
 	test/support/box.cpp test/support/box.hpp \
+	test/support/drivers.cpp test/support/drivers.hpp \
 	test/support/infos.cpp test/support/infos.hpp \
 	test/support/process.cpp test/support/process.hpp \
 	test/support/property.hpp \
@@ -34,13 +35,18 @@ include test/hmem/Makefile.inc
 
 UNIT_TEST_UNITS += test/base/UNIT_TEST.unity.cpp test/discover/UNIT_TEST.unity.cpp \
 	test/formats/UNIT_TEST.unity.cpp test/model/UNIT_TEST.unity.cpp test/plan/UNIT_TEST.unity.cpp \
-	test/tools/UNIT_TEST.unity.cpp
+	test/links/UNIT_TEST.unity.cpp test/tools/UNIT_TEST.unity.cpp
 UNIT_TEST_FILES += \
 	test/base/text_test.cpp \
+	test/discover/drivers_test.cpp \
 	test/discover/hwloc_xml_test.cpp \
 	test/discover/live_test.cpp \
 	test/formats/nccl_test.cpp \
 	test/formats/overlay_test.cpp \
+	test/links/live_test.cpp \
+	test/links/recorded_test.cpp \
+	test/links/route_test.cpp \
+	test/links/routes.hpp \
 	test/model/identity_test.cpp \
 	test/model/path_test.cpp \
 	test/model/pci_address_test.cpp \
@@ -49,7 +55,7 @@ UNIT_TEST_FILES += \
 	test/plan/properties_test.cpp \
 	test/plan/rails_test.cpp \
 	test/tools/command_test.cpp
-test_unit_test_LDADD = $(TEST_LIBS)
+test_unit_test_LDADD = $(FAKE_WORLD) $(TEST_LIBS)
 
 # Its own definitions of rdma-core's functions and of fi_getinfo take the place of the real ones.
 test_scripted_test_SOURCES = \

@@ -78,7 +78,7 @@ void print_legend(const Machine& machine, bool with_unused) {
         "  PHB   through one host bridge\n"
         "  NODE  between the host bridges of a NUMA node\n"
         "  SYS   between NUMA nodes\n"
-        "  ?     unknown, because a NUMA node is\n");
+        "  ?     depends on a NUMA node that is unknown\n");
 }
 
 class MatrixCommand : public Subcommand {

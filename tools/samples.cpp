@@ -68,7 +68,7 @@ Machine mi300x_roce() {
         builder.accelerator(builder.function(builder.pci_switch(bridge, bus(first + 3), gen5(16)),
                                              on_bus(first + 5), mi300x, gen5(16)));
         builder.nic(builder.function(bridge, on_bus(first + 6), thor2, gen5(16)), Network::roce,
-                    fmt::format("bnxt_re{}", gpu), gbps(400));
+                    fmt::format("bnxt_re{}", gpu), gbps(400), fmt::format("enp{}s0np0", first + 6));
     }
     builder.link_all(Vendor::amd, LinkKind::xgmi, false, 1, gbps(512));
     const NodeId storage = builder.host_bridge(sockets[0]);

@@ -13,6 +13,7 @@
 #ifndef FABTOPO_FABTOPO_H
 #define FABTOPO_FABTOPO_H
 
+#include <fabtopo/cluster.h>
 #include <fabtopo/links.h>
 #include <fabtopo/memory.h>
 #include <fabtopo/process.h>

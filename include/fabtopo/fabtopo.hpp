@@ -5,6 +5,7 @@
 #define FABTOPO_FABTOPO_HPP
 
 #include <fabtopo/fabtopo.h>
+#include <fabtopo/cluster.hpp>
 #include <fabtopo/memory.hpp>
 #include <fabtopo/topology.hpp>
 

@@ -30,8 +30,10 @@ TEST(Abi, Hip) {
     SAME_MEMBER(hip::PointerAttributes, device, hipPointerAttribute_t, device);
     SAME_MEMBER(hip::PointerAttributes, is_managed, hipPointerAttribute_t, isManaged);
     // In C++ it has an overload.
-    static_assert(matches(hip::allocate, decltype(static_cast<hipError_t (*)(void**, std::size_t)>(hipMalloc))()));
-    constexpr hip::MemoryTypes types = HIP_VERSION >= hip::version_6_0 ? hip::types_from_6 : hip::types_of_5;
+    static_assert(matches(hip::allocate,
+                          decltype(static_cast<hipError_t (*)(void**, std::size_t)>(hipMalloc))()));
+    constexpr hip::MemoryTypes types =
+        HIP_VERSION >= hip::version_6_0 ? hip::types_from_6 : hip::types_of_5;
     SAME_VALUE(types.host, hipMemoryTypeHost);
     SAME_VALUE(types.device, hipMemoryTypeDevice);
     SAME_VALUE(HIP_VERSION / 100'000, HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR);

@@ -30,7 +30,9 @@ TEST(Abi, Hsa) {
     SAME_MEMBER(hsa::PointerInfo, owner, hsa_amd_pointer_info_t, agentOwner);
     SAME_MEMBER(hsa::PointerInfo, flags, hsa_amd_pointer_info_t, global_flags);
     // The struct grows, and says how large it is.
-    SAME_FUNCTION((Symbol<int(const void*, void*, void*, std::uint32_t*, hsa::Agent**)>{hsa::pointer_info.name}), hsa_amd_pointer_info);
+    SAME_FUNCTION((Symbol<int(const void*, void*, void*, std::uint32_t*, hsa::Agent**)>{
+                      hsa::pointer_info.name}),
+                  hsa_amd_pointer_info);
 #if HSA_AMD_INTERFACE_VERSION_MINOR >= 4
     SAME_FUNCTION(hsa::export_dmabuf, hsa_amd_portable_export_dmabuf);
     SAME_VALUE(hsa::info_driver_id, HSA_AMD_AGENT_INFO_DRIVER_UID);

@@ -13,7 +13,9 @@
 namespace ft::test {
 
 template <typename Type>
-concept Complete = requires { sizeof(Type); };
+concept Complete = requires {
+    sizeof(Type);
+};
 
 /// Whether the two travel alike in a call, and point to things of one size.
 template <typename Ours, typename Theirs>
@@ -21,7 +23,8 @@ constexpr bool is_alike() {
     if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
         using A = std::remove_pointer_t<Ours>;
         using B = std::remove_pointer_t<Theirs>;
-        if constexpr (std::is_object_v<A> && std::is_object_v<B> && Complete<B>) return sizeof(A) == sizeof(B);
+        if constexpr (std::is_object_v<A> && std::is_object_v<B> && Complete<B>)
+            return sizeof(A) == sizeof(B);
         return true;
     }
     return sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>;
@@ -38,8 +41,10 @@ constexpr bool matches(Symbol<Result(Ours...)> /*ours*/, Their (* /*theirs*/)(Th
 #define EXPANDED(name) SPELLED(name)
 
 /// The header's macros give the name its version suffix.
-#define SAME_FUNCTION(ours, theirs)                                     \
+#define SAME_FUNCTION(ours, theirs)                                    \
     static_assert(std::string_view((ours).name) == EXPANDED(theirs) && \
                   ft::test::matches(ours, static_cast<decltype(&(theirs))>(nullptr)))
-#define SAME_VALUE(ours, theirs) static_assert(static_cast<long long>(ours) == static_cast<long long>(theirs))
-#define SAME_MEMBER(ours, member, theirs, their_member) static_assert(offsetof(ours, member) == offsetof(theirs, their_member))
+#define SAME_VALUE(ours, theirs) \
+    static_assert(static_cast<long long>(ours) == static_cast<long long>(theirs))
+#define SAME_MEMBER(ours, member, theirs, their_member) \
+    static_assert(offsetof(ours, member) == offsetof(theirs, their_member))

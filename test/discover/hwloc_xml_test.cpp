@@ -2,6 +2,7 @@
 #include <hwloc.h>
 
 #include "test/support/box.hpp"
+#include "test/support/infos.hpp"
 #include "test/support/process.hpp"
 #include "test/support/scratch.hpp"
 #include "topo/base/file.hpp"
@@ -128,6 +129,18 @@ TEST(HwlocXml, ObjectsThatHwlocWouldMisreadAreNamed) {
     EXPECT_THAT(error(R"( complete_cpuset="0x2")", ""),
                 HasSubstr(R"(<object type="Package"> has no complete_cpuset)"));
     EXPECT_THAT(error(R"(type="PU")", R"(type="Toaster")"), HasSubstr("hwloc rejects"));
+}
+
+TEST(HwlocXml, WithTheCallersListTheRecordedNicsKeepTheirIdsAndStates) {
+    const Machine recorded = discover(data_path("server.hwloc2.xml"), nullptr, Log());
+    Infos infos;
+    infos.add({"verbs", recorded.nics[1].name}).add({"verbs", recorded.nics[2].name});
+    const Machine machine = discover(data_path("server.hwloc2.xml"), infos.list(), Log());
+    EXPECT_EQ(outline(machine), outline(recorded));
+    const Plan plan = make_plan(machine, {});
+    EXPECT_EQ(plan.rails(), std::vector<NicId>{1});
+    EXPECT_EQ(plan.nics[0].reason, "the caller's fi_info list does not have it");
+    EXPECT_EQ(plan.nics[2].reason, "its port is down");
 }
 
 }  // namespace

@@ -7,7 +7,8 @@ HMEM_TEST_FILES = \
 	test/hmem/real_test.cpp \
 	test/hmem/register_test.cpp \
 	test/hmem/rig.cpp test/hmem/rig.hpp \
-	test/hmem/transfer_test.cpp
+	test/hmem/transfer_test.cpp \
+	test/hmem/visibility_test.cpp
 test_hmem_test_SOURCES = test/support/allocations.cpp
 test_hmem_test_LDADD = libfabtopo.la $(FAKE_WORLD) $(TEST_LIBS)
 if UNITY

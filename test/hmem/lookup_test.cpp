@@ -14,15 +14,18 @@ using fake::Kind;
 using fake::Owner;
 
 Rig two_vendors(const std::string& more = "") {
-    const Machine machine = machine_with({{"11:00.0"}, {"22:00.0"}, {"33:00.0", amd_gpu}, {"44:00.0", amd_gpu}});
+    const Machine machine =
+        machine_with({{"11:00.0"}, {"22:00.0"}, {"33:00.0", amd_gpu}, {"44:00.0", amd_gpu}});
     return {machine, fake_gpus(machine) + more};
 }
 
 TEST_IN_CHILD(Lookup, NvidiaAndAmdBothAtOrdinal0GetTheirOwnInterface) {
     const Rig rig = two_vendors();
     Rig::start({"cuda", "hip6"});
-    EXPECT_EQ(rig.describe(allocate(Owner::cuda, Kind::device, 0, 64)), "device iface=1 device=0 0000:11:00.0/0 e0");
-    EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::device, 0, 64)), "device iface=2 device=0 0000:33:00.0/0 e2");
+    EXPECT_EQ(rig.describe(allocate(Owner::cuda, Kind::device, 0, 64)),
+              "device iface=1 device=0 0000:11:00.0/0 e0");
+    EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::device, 0, 64)),
+              "device iface=2 device=0 0000:33:00.0/0 e2");
 }
 
 TEST_IN_CHILD(Lookup, ItFillsTheWholeDeviceUnionAndLeavesTheRestOfTheAttr) {
@@ -33,7 +36,8 @@ TEST_IN_CHILD(Lookup, ItFillsTheWholeDeviceUnionAndLeavesTheRestOfTheAttr) {
     attr.access = FI_SEND;
     attr.device.reserved = ~std::uint64_t{0};
     fabtopo_buffer buffer{};
-    EXPECT_EQ(fabtopo_lookup(rig.topology().get(), memory, 8, &buffer, &attr), -FI_EINVAL) << "its size is not set";
+    EXPECT_EQ(fabtopo_lookup(rig.topology().get(), memory, 8, &buffer, &attr), -FI_EINVAL)
+        << "its size is not set";
     buffer.size = sizeof buffer;
     ASSERT_EQ(fabtopo_lookup(rig.topology().get(), memory + 8, 56, &buffer, &attr), 0);
     EXPECT_EQ(attr.iface, FI_HMEM_ROCR);
@@ -48,7 +52,9 @@ TEST_IN_CHILD(Lookup, ItFillsTheWholeDeviceUnionAndLeavesTheRestOfTheAttr) {
 TEST_IN_CHILD(Lookup, CudaTellsItsKindsApart) {
     const Rig rig = two_vendors();
     Rig::start({"cuda"});
-    const auto kind = [&](Kind made) { return rig.describe(allocate(Owner::cuda, made, 1, 4096), 4096); };
+    const auto kind = [&](Kind made) {
+        return rig.describe(allocate(Owner::cuda, made, 1, 4096), 4096);
+    };
     EXPECT_EQ(kind(Kind::pool), "device iface=1 device=1 0000:22:00.0/0 e1");
     EXPECT_EQ(kind(Kind::managed), "managed iface=1 device=1 0000:22:00.0/0 e1");
     EXPECT_EQ(kind(Kind::vmm), "vmm iface=1 device=1 0000:22:00.0/0 e1");
@@ -60,12 +66,15 @@ TEST_IN_CHILD(Lookup, CudaTellsItsKindsApart) {
 }
 
 TEST(Lookup, MemoryType1IsDeviceInHip5AndHostFromHip6) {
-    for (const auto& release : {std::pair("hip5", "50731921"), std::pair("hip6", "60342134"), std::pair("hip7", "70051831")}) {
+    for (const auto& release : {std::pair("hip5", "50731921"), std::pair("hip6", "60342134"),
+                                std::pair("hip7", "70051831")}) {
         in_child([&] {
             SCOPED_TRACE(release.first);
             const Rig rig = two_vendors(fmt::format("hip version={}", release.second));
             Rig::start({release.first});
-            const auto kind = [&](Kind made) { return rig.describe(allocate(Owner::rocm, made, 1, 4096), 4096); };
+            const auto kind = [&](Kind made) {
+                return rig.describe(allocate(Owner::rocm, made, 1, 4096), 4096);
+            };
             EXPECT_EQ(kind(Kind::device), "device iface=2 device=1 0000:44:00.0/0 e3");
             EXPECT_EQ(kind(Kind::managed), "managed iface=2 device=1 0000:44:00.0/0 e3");
             EXPECT_EQ(kind(Kind::vmm), "vmm iface=2 device=1 0000:44:00.0/0 e3");
@@ -74,7 +83,8 @@ TEST(Lookup, MemoryType1IsDeviceInHip5AndHostFromHip6) {
             EXPECT_THAT(kind(Kind::reserved), HasSubstr("not all mapped"));
             const char host = 0;
             EXPECT_EQ(rig.describe(&host), "host");
-            const auto hip = Library::loaded(std::array{"libamdhip64.so.5", "libamdhip64.so.6", "libamdhip64.so.7"});
+            const auto hip = Library::loaded(
+                std::array{"libamdhip64.so.5", "libamdhip64.so.6", "libamdhip64.so.7"});
             EXPECT_EQ(hip->need(Symbol<int()>{"hipGetLastError"})(), 0);
         });
     }
@@ -90,29 +100,37 @@ TEST_IN_CHILD(Lookup, HostMemoryThatHipClaimsUnderXnackIsPlainHostMemory) {
 TEST_IN_CHILD(Lookup, HsaAloneKnowsItsMemoryAndThatOfAHiddenGpu) {
     const Rig rig = two_vendors();
     Rig::start({"hsa"});
-    EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::device, 1, 64)), "device iface=2 device=1 0000:44:00.0/0 e3");
+    EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::device, 1, 64)),
+              "device iface=2 device=1 0000:44:00.0/0 e3");
     EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::pinned, 1, 64)), "pinned");
     EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::locked, 1, 64), 64), "pinned");
-    EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::device, -1, 64)), "device iface=2 device=-1 ?/? e0 e1 e2 e3");
+    EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::device, -1, 64)),
+              "device iface=2 device=-1 ?/? e0 e1 e2 e3");
     EXPECT_FALSE(fake::is_started(fake::Library::hip));
 }
 
 TEST_IN_CHILD(Lookup, LevelZeroPutsTheDriverAboveBit16) {
     {
-        const Rig rig(machine_with({{"11:00.0", intel_gpu}, {"22:00.0", intel_gpu}, {"33:00.0", intel_gpu}}),
-                      "ze pci=0:11:00.0; ze pci=0:22:00.0 driver=1; ze pci=0:33:00.0 driver=1 tile");
+        const Rig rig(
+            machine_with({{"11:00.0", intel_gpu}, {"22:00.0", intel_gpu}, {"33:00.0", intel_gpu}}),
+            "ze pci=0:11:00.0; ze pci=0:22:00.0 driver=1; ze pci=0:33:00.0 driver=1 tile");
         Rig::start({"ze"});
-        EXPECT_EQ(rig.describe(allocate(Owner::ze, Kind::device, 2, 64)), "device iface=3 device=65537 0000:33:00.0/0 e2");
-        EXPECT_EQ(rig.describe(allocate(Owner::ze, Kind::managed, 0, 64)), "managed iface=3 device=0 0000:11:00.0/0 e0");
+        EXPECT_EQ(rig.describe(allocate(Owner::ze, Kind::device, 2, 64)),
+                  "device iface=3 device=65537 0000:33:00.0/0 e2");
+        EXPECT_EQ(rig.describe(allocate(Owner::ze, Kind::managed, 0, 64)),
+                  "managed iface=3 device=0 0000:11:00.0/0 e0");
         EXPECT_EQ(rig.describe(allocate(Owner::ze, Kind::pinned, 0, 64)), "pinned");
-        EXPECT_THAT(rig.describe(allocate(Owner::ze, Kind::device, 0, 64), 65), HasSubstr("run past"));
+        EXPECT_THAT(rig.describe(allocate(Owner::ze, Kind::device, 0, 64), 65),
+                    HasSubstr("run past"));
     }
     EXPECT_EQ(fake::adjust("context", 0), 0);
 }
 
 TEST_IN_CHILD(Lookup, OnTrainiumTheAttachedEfaComesFirst) {
-    const Machine machine = machine_with({{"11:00.0", trainium, 1, 3}, {"22:00.0", trainium, 1, 2}});
-    const Rig rig(machine, fmt::format("neuron efa={}; neuron efa={}", machine.nics[1].pci->text(), machine.nics[4].pci->text()));
+    const Machine machine =
+        machine_with({{"11:00.0", trainium, 1, 3}, {"22:00.0", trainium, 1, 2}});
+    const Rig rig(machine, fmt::format("neuron efa={}; neuron efa={}", machine.nics[1].pci->text(),
+                                       machine.nics[4].pci->text()));
     Rig::start({"neuron"});
     char* const both = fake::reserve(8192);
     allocate(Owner::neuron, Kind::device, 0, 4096, both);
@@ -121,18 +139,23 @@ TEST_IN_CHILD(Lookup, OnTrainiumTheAttachedEfaComesFirst) {
     EXPECT_EQ(rig.describe(both + 4096), "device iface=4 device=-1 0000:22:00.0/? e4 e3");
     EXPECT_THAT(rig.describe(both, 4097), HasSubstr("span several devices"));
     EXPECT_THAT(rig.describe(both + 4096, 4097), HasSubstr("run past"));
-    EXPECT_EQ(describe(Buffer(rig.topology(), rig.topology().accelerators()[1], 7, both, 8)), "device iface=4 device=7 0000:22:00.0/0 e1 e3 e4");
+    EXPECT_EQ(describe(Buffer(rig.topology(), rig.topology().accelerators()[1], 7, both, 8)),
+              "device iface=4 device=7 0000:22:00.0/0 e1 e3 e4");
     const std::size_t before = fake::calls();
     EXPECT_EQ(rig.describe(&before), "host");
     EXPECT_EQ(fake::calls(), before);
 }
 
 TEST_IN_CHILD(Lookup, GaudiMemoryIsNamedByTheCallerAndNeverTakenForTheHosts) {
-    const Rig rig(machine_with({{"11:00.0", gaudi}, {"22:00.0"}, {"33:00.0"}}), "cuda pci=0:22:00.0; cuda pci=0:33:00.0");
+    const Rig rig(machine_with({{"11:00.0", gaudi}, {"22:00.0"}, {"33:00.0"}}),
+                  "cuda pci=0:22:00.0; cuda pci=0:33:00.0");
     Rig::start({"cuda"});
     const auto on = [&](std::size_t index, const void* address) {
         std::string text;
-        const std::string error = error_of([&] { text = describe(Buffer(rig.topology(), rig.topology().accelerators()[index], 5, address, 8)); });
+        const std::string error = error_of([&] {
+            text = describe(
+                Buffer(rig.topology(), rig.topology().accelerators()[index], 5, address, 8));
+        });
         return text.empty() ? error : text;
     };
     const auto* const device_address = reinterpret_cast<void*>(0x1001'0000'0000'0000);
@@ -156,12 +179,15 @@ TEST_IN_CHILD(Lookup, ARangeMustStayWithinOneOwnersMemory) {
 
         // Two pieces on GPU 0, one on GPU 1, one on GPU 0, a hole, and one on GPU 0.
         char* const vmm = fake::reserve(6 * mebibyte);
-        for (const unsigned piece : {0U, 1U, 2U, 3U, 5U}) allocate(owner, Kind::vmm, piece == 2 ? 1 : 0, mebibyte, vmm + piece * mebibyte);
+        for (const unsigned piece : {0U, 1U, 2U, 3U, 5U})
+            allocate(owner, Kind::vmm, piece == 2 ? 1 : 0, mebibyte, vmm + piece * mebibyte);
         EXPECT_THAT(rig.describe(vmm + 5, 2 * mebibyte - 5), HasSubstr("vmm iface"));
         EXPECT_THAT(rig.describe(vmm, 4 * mebibyte), HasSubstr("span several devices"));
-        EXPECT_THAT(rig.describe(vmm + 3 * mebibyte, 3 * mebibyte), HasSubstr("run past the vmm memory"));
+        EXPECT_THAT(rig.describe(vmm + 3 * mebibyte, 3 * mebibyte),
+                    HasSubstr("run past the vmm memory"));
         EXPECT_THAT(rig.describe(vmm + 4 * mebibyte), HasSubstr("error 14"));
-        EXPECT_THAT(rig.describe(allocate(owner, Kind::pinned, 0, 4096), 4097), HasSubstr("error 14"));
+        EXPECT_THAT(rig.describe(allocate(owner, Kind::pinned, 0, 4096), 4097),
+                    HasSubstr("error 14"));
     }
 }
 
@@ -169,14 +195,17 @@ TEST_IN_CHILD(Lookup, HostMemoryHasItsNodeAndMustBeMapped) {
     const Rig rig = two_vendors();
     Rig::start({"cuda"});
     const std::size_t page = getpagesize();
-    auto* const pages = static_cast<char*>(mmap(nullptr, 4 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    auto* const pages = static_cast<char*>(
+        mmap(nullptr, 4 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     pages[0] = 1;
     const Buffer buffer = rig.lookup(pages, 4 * page);
     EXPECT_EQ(buffer.accelerator, nullptr);
     EXPECT_EQ(buffer.rails->count, 4U);
-    if (std::filesystem::exists("/sys/devices/system/node/node0") && !std::filesystem::exists("/sys/devices/system/node/node1")) {
+    if (std::filesystem::exists("/sys/devices/system/node/node0") &&
+        !std::filesystem::exists("/sys/devices/system/node/node1")) {
         EXPECT_EQ(buffer.numa, 0);
-        EXPECT_EQ(rig.lookup(pages + page).numa, FABTOPO_NUMA_UNKNOWN) << "nothing has touched that page";
+        EXPECT_EQ(rig.lookup(pages + page).numa, FABTOPO_NUMA_UNKNOWN)
+            << "nothing has touched that page";
     }
     allocate(Owner::cuda, Kind::locked, 0, page, pages);
     EXPECT_EQ(rig.describe(pages, page), "pinned");
@@ -194,12 +223,16 @@ TEST_IN_CHILD(Lookup, ItLoadsAndStartsNoRuntime) {
     const std::uint64_t loads = Library::generation();
     EXPECT_EQ(rig.describe(&host), "host");
     EXPECT_EQ(Library::generation(), loads);
-    for (const char* const library : {"vendor/libcuda.so.1", "vendor/libamdhip64.so.6", "vendor/libze_loader.so.1"}) load_fake(library);
+    for (const char* const library :
+         {"vendor/libcuda.so.1", "vendor/libamdhip64.so.6", "vendor/libze_loader.so.1"})
+        load_fake(library);
     EXPECT_EQ(rig.describe(&host), "host");
-    for (const auto library : {fake::Library::cuda, fake::Library::hsa, fake::Library::hip, fake::Library::ze, fake::Library::nvml})
+    for (const auto library : {fake::Library::cuda, fake::Library::hsa, fake::Library::hip,
+                               fake::Library::ze, fake::Library::nvml})
         EXPECT_FALSE(fake::is_started(library));
     Rig::start({"cuda"});
-    EXPECT_THAT(rig.describe(allocate(Owner::cuda, Kind::device, 0, 64)), HasSubstr("iface=1")) << "it was started later";
+    EXPECT_THAT(rig.describe(allocate(Owner::cuda, Kind::device, 0, 64)), HasSubstr("iface=1"))
+        << "it was started later";
 }
 
 TEST_IN_CHILD(Lookup, ADevicePointerCostsAFewCallsAndNoAllocation) {
@@ -210,7 +243,9 @@ TEST_IN_CHILD(Lookup, ADevicePointerCostsAFewCallsAndNoAllocation) {
         Kind kind;
         std::size_t calls;
     };
-    for (const auto& [owner, kind, calls] : {Case{Owner::cuda, Kind::device, 1}, Case{Owner::cuda, Kind::vmm, 11}, Case{Owner::rocm, Kind::device, 4}}) {
+    for (const auto& [owner, kind, calls] :
+         {Case{Owner::cuda, Kind::device, 1}, Case{Owner::cuda, Kind::vmm, 11},
+          Case{Owner::rocm, Kind::device, 4}}) {
         const char* const memory = allocate(owner, kind, 1, 64 * mebibyte);
         static_cast<void>(rig.lookup(memory));
         const std::size_t calls_before = fake::calls();
@@ -240,7 +275,9 @@ TEST_IN_CHILD(Lookup, DeviceMemoryIsAllocatedCopiedAcrossVendorsAndFreed) {
     const fabtopo_device& cuda = fabtopo_cxx::device(rig.topology(), FABTOPO_RUNTIME_CUDA, 1);
     EXPECT_EQ(fabtopo_alloc(handle, &cuda, std::size_t{1} << 40U, memory.data()), -FI_ENOMEM);
     ASSERT_EQ(fabtopo_alloc(handle, &cuda, 6, memory.data()), 0);
-    ASSERT_EQ(fabtopo_alloc(handle, &fabtopo_cxx::device(rig.topology(), FABTOPO_RUNTIME_HIP, 1), 6, &memory[1]), 0);
+    ASSERT_EQ(fabtopo_alloc(handle, &fabtopo_cxx::device(rig.topology(), FABTOPO_RUNTIME_HIP, 1), 6,
+                            &memory[1]),
+              0);
     EXPECT_THAT(rig.describe(memory[1]), HasSubstr("0000:44:00.0"));
     std::array<char, 6> back{};
     EXPECT_EQ(fabtopo_copy(handle, memory[0], "hello", 6), 0);

@@ -40,7 +40,8 @@ public:
     /// Calls whichever of the two this runtime has.
     template <typename... Args>
     void call(const char* in_cuda, const char* in_hip, Args... args) const {
-        const Library library = is_cuda_ ? Library::load(cuda::sonames) : Library::load(hip::sonames);
+        const Library library =
+            is_cuda_ ? Library::load(cuda::sonames) : Library::load(hip::sonames);
         const char* const name = is_cuda_ ? in_cuda : in_hip;
         if (const int result = library.need(Symbol<int(Args...)>{name})(args...))
             throw std::runtime_error(std::string(name) + " gives " + std::to_string(result));
@@ -50,9 +51,11 @@ public:
     char* map_two_pieces(std::size_t& piece) const {
         cuda::AllocationProperties properties{1, 0, 1, 0, nullptr, {}};
         properties.flags[1] = is_cuda_ ? 1 : 0;  // capable of GPUDirect RDMA
-        call("cuMemGetAllocationGranularity", "hipMemGetAllocationGranularity", &piece, &properties, 1);
+        call("cuMemGetAllocationGranularity", "hipMemGetAllocationGranularity", &piece, &properties,
+             1);
         char* base = nullptr;
-        call("cuMemAddressReserve", "hipMemAddressReserve", &base, 3 * piece, std::size_t{0}, static_cast<void*>(nullptr), 0ULL);
+        call("cuMemAddressReserve", "hipMemAddressReserve", &base, 3 * piece, std::size_t{0},
+             static_cast<void*>(nullptr), 0ULL);
         for (char* const address : {base, base + piece}) {
             std::uint64_t handle = 0;
             const std::array<int, 3> access{1, 0, 3};  // device 0 may read and write
@@ -91,7 +94,8 @@ protected:
         in_child([&] {
             const Gpu gpu(GetParam());
             ASSERT_TRUE(gpu.missing.empty() || GetParam().is_real) << gpu.missing;
-            if (!gpu.missing.empty()) GTEST_SKIP() << name_of(GetParam().kind) << " is unavailable: " << gpu.missing;
+            if (!gpu.missing.empty())
+                GTEST_SKIP() << name_of(GetParam().kind) << " is unavailable: " << gpu.missing;
             body(gpu);
         });
     }
@@ -101,7 +105,8 @@ TEST_P(OnDevice, PlainMemory) {
     with_gpu([](const Gpu& gpu) {
         auto* const memory = static_cast<char*>(gpu.runtime->allocate(0, 4 * mebibyte));
         gpu.expect_on_device(memory + 5, 4 * mebibyte - 5, MemoryKind::device);
-        EXPECT_THAT(error_of([&] { classify(gpu.runtimes, memory, 4 * mebibyte + 1); }), HasSubstr("run past"));
+        EXPECT_THAT(error_of([&] { classify(gpu.runtimes, memory, 4 * mebibyte + 1); }),
+                    HasSubstr("run past"));
         std::array<char, 6> back{};
         copy_memory(gpu.runtimes, memory + 9, "hello", 6);
         copy_memory(gpu.runtimes, back.data(), memory + 9, 6);
@@ -130,18 +135,21 @@ TEST_P(OnDevice, ManagedMemory) {
 
 TEST_P(OnDevice, VmmMemory) {
     with_gpu([](const Gpu& gpu) {
-        if (gpu.runtime->version().starts_with("5.")) GTEST_SKIP() << "HIP 5 has other structs for VMM";
+        if (gpu.runtime->version().starts_with("5."))
+            GTEST_SKIP() << "HIP 5 has other structs for VMM";
         std::size_t piece = 0;
         const char* const memory = gpu.map_two_pieces(piece);
         gpu.expect_on_device(memory + 5, 2 * piece - 5, MemoryKind::vmm);
-        EXPECT_THAT(error_of([&] { classify(gpu.runtimes, memory, 2 * piece + 1); }), HasSubstr("run past"));
+        EXPECT_THAT(error_of([&] { classify(gpu.runtimes, memory, 2 * piece + 1); }),
+                    HasSubstr("run past"));
     });
 }
 
 TEST_P(OnDevice, DmabufExport) {
     with_gpu([](const Gpu& gpu) {
         if (gpu.runtime->can_export(0) != true) GTEST_SKIP() << "the driver exports no dma-buf";
-        const auto address = reinterpret_cast<std::uintptr_t>(gpu.runtime->allocate(0, 4 * mebibyte));
+        const auto address =
+            reinterpret_cast<std::uintptr_t>(gpu.runtime->allocate(0, 4 * mebibyte));
         const Dmabuf dmabuf = gpu.runtime->export_dmabuf(address + 100, mebibyte, false);
         struct stat status {};
         EXPECT_EQ(fstat(dmabuf.file.get(), &status), 0);
@@ -149,10 +157,13 @@ TEST_P(OnDevice, DmabufExport) {
     });
 }
 
-INSTANTIATE_TEST_SUITE_P(Runtimes, OnDevice,
-                         testing::Values(Hardware{RuntimeKind::cuda, true}, Hardware{RuntimeKind::hip, true},
-                                         Hardware{RuntimeKind::cuda, false}, Hardware{RuntimeKind::hip, false}),
-                         [](const auto& next) { return (next.param.is_real ? "real_" : "fake_") + std::string(name_of(next.param.kind)); });
+INSTANTIATE_TEST_SUITE_P(
+    Runtimes, OnDevice,
+    testing::Values(Hardware{RuntimeKind::cuda, true}, Hardware{RuntimeKind::hip, true},
+                    Hardware{RuntimeKind::cuda, false}, Hardware{RuntimeKind::hip, false}),
+    [](const auto& next) {
+        return (next.param.is_real ? "real_" : "fake_") + std::string(name_of(next.param.kind));
+    });
 
 struct Installed {
     fabtopo_runtime runtime;
@@ -167,7 +178,8 @@ TEST_P(WithoutGpu, TheRealLibraryIsUnavailableAndHostMemoryIsStillFound) {
     in_child([] {
         const auto& [runtime, files, device, reason] = GetParam();
         if (std::filesystem::exists(device)) GTEST_SKIP() << "this machine has " << device;
-        if (std::ranges::none_of(files, [](const char* file) { return dlopen(file, RTLD_LAZY) != nullptr; }))
+        if (std::ranges::none_of(
+                files, [](const char* file) { return dlopen(file, RTLD_LAZY) != nullptr; }))
             GTEST_SKIP() << files.front() << " is not installed";
         const Rig rig(machine_with({}), "");
         EXPECT_EQ(rig.describe(&rig), "host");
@@ -176,12 +188,21 @@ TEST_P(WithoutGpu, TheRealLibraryIsUnavailableAndHostMemoryIsStillFound) {
     });
 }
 
-INSTANTIATE_TEST_SUITE_P(Runtimes, WithoutGpu,
-                         testing::Values(Installed{FABTOPO_RUNTIME_CUDA, {CUDA_HOME "/lib64/stubs/libcuda.so", CUDA_HOME "/lib/stubs/libcuda.so"}, "", "stub"},
-                                         Installed{FABTOPO_RUNTIME_HIP, {hip::sonames.begin(), hip::sonames.end()}, "/dev/kfd", "it shows no device"},
-                                         Installed{FABTOPO_RUNTIME_HSA, {"libhsa-runtime64.so.1"}, "/dev/kfd", "hsa_init finds no GPU"},
-                                         Installed{FABTOPO_RUNTIME_ZE, {"libze_loader.so.1"}, "/dev/dri", "zeInit finds no driver"}),
-                         [](const auto& next) { return fabtopo_runtime_name(next.param.runtime); });
+INSTANTIATE_TEST_SUITE_P(
+    Runtimes, WithoutGpu,
+    testing::Values(
+        Installed{FABTOPO_RUNTIME_CUDA,
+                  {CUDA_HOME "/lib64/stubs/libcuda.so", CUDA_HOME "/lib/stubs/libcuda.so"},
+                  "",
+                  "stub"},
+        Installed{FABTOPO_RUNTIME_HIP,
+                  {hip::sonames.begin(), hip::sonames.end()},
+                  "/dev/kfd",
+                  "it shows no device"},
+        Installed{
+            FABTOPO_RUNTIME_HSA, {"libhsa-runtime64.so.1"}, "/dev/kfd", "hsa_init finds no GPU"},
+        Installed{FABTOPO_RUNTIME_ZE, {"libze_loader.so.1"}, "/dev/dri", "zeInit finds no driver"}),
+    [](const auto& next) { return fabtopo_runtime_name(next.param.runtime); });
 
 TEST_IN_CHILD(Ordinals, AMissingLibraryIsNamed) {
     if (dlopen("libnrt.so.1", RTLD_LAZY) != nullptr) GTEST_SKIP() << "this machine has Neuron";

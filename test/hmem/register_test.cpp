@@ -12,34 +12,44 @@ namespace {
 /// Two NVIDIA GPUs with four rails each, and one accelerator of each other kind.
 class Bench {
 public:
-    explicit Bench(const std::string& provider_options = "", const std::string& more = "", const std::string& bad_rail = "")
-        : rig(machine, fake_gpus(machine) + "neuron efa=" + machine.nics[10].pci->text() + ";" + more + ";" + nics(provider_options, bad_rail)) {
+    explicit Bench(const std::string& provider_options = "", const std::string& more = "",
+                   const std::string& bad_rail = "")
+        : rig(machine, fake_gpus(machine) + "neuron efa=" + machine.nics[10].pci->text() + ";" +
+                           more + ";" + nics(provider_options, bad_rail)) {
         Rig::start({"cuda", "hip6", "ze", "neuron"});
     }
 
-    [[nodiscard]] Buffer memory(fake::Owner owner, fake::Kind kind = fake::Kind::device, int device = 0) const {
+    [[nodiscard]] Buffer memory(fake::Owner owner, fake::Kind kind = fake::Kind::device,
+                                int device = 0) const {
         return rig.lookup(fake::allocate(owner, kind, device, mebibyte) + 100, 10000);
     }
-    [[nodiscard]] Registration on_rails(const Buffer& buffer, fabtopo_dmabuf policy = FABTOPO_DMABUF_DEFAULT) const {
+    [[nodiscard]] Registration on_rails(const Buffer& buffer,
+                                        fabtopo_dmabuf policy = FABTOPO_DMABUF_DEFAULT) const {
         fabtopo_cxx::MrOptions options;
         options.dmabuf = policy;
         return {rig.topology(), buffer, domains.all, options};
     }
-    [[nodiscard]] std::string failure(const Buffer& buffer, fabtopo_dmabuf policy = FABTOPO_DMABUF_DEFAULT) const {
+    [[nodiscard]] std::string failure(const Buffer& buffer,
+                                      fabtopo_dmabuf policy = FABTOPO_DMABUF_DEFAULT) const {
         std::string message = error_of([&] { static_cast<void>(on_rails(buffer, policy)); });
         EXPECT_EQ(fake::adjust("region", 0), 0);
         return message;
     }
 
-    const Machine machine = machine_with({{"11:00.0", nvidia_gpu, 1, 4}, {"22:00.0", nvidia_gpu, 1, 4}, {"33:00.0", amd_gpu},
-                                          {"44:00.0", intel_gpu}, {"55:00.0", trainium}, {"66:00.0", gaudi}});
+    const Machine machine = machine_with({{"11:00.0", nvidia_gpu, 1, 4},
+                                          {"22:00.0", nvidia_gpu, 1, 4},
+                                          {"33:00.0", amd_gpu},
+                                          {"44:00.0", intel_gpu},
+                                          {"55:00.0", trainium},
+                                          {"66:00.0", gaudi}});
     const Rig rig;
     Domains domains{"efa", FI_RMA | FI_HMEM};
 
 private:
     [[nodiscard]] std::string nics(const std::string& options, const std::string& bad_rail) const {
         const std::string records = fake_nics(machine, Provider::efa, "wide_attr " + options);
-        return bad_rail.empty() ? records : replaced(records, "domain=e2-rdm", "domain=e2-rdm " + bad_rail);
+        return bad_rail.empty() ? records
+                                : replaced(records, "domain=e2-rdm", "domain=e2-rdm " + bad_rail);
     }
 };
 
@@ -80,7 +90,9 @@ TEST_IN_CHILD(Register, EveryInterfaceReachesTheProvider) {
     EXPECT_EQ(iface_of(bench.memory(fake::Owner::rocm)), FI_HMEM_ROCR);
     EXPECT_EQ(iface_of(bench.memory(fake::Owner::ze)), FI_HMEM_ZE);
     EXPECT_EQ(iface_of(bench.memory(fake::Owner::neuron)), FI_HMEM_NEURON);
-    EXPECT_EQ(iface_of({bench.rig.topology(), bench.rig.topology().accelerator("66:00.0"), 3, fake::reserve(64), 64}), FI_HMEM_SYNAPSEAI);
+    EXPECT_EQ(iface_of({bench.rig.topology(), bench.rig.topology().accelerator("66:00.0"), 3,
+                        fake::reserve(64), 64}),
+              FI_HMEM_SYNAPSEAI);
     EXPECT_EQ(fake::registrations().back().device, 3U);
     EXPECT_EQ(iface_of(bench.memory(fake::Owner::cuda, fake::Kind::pinned)), FI_HMEM_SYSTEM);
     EXPECT_EQ(iface_of(bench.rig.lookup(host.data(), host.size())), FI_HMEM_SYSTEM);
@@ -93,11 +105,14 @@ TEST_IN_CHILD(Register, AFreshThreadNeedsNoContextOfItsOwn) {
             const Buffer buffer = bench.memory(fake::Owner::cuda, kind, 1);
             static_cast<void>(bench.on_rails(buffer));
             EXPECT_EQ(fake::registrations().back().context, 1);
-            EXPECT_EQ(fabtopo_call_in_context(&buffer, [](void*) { return 40 + fake::context_stack().back(); }, nullptr), 41);
+            EXPECT_EQ(
+                fabtopo_call_in_context(
+                    &buffer, [](void*) { return 40 + fake::context_stack().back(); }, nullptr),
+                41);
             EXPECT_TRUE(fake::context_stack().empty());
         }
     }).join();
-    EXPECT_EQ(fake::adjust("context", 0), 1) << "only Level Zero's";
+    EXPECT_EQ(fake::adjust("context", 0), 0);
 }
 
 TEST_IN_CHILD(Register, AFailureOnTheThirdOfFourRailsLeavesNothing) {
@@ -105,7 +120,9 @@ TEST_IN_CHILD(Register, AFailureOnTheThirdOfFourRailsLeavesNothing) {
     bench.domains.claim_dmabuf_api();
     const Buffer buffer = bench.memory(fake::Owner::cuda);
     const std::size_t descriptors = open_descriptors();
-    EXPECT_THAT(bench.failure(buffer), HasSubstr("cannot register 10000 bytes of device memory on e2-rdm: Input/output error"));
+    EXPECT_THAT(
+        bench.failure(buffer),
+        HasSubstr("cannot register 10000 bytes of device memory on e2-rdm: Input/output error"));
     EXPECT_EQ(fake::registrations().back().domain, "e2-rdm");
     EXPECT_EQ(open_descriptors(), descriptors);
     EXPECT_TRUE(fake::context_stack().empty());
@@ -113,9 +130,11 @@ TEST_IN_CHILD(Register, AFailureOnTheThirdOfFourRailsLeavesNothing) {
 
 TEST_IN_CHILD(Register, ARailWithoutADomainIsAnErrorBeforeAnythingIsRegistered) {
     const Bench bench;
-    const std::vector<fabtopo_cxx::Domain> three(bench.domains.all.begin(), bench.domains.all.begin() + 3);
+    const std::vector<fabtopo_cxx::Domain> three(bench.domains.all.begin(),
+                                                 bench.domains.all.begin() + 3);
     const Buffer buffer = bench.memory(fake::Owner::cuda);
-    EXPECT_THAT(error_of([&] { Registration(bench.rig.topology(), buffer, three); }), HasSubstr("none of the domains is on the rail e3"));
+    EXPECT_THAT(error_of([&] { Registration(bench.rig.topology(), buffer, three); }),
+                HasSubstr("none of the domains is on the rail e3"));
     EXPECT_TRUE(fake::registrations().empty());
     const Registration elsewhere(bench.rig.topology(), buffer, bench.domains.all[7]);
     EXPECT_STREQ(elsewhere.regions()[0].nic->name, "e7");
@@ -142,7 +161,8 @@ TEST_IN_CHILD(Dmabuf, AutoExportsTheWholeAlignedRangeOnlyWhenPlainRegistrationFa
     Bench bench("needs_dmabuf");
     bench.domains.claim_dmabuf_api();
     char* const vmm = fake::reserve(2 * mebibyte);
-    for (const std::size_t offset : {std::size_t{0}, mebibyte}) fake::allocate(fake::Owner::cuda, fake::Kind::vmm, 0, mebibyte, vmm + offset);
+    for (const std::size_t offset : {std::size_t{0}, mebibyte})
+        fake::allocate(fake::Owner::cuda, fake::Kind::vmm, 0, mebibyte, vmm + offset);
     const std::size_t descriptors = open_descriptors();
     const std::size_t page = getpagesize();
     const Registration registration = bench.on_rails(bench.rig.lookup(vmm + mebibyte - 10, 20));
@@ -165,19 +185,26 @@ TEST_IN_CHILD(Dmabuf, AlwaysExportsUnderEachRuntimeButNeverHostOrManagedMemory) 
     bench.domains.claim_dmabuf_api();
     EXPECT_EQ(bench.on_rails(bench.memory(fake::Owner::cuda)).regions()[0].way, FABTOPO_WAY_PLAIN);
     const ScopedEnv policy("FABTOPO_DMABUF", "Always");
-    for (const fake::Owner owner : {fake::Owner::cuda, fake::Owner::rocm, fake::Owner::ze, fake::Owner::neuron}) {
+    for (const fake::Owner owner :
+         {fake::Owner::cuda, fake::Owner::rocm, fake::Owner::ze, fake::Owner::neuron}) {
         const Buffer buffer = bench.memory(owner);
         EXPECT_EQ(bench.on_rails(buffer).regions()[0].way, FABTOPO_WAY_DMABUF);
         const std::size_t descriptors = open_descriptors();
         EXPECT_EQ(bench.on_rails(buffer).regions()[0].way, FABTOPO_WAY_DMABUF);
-        EXPECT_EQ(fake::registrations().back().address, reinterpret_cast<std::uintptr_t>(buffer.range.iov_base));
+        EXPECT_EQ(fake::registrations().back().address,
+                  reinterpret_cast<std::uintptr_t>(buffer.range.iov_base));
         EXPECT_EQ(open_descriptors(), descriptors);
     }
-    EXPECT_EQ(bench.on_rails(bench.memory(fake::Owner::cuda, fake::Kind::pinned)).regions()[0].way, FABTOPO_WAY_PLAIN);
-    EXPECT_EQ(bench.on_rails(bench.memory(fake::Owner::cuda), FABTOPO_DMABUF_NEVER).regions()[0].way, FABTOPO_WAY_PLAIN);
-    EXPECT_THAT(bench.failure(bench.memory(fake::Owner::cuda, fake::Kind::managed)), HasSubstr("managed memory cannot be exported"));
+    EXPECT_EQ(bench.on_rails(bench.memory(fake::Owner::cuda, fake::Kind::pinned)).regions()[0].way,
+              FABTOPO_WAY_PLAIN);
+    EXPECT_EQ(
+        bench.on_rails(bench.memory(fake::Owner::cuda), FABTOPO_DMABUF_NEVER).regions()[0].way,
+        FABTOPO_WAY_PLAIN);
+    EXPECT_THAT(bench.failure(bench.memory(fake::Owner::cuda, fake::Kind::managed)),
+                HasSubstr("managed memory cannot be exported"));
     const ScopedEnv bad("FABTOPO_DMABUF", "yes");
-    EXPECT_THAT(bench.failure(bench.memory(fake::Owner::cuda)), HasSubstr("FABTOPO_DMABUF: 'yes' is not a dma-buf policy"));
+    EXPECT_THAT(bench.failure(bench.memory(fake::Owner::cuda)),
+                HasSubstr("FABTOPO_DMABUF: 'yes' is not a dma-buf policy"));
 }
 
 TEST_IN_CHILD(Dmabuf, ItIsUsedOnlyWhereTheApiVersionThatWasAskedForHasIt) {
@@ -186,9 +213,11 @@ TEST_IN_CHILD(Dmabuf, ItIsUsedOnlyWhereTheApiVersionThatWasAskedForHasIt) {
     if (fi_version() >= FI_VERSION(1, 20)) {
         EXPECT_EQ(bench.on_rails(buffer).regions()[0].way, FABTOPO_WAY_DMABUF);
     }
-    for (fi_info* const info : bench.domains.infos) info->fabric_attr->api_version = FI_VERSION(1, 18);
+    for (fi_info* const info : bench.domains.infos)
+        info->fabric_attr->api_version = FI_VERSION(1, 18);
     const std::size_t before = fake::registrations().size();
-    EXPECT_THAT(bench.failure(buffer), HasSubstr("it needs libfabric 1.20, and fi_getinfo was asked for 1.18"));
+    EXPECT_THAT(bench.failure(buffer),
+                HasSubstr("it needs libfabric 1.20, and fi_getinfo was asked for 1.18"));
     EXPECT_EQ(fake::registrations().size(), before + 1);
 }
 
@@ -201,20 +230,24 @@ TEST_IN_CHILD(Dmabuf, ThePcieMappingIsOptInAndOnlyForANicOnTheGpusSwitch) {
     EXPECT_EQ(registration.regions()[0].way, FABTOPO_WAY_PLAIN);
     EXPECT_EQ(registration.regions()[1].way, FABTOPO_WAY_DMABUF_PCIE);
     EXPECT_TRUE(fake::registrations()[1].dmabuf.value().pcie);
-    EXPECT_EQ(Registration(bench.rig.topology(), buffer, bench.domains.all[5]).regions()[0].way, FABTOPO_WAY_PLAIN);
+    EXPECT_EQ(Registration(bench.rig.topology(), buffer, bench.domains.all[5]).regions()[0].way,
+              FABTOPO_WAY_PLAIN);
     EXPECT_EQ(bench.on_rails(buffer, FABTOPO_DMABUF_NEVER).regions()[1].way, FABTOPO_WAY_PLAIN);
 }
 
 TEST_IN_CHILD(Diagnosis, ALibfabricWithoutTheInterface) {
     const Bench bench("built_without");
     EXPECT_THAT(bench.failure(bench.memory(fake::Owner::rocm)),
-                HasSubstr("built without FI_HMEM_ROCR, or could not load its runtime; use one configured --with-rocr"));
+                HasSubstr("built without FI_HMEM_ROCR, or could not load its runtime; use one "
+                          "configured --with-rocr"));
 }
 
 TEST_IN_CHILD(Diagnosis, ADomainWithoutHmemNeverSeesDeviceMemory) {
     const Bench bench;
     const Domains plain("efa", FI_RMA);
-    EXPECT_THAT(error_of([&] { Registration(bench.rig.topology(), bench.memory(fake::Owner::cuda), plain.all); }),
+    EXPECT_THAT(error_of([&] {
+                    Registration(bench.rig.topology(), bench.memory(fake::Owner::cuda), plain.all);
+                }),
                 HasSubstr("opened without FI_HMEM"));
     EXPECT_TRUE(fake::registrations().empty());
 }
@@ -225,7 +258,8 @@ TEST_IN_CHILD(Diagnosis, TheMemlockLimit) {
     ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
     const Buffer buffer = bench.memory(fake::Owner::cuda, fake::Kind::pinned);
     EXPECT_THAT(error_of([&] { Registration(bench.rig.topology(), buffer, bench.domains.all[2]); }),
-                HasSubstr("the memlock limit is 64 KiB for all regions together, and this one has 10 KiB; raise it with `ulimit -l"));
+                HasSubstr("the memlock limit is 64 KiB for all regions together, and this one has "
+                          "10 KiB; raise it with `ulimit -l"));
 }
 
 TEST_IN_CHILD(Diagnosis, NoPeerMemoryModuleAndManagedMemory) {
@@ -234,9 +268,13 @@ TEST_IN_CHILD(Diagnosis, NoPeerMemoryModuleAndManagedMemory) {
     Scratch root;
     const ScopedEnv fsroot("HWLOC_FSROOT", root.path());
     const Buffer buffer = bench.memory(fake::Owner::cuda);
-    EXPECT_THAT(bench.failure(buffer), HasSubstr("`modprobe nvidia_peermem`, or make dma-buf work (dma-buf: the export fails"));
-    EXPECT_THAT(bench.failure(buffer, FABTOPO_DMABUF_NEVER), HasSubstr("(dma-buf: the policy is 'never')"));
-    EXPECT_THAT(bench.failure(bench.memory(fake::Owner::cuda, fake::Kind::managed)), HasSubstr("it is managed memory"));
+    EXPECT_THAT(
+        bench.failure(buffer),
+        HasSubstr("`modprobe nvidia_peermem`, or make dma-buf work (dma-buf: the export fails"));
+    EXPECT_THAT(bench.failure(buffer, FABTOPO_DMABUF_NEVER),
+                HasSubstr("(dma-buf: the policy is 'never')"));
+    EXPECT_THAT(bench.failure(bench.memory(fake::Owner::cuda, fake::Kind::managed)),
+                HasSubstr("it is managed memory"));
     root.write("sys/module/nvidia_peermem/version", "1");
     EXPECT_THAT(bench.failure(buffer), testing::Not(HasSubstr("modprobe")));
     EXPECT_THAT(bench.failure(bench.memory(fake::Owner::rocm)), HasSubstr("no peer-memory module"));
@@ -247,14 +285,21 @@ TEST_IN_CHILD(Threads, OpenQueryRegisterAndCloseRunAtOnce) {
     std::vector<std::thread> threads;
     for (int number = 0; number < 8; ++number) {
         threads.emplace_back([&bench, number] {
-            constexpr std::array owners{fake::Owner::cuda, fake::Owner::rocm, fake::Owner::ze, fake::Owner::neuron};
+            constexpr std::array owners{fake::Owner::cuda, fake::Owner::rocm, fake::Owner::ze,
+                                        fake::Owner::neuron};
             for (std::size_t round = 0; round < 20; ++round) {
                 const fabtopo_cxx::Topology own;
                 const fabtopo_cxx::Topology& topology = round % 2 == 0 ? bench.rig.topology() : own;
-                const Buffer buffer(topology, fake::allocate(owners.at((number + round / 2) % 4), fake::Kind::device, 0, 64), 64);
-                EXPECT_EQ(Registration(topology, buffer, bench.domains.all).regions().size(), buffer.rails->count);
+                const Buffer buffer(
+                    topology,
+                    fake::allocate(owners.at((number + round / 2) % 4), fake::Kind::device, 0, 64),
+                    64);
+                EXPECT_EQ(Registration(topology, buffer, bench.domains.all).regions().size(),
+                          buffer.rails->count);
                 EXPECT_EQ(fabtopo_cxx::device_count(topology, FABTOPO_RUNTIME_HIP), 1U);
-                EXPECT_EQ(topology.route(topology.accelerators()[0], topology.accelerators()[1]).reach, FABTOPO_REACH_PCIE);
+                EXPECT_EQ(
+                    topology.route(topology.accelerators()[0], topology.accelerators()[1]).reach,
+                    FABTOPO_REACH_PCIE);
             }
         });
     }

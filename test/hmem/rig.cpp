@@ -14,7 +14,8 @@ namespace ft::test {
 namespace {
 
 std::string slice_text(const fabtopo_accelerator* accelerator, int partition) {
-    return fmt::format("{}/{}", accelerator != nullptr ? accelerator->pci : "?", partition < 0 ? "?" : std::to_string(partition));
+    return fmt::format("{}/{}", accelerator != nullptr ? accelerator->pci : "?",
+                       partition < 0 ? "?" : std::to_string(partition));
 }
 
 void require_ok(int status, const char* what) {
@@ -30,10 +31,13 @@ Machine machine_with(const std::vector<Card>& cards) {
     unsigned nics = 0;
     for (const Card& card : cards) {
         const NodeId bridge = builder.pci_switch(builder.host_bridge(numa), bus++, {});
-        builder.accelerator(builder.function(bridge, PciAddress::parse(card.pci).value(), card.identity, {})).partitions = card.partitions;
+        builder
+            .accelerator(
+                builder.function(bridge, PciAddress::parse(card.pci).value(), card.identity, {}))
+            .partitions = card.partitions;
         for (unsigned made = 0; made < card.nics; ++made) {
-            builder.nic(builder.function(bridge, {0, bus++, 0, 0}, {0x1d0f, 0xefa1, 0x0200}, {}), Network::efa,
-                        fmt::format("e{}", nics++), gbps(100));
+            builder.nic(builder.function(bridge, {0, bus++, 0, 0}, {0x1d0f, 0xefa1, 0x0200}, {}),
+                        Network::efa, fmt::format("e{}", nics++), gbps(100));
         }
     }
     return builder.build();
@@ -41,7 +45,9 @@ Machine machine_with(const std::vector<Card>& cards) {
 
 Rig::Rig(const Machine& machine, const std::string& world) {
     use_fakes(environment_, world);
-    environment_.set("FABTOPO_INPUT", scratch_.write("machine.json", write_snapshot(machine, SnapshotForm::compact)));
+    environment_.set(
+        "FABTOPO_INPUT",
+        scratch_.write("machine.json", write_snapshot(machine, SnapshotForm::compact)));
     topology_.emplace();
 }
 
@@ -64,7 +70,8 @@ void Rig::start(const Names& runtimes) {
 Names Rig::devices(fabtopo_runtime runtime) const {
     Names list;
     while (list.size() < fabtopo_cxx::device_count(*topology_, runtime)) {
-        const fabtopo_device& device = fabtopo_cxx::device(*topology_, runtime, static_cast<int>(list.size()));
+        const fabtopo_device& device =
+            fabtopo_cxx::device(*topology_, runtime, static_cast<int>(list.size()));
         list.push_back(slice_text(device.accelerator, device.partition));
     }
     return list;
@@ -72,9 +79,11 @@ Names Rig::devices(fabtopo_runtime runtime) const {
 
 std::string describe(const fabtopo_buffer& buffer) {
     if (buffer.iface == FI_HMEM_SYSTEM) return fabtopo_memory_name(buffer.kind);
-    std::string text = fmt::format("{} iface={} device={} {}", fabtopo_memory_name(buffer.kind), static_cast<int>(buffer.iface),
-                                   buffer.device, slice_text(buffer.accelerator, buffer.partition));
-    for (std::size_t rail = 0; rail < buffer.rails->count; ++rail) text += fmt::format(" {}", buffer.rails->nics[rail]->name);
+    std::string text = fmt::format("{} iface={} device={} {}", fabtopo_memory_name(buffer.kind),
+                                   static_cast<int>(buffer.iface), buffer.device,
+                                   slice_text(buffer.accelerator, buffer.partition));
+    for (std::size_t rail = 0; rail < buffer.rails->count; ++rail)
+        text += fmt::format(" {}", buffer.rails->nics[rail]->name);
     return text;
 }
 
@@ -92,11 +101,17 @@ Domains::Domains(const char* provider, std::uint64_t caps, const char* name) {
     hints->ep_attr->type = FI_EP_RDM;
     hints->fabric_attr->prov_name = strdup(provider);
     hints->domain_attr->name = name != nullptr ? strdup(name) : nullptr;
-    hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_HMEM | FI_MR_ENDPOINT;
+    hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
+                                  FI_MR_HMEM | FI_MR_ENDPOINT;
     fi_info* found = nullptr;
-    require_ok(fi_getinfo(std::min<std::uint32_t>(fi_version(), FI_VERSION(1, 20)), nullptr, nullptr, 0, hints.get(), &found), "fi_getinfo");
+    require_ok(fi_getinfo(std::min<std::uint32_t>(fi_version(), FI_VERSION(1, 20)), nullptr,
+                          nullptr, 0, hints.get(), &found),
+               "fi_getinfo");
     list_.reset(found);
-    for (fi_info* info = found; info != nullptr && (name == nullptr || all.empty()); info = info->next) {
+    for (fi_info* info = found; info != nullptr && (name == nullptr || all.empty());
+         info = info->next) {
+        if (name != nullptr && std::strcmp(name, info->domain_attr->name) != 0)
+            continue;  // rxm ignores the hint
         require_ok(fi_fabric(info->fabric_attr, &fabrics_.emplace_back(), nullptr), "fi_fabric");
         fid_domain* domain = nullptr;
         require_ok(fi_domain(fabrics_.back(), info, &domain, nullptr), "fi_domain");

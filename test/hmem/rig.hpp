@@ -14,8 +14,8 @@
 #include "test/support/scratch.hpp"
 
 /// A test whose body runs in a process of its own, since libraries cannot be unloaded.
-#define TEST_IN_CHILD(suite, name)                     \
-    void body_of_##suite##_##name();                   \
+#define TEST_IN_CHILD(suite, name)                            \
+    void body_of_##suite##_##name();                          \
     TEST(suite, name) { in_child(body_of_##suite##_##name); } \
     void body_of_##suite##_##name()
 
@@ -48,13 +48,16 @@ class Rig {
 public:
     Rig(const Machine& machine, const std::string& world);
 
-    /// Loads and starts runtimes as a program would: "cuda", "hip5", "hip6", "hip7", "hsa", "ze", "neuron".
+    /// Loads and starts runtimes as a program would: "cuda", "hip5", "hip6", "hip7", "hsa", "ze",
+    /// "neuron".
     static void start(const Names& runtimes);
 
     [[nodiscard]] const fabtopo_cxx::Topology& topology() const { return *topology_; }
     /// "0000:13:00.0/0" for each ordinal, with "?" for what is unknown.
     [[nodiscard]] Names devices(fabtopo_runtime runtime) const;
-    [[nodiscard]] Buffer lookup(const void* address, std::size_t length = 1) const { return {*topology_, address, length}; }
+    [[nodiscard]] Buffer lookup(const void* address, std::size_t length = 1) const {
+        return {*topology_, address, length};
+    }
     /// "device iface=1 device=0 0000:13:00.0/0 e0 e1", or the error.
     [[nodiscard]] std::string describe(const void* address, std::size_t length = 1) const;
 
@@ -75,7 +78,8 @@ public:
     Domains& operator=(const Domains&) = delete;
     ~Domains();
 
-    /// As if the program had asked for a libfabric that has dma-buf, which the installed may not be.
+    /// As if the program had asked for a libfabric that has dma-buf, which the installed may not
+    /// be.
     void claim_dmabuf_api();
 
     std::vector<fabtopo_cxx::Domain> all;

@@ -62,7 +62,8 @@ void write_through(const char* provider, const char* domain, const char* expecte
     const std::size_t bytes = source.size() * sizeof source[0];
     const auto registered = [&](const void* address) {
         const Buffer buffer(topology, address, bytes);
-        return expected_nic != nullptr ? Registration(topology, buffer, domains.all) : Registration(topology, buffer, domains.all[0]);
+        return expected_nic != nullptr ? Registration(topology, buffer, domains.all)
+                                       : Registration(topology, buffer, domains.all[0]);
     };
     const Registration from = registered(source.data());
     const Registration to = registered(target.data());
@@ -77,10 +78,12 @@ void write_through(const char* provider, const char* domain, const char* expecte
     fi_context2 context{};
     ssize_t posted = -FI_EAGAIN;
     bool sent = false;
-    while (!(sent && target.back() == source.back()) && std::chrono::steady_clock::now() < deadline) {
+    while (!(sent && target.back() == source.back()) &&
+           std::chrono::steady_clock::now() < deadline) {
         if (posted == -FI_EAGAIN) {
-            posted = fi_write(sender.endpoint, source.data(), bytes, fi_mr_desc(from.regions()[0].mr), peer, remote.remote_address,
-                              fi_mr_key(remote.mr), &context);
+            posted =
+                fi_write(sender.endpoint, source.data(), bytes, fi_mr_desc(from.regions()[0].mr),
+                         peer, remote.remote_address, fi_mr_key(remote.mr), &context);
         }
         ASSERT_TRUE(posted == 0 || posted == -FI_EAGAIN) << posted;
         sent = sender.completes() || sent;
@@ -102,7 +105,8 @@ TEST_IN_CHILD(Transfer, AKeyThatIsTakenIsNamedAsTheCause) {
     const Buffer buffer = rig.lookup(&options, sizeof options);
     const Registration first(rig.topology(), buffer, domains.all[0], options);
     EXPECT_EQ(fi_mr_key(first.regions()[0].mr), 42U);
-    EXPECT_THAT(error_of([&] { Registration(rig.topology(), buffer, domains.all[0], options); }), HasSubstr("a region with that key"));
+    EXPECT_THAT(error_of([&] { Registration(rig.topology(), buffer, domains.all[0], options); }),
+                HasSubstr("a region with that key"));
 }
 
 }  // namespace

@@ -147,5 +147,21 @@ TEST_F(Filter, ProvidersAreSpelledAsForFiInfo) {
                 HasSubstr("choose from efa, cxi"));
 }
 
+TEST(Fabric, ASlowPortDoesNotTakeItsFastSiblingWithIt) {
+    Box box;
+    box.numa(0).nics({.count = 2, .gbps = 400}).nics({.gbps = 200, .ports = 2, .link_gbps = 252});
+    Machine machine = box.machine();
+    machine.nics[3].line_rate = gbps(25);
+    const Plan plan = make_plan(machine, {});
+    EXPECT_EQ(usable(plan), "n0 n1 n2");
+    EXPECT_EQ(plan.nics[2].bandwidth, gbps(200));
+}
+
+TEST(Fabric, AnAddressGlobMayLeaveOutDomain0) {
+    Box box;
+    box.numa(0).nics(2);
+    EXPECT_EQ(usable(box.plan({.exclude = NicPatterns("02:00.*")})), "n1");
+}
+
 }  // namespace
 }  // namespace ft::test

@@ -37,6 +37,10 @@ Machine live_tree(const Sysfs& sysfs, const Log& log) {
     return machine;
 }
 
+void require_no_host(std::string_view host) {
+    if (!host.empty()) throw Error(EINVAL, "only NCCL XML has several hosts to pick from");
+}
+
 bool is_folder(const std::string& path) {
     std::error_code error;
     return path != "-" && std::filesystem::is_directory(path, error);
@@ -54,6 +58,7 @@ Machine with_kfd(Machine machine, const Kfd& kfd) {
 
 Machine read_input(const std::string& path, std::string_view host) {
     if (!is_folder(path)) return read_recording(read_file(path), host);
+    require_no_host(host);
     const Kfd kfd = Kfd::saved(path);
     return with_kfd(kfd.machine(), kfd);
 }
@@ -67,14 +72,17 @@ void describe_drivers(Machine& machine, const Sysfs& sysfs) {
 
 Machine read_recording(std::string_view bytes, std::string_view host) {
     if (looks_like_snapshot(bytes)) {
-        if (!host.empty()) throw Error(EINVAL, "a snapshot has one host, so none can be picked");
+        require_no_host(host);
         Machine machine = read_snapshot(bytes);
         if (!machine.interconnect) machine.interconnect.emplace();  // never this host's links
         return machine;
     }
     const XmlFile file(bytes);
     const std::string_view root = file.root().name();
-    if (root == hwloc_root_element) return read_hwloc_xml(file.root());
+    if (root == hwloc_root_element) {
+        require_no_host(host);
+        return read_hwloc_xml(file.root());
+    }
     if (root == nccl::root_element) return read_nccl(file.root(), host);
     throw Error(EINVAL,
                 "it starts with <{:.60}>; hwloc XML starts with <topology>, and NCCL topology XML "
@@ -104,10 +112,10 @@ Machine discover(const std::string& input, const fi_info* infos, const Log& log,
     return machine;
 }
 
-Machine overlaid(Machine machine, const std::string& path, std::string_view host) {
+Machine overlaid(Machine machine, const std::string& path) {
     return about(file_title(path), [&] {
         return is_folder(path) ? with_kfd(std::move(machine), Kfd::saved(path))
-                               : apply_overlay(std::move(machine), read_file(path), host);
+                               : apply_overlay(std::move(machine), read_file(path));
     });
 }
 

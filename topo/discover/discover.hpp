@@ -20,7 +20,7 @@ Machine discover(const std::string& input, const fi_info* infos, const Log& log,
                  std::string_view host = {});
 
 /// Applies the NCCL XML or saved KFD topology at `path`.
-Machine overlaid(Machine machine, const std::string& path, std::string_view host = {});
+Machine overlaid(Machine machine, const std::string& path);
 
 /// The links of the live machine. It starts NVML if there is an NVIDIA GPU, and does without if
 /// that fails.

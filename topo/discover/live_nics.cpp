@@ -46,7 +46,10 @@ class Joiner {
 public:
     Joiner(Machine& machine, const Sysfs* sysfs)
         : machine_(machine), sysfs_(sysfs), functions_(machine.functions()) {
-        if (sysfs == nullptr) return;
+        if (sysfs == nullptr) {
+            for (const Nic& nic : machine.nics) ports_.emplace_back(Port{nic}).nic.offers.clear();
+            return;
+        }
         rdma_devices_ = find_rdma_devices(*sysfs);
         netdevs_ = sysfs->netdevs();
         subnets_.emplace();
@@ -143,6 +146,17 @@ private:
         if (nic.state == PortState::unknown) nic.state = device.state;
     }
 
+    /// A recording may lack a NIC's name, or have another one for it.
+    void name_recorded_port(const FabricDevice& device) {
+        for (Port& port : ports_) {
+            Nic& nic = port.nic;
+            if (sysfs_ != nullptr || !device.pci || nic.pci != device.pci || !nic.offers.empty())
+                continue;
+            nic.name = device.name;
+            if (nic.network == Network::ip) nic.network = rdma_network(nic, device.link_layer);
+        }
+    }
+
     void add_offer(const FabricDevice& device) {
         const Provider provider = device.offer.provider;
         const auto names = [&](const Port& port) {
@@ -151,6 +165,7 @@ private:
             return port.nic.name == device.name ||
                    (provider == Provider::opx && port.nic.name.starts_with(device.name + "_"));
         };
+        if (std::ranges::none_of(ports_, names)) name_recorded_port(device);
         if (std::ranges::none_of(ports_, names)) {
             // cxi is no RDMA device, and has a class of its own.
             Hardware hardware;
@@ -211,7 +226,7 @@ private:
         merge(nic, device);
     }
 
-    static void set_fault(Port& port) {
+    void set_fault(Port& port) const {
         Nic& nic = port.nic;
         const bool offered = std::ranges::any_of(providers_of(nic.network), [&](Provider provider) {
             return nic.offer(provider) != nullptr;
@@ -222,8 +237,9 @@ private:
                    (port.rdma->known_to_verbs || !offered)) {
             // opx and psm3 can drive a device that rdma-core has no driver for.
             nic.fault = port.rdma->open_failure;
-        } else if (!offered) {
-            nic.fault = why_not_offered(port);
+        } else if (!offered && nic.fault.empty()) {
+            nic.fault = sysfs_ != nullptr ? why_not_offered(port)
+                                          : "the caller's fi_info list does not have it";
         }
     }
 

@@ -66,10 +66,11 @@ std::vector<pugi::xml_node> cpus_of_host(pugi::xml_node system, std::string_view
     const std::string count = counted(hashes.size(), "host");
     hashes.resize(std::min(hashes.size(), most_listed));
     for (std::string& hash : hashes) hash = fmt::format("0x{:.20}", hash.empty() ? "0" : hash);
-    throw Error(EINVAL,
-                "{}the file describes {} (host_hash {}); --host takes a hash, or a place from 0",
-                host.empty() ? "" : fmt::format("there is no host '{}': ", host), count,
-                join(hashes, ", "));
+    throw Error(
+        EINVAL,
+        "{}the file describes {} (host_hash {}); an input's --host takes a hash, or a place from 0",
+        host.empty() ? "" : fmt::format("there is no host '{}': ", host), count,
+        join(hashes, ", "));
 }
 
 void require_known_children(pugi::xml_node element) {
@@ -136,6 +137,9 @@ std::optional<PciAddress> target(pugi::xml_node link) {
     return PciAddress::parse(value_of(link, "target"));
 }
 
-std::optional<std::uint16_t> target_class(pugi::xml_node link) { return hex(link, "tclass", true); }
+bool leads_to_switch(pugi::xml_node link) {
+    // Class 068001 is a POWER CPU's bridge.
+    return hex(link, "tclass", true) == 0x0680 && !value_of(link, "tclass").ends_with("68001");
+}
 
 }  // namespace ft::nccl

@@ -40,6 +40,6 @@ std::optional<Bandwidth> line_rate(pugi::xml_node net);
 /// Of an <nvlink> or <xgmi>. NCCL writes a target that is no address where it cannot see one.
 std::uint32_t link_count(pugi::xml_node link);
 std::optional<PciAddress> target(pugi::xml_node link);
-std::optional<std::uint16_t> target_class(pugi::xml_node link);
+bool leads_to_switch(pugi::xml_node link);
 
 }  // namespace ft::nccl

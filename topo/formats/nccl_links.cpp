@@ -10,8 +10,6 @@
 namespace ft::nccl {
 namespace {
 
-constexpr std::uint16_t class_nvswitch = 0x0680;
-
 void read_gpu_links(pugi::xml_node gpu, LinkKind kind, std::optional<Bandwidth> rate,
                     const Machine& machine, Interconnect& interconnect) {
     const Vendor vendor = kind == LinkKind::nvlink ? Vendor::nvidia : Vendor::amd;
@@ -25,7 +23,7 @@ void read_gpu_links(pugi::xml_node gpu, LinkKind kind, std::optional<Bandwidth> 
         }
         const std::uint32_t count = link_count(link);
         if (count == 0) continue;
-        if (target_class(link) == class_nvswitch) {
+        if (leads_to_switch(link)) {
             counts[std::nullopt] += count;
         } else if (const auto to = target(link)) {
             counts[to] += count;

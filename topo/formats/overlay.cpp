@@ -20,10 +20,10 @@ public:
         }
     }
 
-    void apply(pugi::xml_node system, std::string_view host) {
+    void apply(pugi::xml_node system) {
         nccl::require_known_children(system);
         if (system.child("cpu").empty()) warn("it has no <cpu>, so it moves nothing");
-        for (const pugi::xml_node cpu : nccl::cpus_of_host(system, host)) {
+        for (const pugi::xml_node cpu : nccl::cpus_of_host(system, {})) {
             const NodeId place = numa_place(cpu);
             place_children(cpu, place);
             for (const pugi::xml_node nic : cpu.children("nic")) {
@@ -111,13 +111,13 @@ private:
 
 }  // namespace
 
-Machine apply_overlay(Machine machine, std::string_view xml, std::string_view host) {
+Machine apply_overlay(Machine machine, std::string_view xml) {
     const XmlFile file(xml);
     if (std::string_view(file.root().name()) != nccl::root_element) {
         throw Error(EINVAL, "an overlay is NCCL topology XML, which starts with <system>, not <{}>",
                     file.root().name());
     }
-    Overlay(machine).apply(file.root(), host);
+    Overlay(machine).apply(file.root());
     machine.normalize();
     return machine;
 }

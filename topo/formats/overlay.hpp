@@ -8,6 +8,6 @@ namespace ft {
 
 /// Moves the devices that NCCL topology XML names to the NUMA node and bridge that it gives.
 /// Entries that match nothing become warnings.
-Machine apply_overlay(Machine machine, std::string_view xml, std::string_view host = {});
+Machine apply_overlay(Machine machine, std::string_view xml);
 
 }  // namespace ft

@@ -52,9 +52,9 @@ Accelerator& MachineBuilder::accelerator(NodeId function) {
 }
 
 Nic& MachineBuilder::nic(NodeId place, Network network, const std::string& name,
-                         std::optional<Bandwidth> line_rate) {
+                         std::optional<Bandwidth> line_rate, const std::string& netdev) {
     Nic nic{.name = name, .node = place, .network = network, .line_rate = line_rate};
-    if (network == Network::ip) nic.netdev = name;
+    nic.netdev = network == Network::ip ? name : netdev;
     if (machine_.tree[place].kind == NodeKind::function) {
         nic.pci = machine_.tree[place].address;
     } else {

@@ -27,7 +27,7 @@ public:
 
     /// A port on a PCI function, or a virtual interface in any other place.
     Nic& nic(NodeId place, Network network, const std::string& name,
-             std::optional<Bandwidth> line_rate);
+             std::optional<Bandwidth> line_rate, const std::string& netdev = {});
 
     /// Links each of the vendor's accelerators to each other one, or to the switches.
     void link_all(Vendor vendor, LinkKind kind, bool switched, std::uint32_t count, Bandwidth each);

@@ -46,8 +46,13 @@ public:
         for (const NicId id : chosen->nics)
             reach_by(plan_.nics[id], machine_.nics[id], chosen->fabric);
         set_bandwidths(chosen->nics);
-        drop_slow(chosen->nics);
-        set_bandwidths(plan_.rails());  // a slow port leaves its part of the link to the others
+        const auto main = main_speed(chosen->nics);
+        if (!main) return;
+        // A slow port leaves its part of the link to the others, which may then be fast enough.
+        for (const NicId id : chosen->nics) drop_if_slow(id, machine_.nics[id].line_rate, *main);
+        set_bandwidths(plan_.rails());
+        for (const NicId id : plan_.rails()) drop_if_slow(id, plan_.nics[id].bandwidth, *main);
+        set_bandwidths(plan_.rails());
     }
 
 private:
@@ -225,24 +230,23 @@ private:
                    : "it is a virtual interface, and others have hardware";
     }
 
-    void drop_slow(const std::vector<NicId>& nics) {
+    /// The speed that carries most of their bandwidth.
+    [[nodiscard]] std::optional<Bandwidth> main_speed(const std::vector<NicId>& nics) const {
         std::map<Bandwidth, Bandwidth, std::greater<>> carried;  // a tie goes to the faster
         for (const NicId id : nics) {
             if (const auto speed = plan_.nics[id].bandwidth)
                 carried[speed->speed_class()] += speed->speed_class();
         }
-        if (carried.empty()) return;
-        const Bandwidth main = std::ranges::max_element(carried, {}, [](const auto& entry) {
-                                   return entry.second;
-                               })->first;
-        for (const NicId id : nics) {
-            NicUse& use = plan_.nics[id];
-            if (use.bandwidth && *use.bandwidth * 100 < main * slow_percent) {
-                reject(use, Verdict::slow,
-                       fmt::format("it is slow: {} Gb/s is under {}% of the fabric's {} Gb/s",
-                                   use.bandwidth->gbps_text(), slow_percent, main.gbps_text()));
-            }
-        }
+        if (carried.empty()) return std::nullopt;
+        return std::ranges::max_element(carried, {}, [](const auto& entry) { return entry.second; })
+            ->first;
+    }
+
+    void drop_if_slow(NicId id, std::optional<Bandwidth> speed, Bandwidth main) {
+        if (!speed || *speed * 100 >= main * slow_percent) return;
+        reject(plan_.nics[id], Verdict::slow,
+               fmt::format("it is slow: {} Gb/s is under {}% of the fabric's {} Gb/s",
+                           speed->gbps_text(), slow_percent, main.gbps_text()));
     }
 
     const Machine& machine_;

@@ -28,8 +28,14 @@ bool matches(const std::string& pattern, const Nic& nic) {
     if (std::ranges::any_of(names_of(nic), fits)) return true;
     // "e*" means names, though it would also fit the address e3:00.0.
     const bool may_be_address = pattern == "*" || pattern.find(':') != std::string::npos;
-    return nic.pci && may_be_address &&
-           fnmatch(lower(pattern).c_str(), nic.pci->text().c_str(), 0) == 0;
+    if (!nic.pci || !may_be_address) return false;
+    const std::string address = nic.pci->text();
+    const auto fits_address = [&](const char* text) {
+        return fnmatch(lower(pattern).c_str(), text, 0) == 0;
+    };
+    // As with a whole address, domain 0 may be left out.
+    return fits_address(address.c_str()) ||
+           (nic.pci->domain == 0 && fits_address(&address[address.find(':') + 1]));
 }
 
 /// The core providers that one item of a provider list stands for.
