@@ -12,13 +12,15 @@ std::optional<std::string> given(const char* text) {
 }
 
 ft::Request request_of(const fabtopo_options& options) {
-    ft::Request request{.input = given(options.input),
-                        .overlay = given(options.overlay),
-                        .provider = given(options.provider),
-                        .include = given(options.include),
-                        .exclude = given(options.exclude),
-                        .host = given(options.host),
-                        .infos = options.infos};
+    ft::Request request{
+        .input = given(options.input),
+        .overlay = given(options.overlay),
+        .provider = given(options.provider),
+        .include = given(options.include),
+        .exclude = given(options.exclude),
+        .cache = options.cache != nullptr && *options.cache == '\0' ? "off" : given(options.cache),
+        .host = given(options.host),
+        .infos = options.infos};
     if (options.host_gbps != 0) request.host_gbps = fmt::format("{}", options.host_gbps);
     const auto level = static_cast<unsigned>(options.log_level);
     if (level > FABTOPO_LOG_DEBUG) throw ft::Error(FI_EINVAL, "{} is not a log level", level);
@@ -50,6 +52,12 @@ int fabtopo_open(const fabtopo_options* options, fabtopo** topology) {
 }
 
 void fabtopo_close(fabtopo* topology) { delete topology; }
+
+int fabtopo_is_current(const fabtopo* topology, int* current) {
+    if (const int status = ft::begin_call(__func__, current, topology)) return status;
+    const auto& origin = topology->topology.live;
+    return ft::guarded([&] { *current = !origin || origin->is_current() ? 1 : 0; });
+}
 
 const char* fabtopo_warning(const fabtopo* topology, size_t index) {
     if (topology == nullptr || index >= topology->topology.warnings.size()) return nullptr;

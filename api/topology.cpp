@@ -133,9 +133,16 @@ Topology open_topology(Request request) {
     if (input == "-" && overlay == "-")
         throw Error(EINVAL, "the input and the overlay cannot both be standard input");
 
-    topology.live = !request.machine && input.empty();
-    topology.machine = request.machine ? std::move(*request.machine)
-                                       : discover(input, request.infos, topology.log, host);
+    if (request.machine) {
+        topology.machine = std::move(*request.machine);
+    } else if (!input.empty()) {
+        topology.machine = discover(input, request.infos, topology.log, host);
+    } else {
+        LiveMachine live =
+            discover_live(request.infos, resolve(Setting::cache, request.cache), topology.log);
+        topology.machine = std::move(live.machine);
+        topology.live = std::move(live.origin);
+    }
     if (!overlay.empty()) topology.machine = overlaid(std::move(topology.machine), overlay);
     topology.plan = make_plan(topology.machine, filters);
     topology.warnings = topology.machine.warnings;

@@ -7,6 +7,7 @@
 
 #include "topo/base/lazy.hpp"
 #include "topo/base/log.hpp"
+#include "topo/discover/live.hpp"
 #include "topo/model/machine.hpp"
 #include "topo/plan/plan.hpp"
 
@@ -23,12 +24,12 @@ struct Request {
     std::optional<std::string> include{};
     std::optional<std::string> exclude{};
     std::optional<std::string> host_gbps{};
+    std::optional<std::string> cache{};
     std::optional<std::string> host{};  ///< Picks one of several in NCCL XML.
     std::optional<LogLevel> log_level{};
     Log::Sink log_sink{};
     const fi_info* infos = nullptr;
     std::optional<Machine> machine{};  ///< Takes the place of discovery.
-    bool fresh = false;                ///< Looks at the live machine, whatever the cache holds.
 };
 
 /// A machine with its plan.
@@ -37,7 +38,7 @@ struct Topology {
     Plan plan;
     std::vector<std::string> warnings;
     Log log;
-    bool live = false;  ///< Whether this is the machine that we run on, and no recording.
+    std::optional<Origin> live;  ///< Only of the machine that we run on, and no recording.
 
     /// The links between accelerators. On the live machine the first call reads them.
     [[nodiscard]] const Interconnect& interconnect() const;

@@ -3,13 +3,15 @@ TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(a
 EXTRA_DIST += test/data test/golden test/installed.sh
 
 installcheck-local:
-	CC='$(CC)' CXX='$(CXX)' $(SHELL) $(srcdir)/test/installed.sh '$(bindir)' '$(libdir)' '$(srcdir)'
+	CC='$(CC)' CXX='$(CXX)' $(SHELL) $(srcdir)/test/installed.sh '$(bindir)' '$(libdir)' '$(srcdir)' \
+		'$(fiproviderdir)'
 
 if HAVE_TESTS
 check_PROGRAMS += test/unit_test test/scripted_test test/api_test
 TESTS += test/unit_test test/scripted_test test/api_test
-# Debian's libfabric loads a library that would catch crashes and leave files behind.
-AM_TESTS_ENVIRONMENT = export IPATH_NO_BACKTRACE=1;
+# Debian's libfabric loads a library that would catch crashes and leave files behind. The cache
+# cannot see the fakes' hardware change, and its own tests turn it on.
+AM_TESTS_ENVIRONMENT = export IPATH_NO_BACKTRACE=1 FABTOPO_CACHE=off;
 
 test/bench/%.o: TEST_OPTIMISATION =
 TEST_OPTIMISATION = -O0 -g1
@@ -31,6 +33,7 @@ SUPPORT_FILES = \
 TEST_LIBS = test/libsupport.la libcore.la $(GTEST_LIBS) -lrapidcheck
 
 include test/fakes/Makefile.inc
+include test/fuzz/Makefile.inc
 include test/hmem/Makefile.inc
 
 UNIT_TEST_UNITS += test/base/UNIT_TEST.unity.cpp test/discover/UNIT_TEST.unity.cpp \

@@ -1,8 +1,8 @@
 #!/bin/sh
 # Uses an installed fabtopo as a user would, from a folder of its own. `make installcheck` runs it.
-# usage: installed.sh BINDIR LIBDIR SOURCE
+# usage: installed.sh BINDIR LIBDIR SOURCE PROVIDERDIR
 set -eu
-bindir=$1 libdir=$2 source=$(cd "$3" && pwd)
+bindir=$1 libdir=$2 source=$(cd "$3" && pwd) providerdir=$4
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -23,6 +23,17 @@ echo 'int main() { return fabtopo_cxx::Topology().numa_nodes().empty(); }' >>hea
 # shellcheck disable=SC2086
 ${CXX:-c++} -std=c++17 -Wall -Werror headers.cpp $flags -o headers
 ./headers
+
+# shellcheck disable=SC2046,SC2086
+${CC:-cc} -std=c99 -pedantic -Wall -Werror "$source/examples/stripe.c" $flags \
+    $(pkg-config --libs libfabric) -o stripe
+FABTOPO_INCLUDE=lo timeout -s KILL 120 ./stripe 1 | grep -q 'target: all 1048576 bytes'
+
+if command -v fi_info >/dev/null; then
+    FI_PROVIDER_PATH=$providerdir fi_info -l | grep -c 'ofi_.*fabtopo:' | grep -qx 2
+else
+    echo "SKIP: loading the provider and the hook, since there is no fi_info"
+fi
 
 # The library exports what its header declares, each with a version, and nothing else.
 grep -ohE '\bfabtopo_[a-z_]+\(' "$source"/include/fabtopo/*.h | tr -d '(' | sort -u >declared

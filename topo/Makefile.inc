@@ -9,14 +9,17 @@ CORE_FILES += \
 	topo/base/settings.cpp topo/base/settings.hpp \
 	topo/base/text.cpp topo/base/text.hpp \
 	topo/discover/amd_links.cpp topo/discover/amd_links.hpp \
+	topo/discover/cache.cpp topo/discover/cache.hpp \
 	topo/discover/discover.cpp topo/discover/discover.hpp \
 	topo/discover/fabric_domains.cpp topo/discover/fabric_domains.hpp \
+	topo/discover/fingerprint.cpp topo/discover/fingerprint.hpp \
 	topo/discover/hwloc_devices.cpp topo/discover/hwloc_devices.hpp \
 	topo/discover/hwloc_links.cpp topo/discover/hwloc_links.hpp \
 	topo/discover/hwloc_load.cpp topo/discover/hwloc_load.hpp \
 	topo/discover/hwloc_tree.cpp topo/discover/hwloc_tree.hpp \
 	topo/discover/hwloc_xml.cpp topo/discover/hwloc_xml.hpp \
 	topo/discover/kfd.cpp topo/discover/kfd.hpp \
+	topo/discover/live.cpp topo/discover/live.hpp \
 	topo/discover/live_nics.cpp topo/discover/live_nics.hpp \
 	topo/discover/nvidia_proc.cpp topo/discover/nvidia_proc.hpp \
 	topo/discover/nvml.cpp topo/discover/nvml.hpp \

@@ -63,6 +63,7 @@ struct fabtopo_options {
     void* log_context;
     const char* host;        /* of NCCL XML with several hosts: a host_hash, or a place from 0 */
     const char* accelerator; /* FABTOPO_ACCELERATOR, which <fabtopo/process.h> reads when asked */
+    const char* cache;       /* FABTOPO_CACHE */
 };
 
 /*
@@ -76,6 +77,14 @@ int fabtopo_open(const struct fabtopo_options* options, struct fabtopo** topolog
 
 /* Accepts NULL. */
 void fabtopo_close(struct fabtopo* topology);
+
+/*
+ * Sets `current` to 0 if the machine has changed since the open: a port, a device, an interface or
+ * the partitions. A recording is always current. Unlike the queries below it reads sysfs, which
+ * costs about as much as an open from the cache. The handle stays valid either way, so a program
+ * can open a new one while other threads still use this one.
+ */
+int fabtopo_is_current(const struct fabtopo* topology, int* current);
 
 /* What did not stop the open but is worth showing, such as a filter that matches nothing. NULL
  * past the last one. */

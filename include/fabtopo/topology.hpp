@@ -114,6 +114,10 @@ public:
     // For the C functions.
     [[nodiscard]] const fabtopo* get() const noexcept { return handle_.get(); }
 
+    [[nodiscard]] bool is_current() const {
+        return detail::call<int>(fabtopo_is_current, get()) != 0;
+    }
+
     // Null if no NIC is usable.
     [[nodiscard]] const char* provider() const noexcept { return fabtopo_provider(get()); }
     // Null past the last one.

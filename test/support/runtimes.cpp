@@ -47,6 +47,7 @@ void use_fakes(ScopedEnv& scope, const std::string& world) {
         scope.set(variable, rest.empty() ? folder : folder + ":" + rest);
     };
     scope.set("FAKE_WORLD", world);
+    scope.set("FABTOPO_CACHE", "off");
     prepend("LD_LIBRARY_PATH", fake_vendor_folder);
     prepend("FI_PROVIDER_PATH", fake_provider_folder);
 }

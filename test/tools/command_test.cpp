@@ -112,7 +112,7 @@ TEST(Command, ABadFileExits2WithItsNameAndTheCause) {
              {"", "the file is empty"},
              {whole.substr(0, whole.size() / 2), "the XML is cut short"},
              {whole + whole, "the file holds more than one"},
-             {R"({"gpus": 8})", "`fabtopo capture` writes snapshots"},
+             {R"({"gpus": 8})", "it is JSON without"},
              {"gpus: 8", "not XML"},
              {"<html/>", "it starts with <html>"}}) {
         const std::string file = scratch.write("bad.xml", bytes);

@@ -98,7 +98,7 @@ void add_runtime_facts(Topology& topology, std::chrono::milliseconds limit) {
 }  // namespace
 
 Topology open_with_facts(tools::Invocation invocation, std::chrono::milliseconds limit) {
-    invocation.request.fresh = true;
+    invocation.request.cache = "off";
     std::optional<Watchdog> watchdog;
     // A recording may come slowly down a pipe.
     if (invocation.sample.empty() && resolve(Setting::input, invocation.request.input).empty())

@@ -116,7 +116,6 @@ Topology topology_from(const std::string& snapshot, const std::string& provider)
                                        .host_gbps = "",
                                        .log_level = LogLevel::off,
                                        .machine = read_snapshot(snapshot)});
-    topology.live = true;
     return topology;
 }
 

@@ -53,7 +53,7 @@ class DiffCommand : public Subcommand {
         first.request.input = a_;
         Invocation second = invocation;
         if (b_) second.request.input = b_;
-        second.request.fresh = true;  // a cache would hide what has just changed
+        second.request.cache = "off";  // a cache would hide what has just changed
 
         const std::string input = resolve(Setting::input, second.request.input);
         if ((a_ == "-" && input == "-" && second.sample.empty()) ||

@@ -56,8 +56,8 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view b
     const std::filesystem::path target = options.follow ? end_of_links(path) : path;
     std::random_device random;
     const std::filesystem::path draft =
-        target.parent_path() / fmt::format(".fabtopo-{:08x}{:08x}", random(), random());
-    const bool replaces = exists && S_ISREG(old.st_mode);
+        target.parent_path() / fmt::format("{}{:08x}{:08x}", draft_prefix, random(), random());
+    const bool replaces = options.keep_mode && exists && S_ISREG(old.st_mode);
     Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                          replaces ? mode_t{0600} : options.mode));
     require_success(file.is_open());

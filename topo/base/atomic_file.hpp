@@ -7,9 +7,13 @@
 
 namespace ft {
 
+/// A process that is killed while it writes leaves a file whose name is this and 16 digits.
+inline constexpr std::string_view draft_prefix = ".fabtopo-";
+
 struct WriteOptions {
-    mode_t mode = 0666;   ///< Of a new file, less the umask. A replaced file keeps its own.
-    bool durable = true;  ///< Wait for the disk, so that a crash leaves no empty file.
+    mode_t mode = 0666;     ///< Of a new file, less the umask.
+    bool keep_mode = true;  ///< A replaced file keeps its own.
+    bool durable = true;    ///< Wait for the disk, so that a crash leaves no empty file.
     /// Write to what a symbolic link, device or pipe leads to. Otherwise these are replaced.
     bool follow = true;
 };

@@ -26,7 +26,7 @@ constexpr std::array table = std::to_array<SettingInfo>({
      "Whether registration exports device memory as a dma-buf: auto, always or never. Default: "
      "auto."},
     {Setting::cache, "FABTOPO_CACHE", "folder",
-     "Reserved for the folder of a start-up cache, or 'off'. It has no effect: nothing is cached."},
+     "The folder of the start-up cache, or 'off'. Default: /dev/shm/fabtopo-UID."},
     {Setting::host_gbps, "FABTOPO_HOST_GBPS", "number",
      "Gb/s of rails to give each NUMA node's host memory. Default: what its root ports can feed."},
     {Setting::host_id, "FABTOPO_HOST_ID", "text",

@@ -2,15 +2,11 @@
 
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
-#include "topo/base/settings.hpp"
 #include "topo/discover/amd_links.hpp"
 #include "topo/discover/fabric_domains.hpp"
 #include "topo/discover/hwloc_load.hpp"
-#include "topo/discover/hwloc_tree.hpp"
+#include "topo/discover/live.hpp"
 #include "topo/discover/live_nics.hpp"
-#include "topo/discover/nvidia_proc.hpp"
-#include "topo/discover/nvml.hpp"
-#include "topo/discover/sysfs.hpp"
 #include "topo/formats/nccl.hpp"
 #include "topo/formats/nccl_attributes.hpp"
 #include "topo/formats/overlay.hpp"
@@ -21,21 +17,6 @@ namespace ft {
 namespace {
 
 std::string file_title(const std::string& path) { return path == "-" ? "standard input" : path; }
-
-/// hwloc would read HWLOC_XMLFILE itself, but it takes the live machine if the file is bad.
-/// As in hwloc, HWLOC_FSROOT wins.
-Machine live_tree(const Sysfs& sysfs, const Log& log) {
-    const std::string xml_file = environment("HWLOC_XMLFILE").value_or("");
-    if (!xml_file.empty() && !sysfs.is_redirected()) {
-        log.write(LogLevel::debug, "reading the tree from HWLOC_XMLFILE={}", xml_file);
-        return about("HWLOC_XMLFILE=" + xml_file,
-                     [&] { return read_recording(read_file(xml_file)); });
-    }
-    log.write(LogLevel::debug, "reading the tree from {}", sysfs.root().string());
-    Machine machine = read_hwloc_live();
-    warn_of_dropped(machine, sysfs.wide_domain_functions());
-    return machine;
-}
 
 void require_no_host(std::string_view host) {
     if (!host.empty()) throw Error(EINVAL, "only NCCL XML has several hosts to pick from");
@@ -63,11 +44,6 @@ Machine read_input(const std::string& path, std::string_view host) {
     return with_kfd(kfd.machine(), kfd);
 }
 
-void describe_drivers(Machine& machine, const Sysfs& sysfs) {
-    if (machine.count_accelerators(Vendor::amd) > 0) Kfd::live(sysfs.root()).describe(machine);
-    describe_nvidia_gpus(machine, sysfs.root().parent_path());
-}
-
 }  // namespace
 
 Machine read_recording(std::string_view bytes, std::string_view host) {
@@ -92,23 +68,10 @@ Machine read_recording(std::string_view bytes, std::string_view host) {
 
 Machine discover(const std::string& input, const fi_info* infos, const Log& log,
                  std::string_view host) {
-    if (!input.empty()) {
-        log.write(LogLevel::debug, "reading the recording {}", input);
-        Machine machine = about(file_title(input), [&] { return read_input(input, host); });
-        if (infos != nullptr) set_live_nics(machine, fabric_devices_in(infos), nullptr);
-        return machine;
-    }
-    const Sysfs sysfs = Sysfs::from_environment();
-    Machine machine = live_tree(sysfs, log);
-    describe_drivers(machine, sysfs);
-    if (machine.interconnect->links.empty()) machine.interconnect.reset();
-    const std::vector<FabricDevice> offered =
-        infos != nullptr ? fabric_devices_in(infos) : find_fabric_devices();
-    if (const auto filter = environment("FI_PROVIDER");
-        filter && infos == nullptr && offered.empty()) {
-        machine.warnings.push_back(fmt::format("FI_PROVIDER={} matches no NIC", *filter));
-    }
-    set_live_nics(machine, offered, &sysfs);
+    if (input.empty()) return discover_live(infos, "off", log).machine;
+    log.write(LogLevel::debug, "reading the recording {}", input);
+    Machine machine = about(file_title(input), [&] { return read_input(input, host); });
+    if (infos != nullptr) set_live_nics(machine, fabric_devices_in(infos), nullptr);
     return machine;
 }
 
@@ -117,22 +80,6 @@ Machine overlaid(Machine machine, const std::string& path) {
         return is_folder(path) ? with_kfd(std::move(machine), Kfd::saved(path))
                                : apply_overlay(std::move(machine), read_file(path));
     });
-}
-
-Interconnect read_live_links(const Machine& machine, const Log& log) {
-    Interconnect interconnect;
-    if (machine.count_accelerators(Vendor::amd) > 0) {
-        const Sysfs sysfs = Sysfs::from_environment();
-        add_ualink(machine, sysfs.root(), interconnect);
-        add_kfd_links(machine, Kfd::live(sysfs.root()), interconnect);
-    }
-    try {
-        if (machine.count_accelerators(Vendor::nvidia) > 0) add_nvml_links(machine, interconnect);
-    } catch (const Error& error) {
-        log.write(LogLevel::warn, "NVLinks are unknown: {}", error.what());
-    }
-    interconnect.normalize();
-    return interconnect;
 }
 
 }  // namespace ft

@@ -16,6 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view passing_fault = "it cannot be opened just now: ";
+
 /// Reads "4: ACTIVE".
 std::optional<unsigned> read_code(const fs::path& attribute) {
     const std::string text = read_attribute(attribute);
@@ -96,7 +98,11 @@ void ask_verbs(ibv_device* handle, RdmaDevice& device) {
     const std::unique_ptr<ibv_context, decltype(&ibv_close_device)> context(ibv_open_device(handle),
                                                                             ibv_close_device);
     if (!context) {
-        device.open_failure = "it cannot be opened: " + error_text(errno);
+        const int code = errno;
+        const bool passing = code == EMFILE || code == ENFILE || code == ENOMEM || code == EAGAIN ||
+                             code == EBUSY || code == EINTR;
+        device.open_failure = fmt::format(
+            "{}{}", passing ? passing_fault : "it cannot be opened: ", error_text(code));
         return;
     }
     device.open_failure.clear();
@@ -104,6 +110,8 @@ void ask_verbs(ibv_device* handle, RdmaDevice& device) {
 }
 
 }  // namespace
+
+bool has_passing_fault(const Nic& nic) noexcept { return nic.fault.starts_with(passing_fault); }
 
 std::vector<RdmaDevice> find_rdma_devices(const Sysfs& sysfs) {
     std::vector<RdmaDevice> devices;

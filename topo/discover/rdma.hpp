@@ -33,4 +33,7 @@ struct RdmaDevice {
 /// Throws an Error if rdma-core cannot list devices at all.
 std::vector<RdmaDevice> find_rdma_devices(const Sysfs& sysfs);
 
+/// Whether its device could not be opened for want of memory or descriptors.
+bool has_passing_fault(const Nic& nic) noexcept;
+
 }  // namespace ft

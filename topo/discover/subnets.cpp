@@ -9,7 +9,7 @@
 #include <cstring>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ft {
 namespace {
@@ -63,6 +63,13 @@ Subnets::Subnets() {
 std::string Subnets::of_interface(std::string_view name) const {
     const auto found = std::ranges::find(entries_, name, &Entry::interface);
     return found == entries_.end() ? std::string() : found->subnet;
+}
+
+std::string Subnets::summary() const {
+    std::string text;
+    for (const auto& [interface, address, subnet] : entries_)
+        text += fmt::format("{} {:02x} {};", interface, fmt::join(address, ""), subnet);
+    return text;
 }
 
 std::string Subnets::of_addresses(std::span<const IpAddress> addresses) const {

@@ -21,6 +21,8 @@ public:
 
     [[nodiscard]] std::string of_interface(std::string_view name) const;
     [[nodiscard]] std::string of_addresses(std::span<const IpAddress> addresses) const;
+    /// Every interface with its addresses.
+    [[nodiscard]] std::string summary() const;
 
 private:
     struct Entry {

@@ -1,0 +1,122 @@
+#include "test/fuzz/targets.hpp"
+
+#include <set>
+#include <stdexcept>
+
+#include "hmem/device_lists.hpp"
+#include "topo/base/error.hpp"
+#include "topo/cluster/oddities.hpp"
+#include "topo/cluster/pairing.hpp"
+#include "topo/cluster/reader.hpp"
+#include "topo/discover/cache.hpp"
+#include "topo/discover/discover.hpp"
+#include "topo/discover/pci_config.hpp"
+#include "topo/formats/kfd_properties.hpp"
+#include "topo/formats/overlay.hpp"
+#include "topo/formats/snapshot.hpp"
+#include "topo/model/route.hpp"
+#include "topo/plan/plan.hpp"
+
+namespace ft::test {
+namespace {
+
+void require(bool holds, const char* claim) {
+    if (!holds) throw std::logic_error(claim);
+}
+
+void use_machine(const Machine& machine) {
+    const Plan plan = make_plan(machine, {});
+    for (const AcceleratorRails& rails : plan.accelerators)
+        require(rails.share.empty() == plan.rails().empty(), "each accelerator has a rail");
+    if (!machine.accelerators.empty() && machine.interconnect)
+        require(
+            Router(machine, *machine.interconnect).from(0).size() == machine.accelerators.size(),
+            "each accelerator has a route");
+}
+
+void fuzz_address(std::string_view bytes) {
+    const auto address = PciAddress::parse(bytes);
+    if (!address) throw Error(EINVAL, "no address");
+    require(PciAddress::parse(address->text()) == address, "an address reads back");
+}
+
+void fuzz_visibility(std::string_view bytes) {
+    static const std::vector<std::string> uuids{"GPU-aaaa000000000001", "GPU-aaaa000000000002",
+                                                "GPU-b", "MIG-c"};
+    const std::array<std::function<Picks()>, 3> readers{
+        [&] { return pick_as_hip(bytes, uuids); }, [&] { return pick_as_rocr(bytes, uuids); },
+        [&] { return pick_as_cuda(bytes, uuids, 3, true); }};
+    const Picks picks = readers.at(bytes.size() % readers.size())();
+    const std::set distinct(picks.begin(), picks.end());
+    require(distinct.size() == picks.size() && (picks.empty() || *distinct.rbegin() < uuids.size()),
+            "picks are distinct devices");
+}
+
+void fuzz_nccl(std::string_view bytes) {
+    if (bytes.find("<topology") != std::string_view::npos)
+        throw Error(EINVAL, "that is for another target");
+    const Machine machine = read_recording(bytes, bytes.size() % 8 == 0 ? "0" : "");
+    use_machine(machine);
+    use_machine(apply_overlay(machine, bytes));
+}
+
+void fuzz_hwloc(std::string_view bytes) { use_machine(read_recording(edited_hwloc_xml(bytes))); }
+
+/// No mutation gets past an entry's checksum, so entries are also made from what was read.
+void fuzz_snapshot(std::string_view bytes) {
+    if (!looks_like_snapshot(bytes)) use_machine(unpack_entry(bytes, "print"));
+    const Machine machine = read_snapshot(bytes);
+    use_machine(machine);
+    try {
+        const std::string entry = pack_entry("print", machine);
+        require(pack_entry("print", unpack_entry(entry, "print")) == entry,
+                "the cache loses nothing");
+        use_machine(read_snapshot(write_snapshot(machine)));
+    } catch (const Error& error) {
+        throw std::logic_error(std::string("what we wrote is refused: ") + error.what());
+    }
+}
+
+void fuzz_kfd(std::string_view bytes) {
+    const KfdProperties properties(bytes);
+    require(properties.need("simd_count") == properties["simd_count"], "a value is kept");
+}
+
+void fuzz_pci_config(std::string_view bytes) {
+    if (!parse_pci_controls(bytes)) throw Error(EINVAL, "it does not tell");
+}
+
+void fuzz_records(std::string_view bytes) {
+    const cluster::Cluster world = cluster::parse_cluster(bytes);
+    static_cast<void>(cluster::find_oddities(world));
+    for (cluster::Rank rank = 0; rank < world.size(); ++rank) {
+        std::size_t peers = 0;
+        for (const auto tier : {cluster::Tier::node, cluster::Tier::fabric, cluster::Tier::rdma})
+            peers += world.peers(rank, tier).size();
+        require(peers == world.size(), "the peers cover the world");
+        require(cluster::pair_rails(world.roster(), 0, rank).size() ==
+                    cluster::pair_rails(world.roster(), rank, 0).size(),
+                "both sides pair alike");
+    }
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+    static const std::map<std::string, FuzzTarget> targets{
+        {"address", fuzz_address},   {"hwloc", fuzz_hwloc},           {"kfd", fuzz_kfd},
+        {"nccl", fuzz_nccl},         {"pci-config", fuzz_pci_config}, {"records", fuzz_records},
+        {"snapshot", fuzz_snapshot}, {"visibility", fuzz_visibility}};
+    return targets;
+}
+
+bool run_target(FuzzTarget target, std::string_view bytes) {
+    try {
+        target(bytes);
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+}  // namespace ft::test

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "topo/base/log.hpp"
+#include "topo/model/machine.hpp"
+
+namespace ft {
+
+/// What the first process to open the live machine found, kept for the others. There is one file
+/// for each fingerprint, and nothing that goes wrong here fails an open.
+class Cache {
+public:
+    static constexpr std::size_t max_entries = 32;
+    static constexpr std::size_t max_entry_bytes = std::size_t{1} << 20U;
+    /// No fingerprint sees everything.
+    static constexpr std::chrono::hours max_age{1};
+
+    struct Found {
+        Machine machine;
+        bool lasting;  ///< False if it may already be out of date, or rests on a passing failure.
+    };
+
+    /// `setting` is the value of FABTOPO_CACHE.
+    Cache(const std::string& setting, const Log& log,
+          std::chrono::milliseconds patience = std::chrono::seconds(15));
+
+    [[nodiscard]] bool is_on() const noexcept { return !folder_.empty(); }
+
+    /// The stored machine, else what `discover` finds. While another process is discovering, it
+    /// waits for that one's result, for at most its patience.
+    Machine get(const std::string& fingerprint, const std::function<Found()>& discover) const;
+
+private:
+    [[nodiscard]] bool prepare_folder() const;
+    [[nodiscard]] std::optional<Machine> load(const std::string& path,
+                                              const std::string& fingerprint) const;
+    void store(const std::string& path, const std::string& fingerprint,
+               const Machine& machine) const;
+    void evict() const;
+
+    std::string folder_;
+    const Log& log_;
+    std::chrono::milliseconds patience_;
+};
+
+/// The bytes of an entry: a checksum, the fingerprint and the machine.
+std::string pack_entry(const std::string& fingerprint, const Machine& machine);
+/// Throws an Error if they are damaged, or are those of another fingerprint.
+Machine unpack_entry(std::string_view bytes, const std::string& fingerprint);
+
+}  // namespace ft

@@ -1,0 +1,99 @@
+#include "topo/discover/live.hpp"
+
+#include <algorithm>
+
+#include "topo/base/error.hpp"
+#include "topo/base/file.hpp"
+#include "topo/base/settings.hpp"
+#include "topo/discover/amd_links.hpp"
+#include "topo/discover/cache.hpp"
+#include "topo/discover/discover.hpp"
+#include "topo/discover/fingerprint.hpp"
+#include "topo/discover/hwloc_load.hpp"
+#include "topo/discover/hwloc_tree.hpp"
+#include "topo/discover/live_nics.hpp"
+#include "topo/discover/nvidia_proc.hpp"
+#include "topo/discover/nvml.hpp"
+#include "topo/discover/rdma.hpp"
+
+namespace ft {
+namespace {
+
+/// hwloc would read HWLOC_XMLFILE itself, but it takes the live machine if the file is bad.
+/// As in hwloc, HWLOC_FSROOT wins.
+Machine live_tree(const Sysfs& sysfs, const Log& log) {
+    const std::string xml_file = environment("HWLOC_XMLFILE").value_or("");
+    if (!xml_file.empty() && !sysfs.is_redirected()) {
+        log.write(LogLevel::debug, "reading the tree from HWLOC_XMLFILE={}", xml_file);
+        return about("HWLOC_XMLFILE=" + xml_file,
+                     [&] { return read_recording(read_file(xml_file)); });
+    }
+    log.write(LogLevel::debug, "reading the tree from {}", sysfs.root().string());
+    Machine machine = read_hwloc_live();
+    warn_of_dropped(machine, sysfs.wide_domain_functions());
+    return machine;
+}
+
+/// All that is slow to find.
+Machine tree_and_nics(const Sysfs& sysfs, const std::optional<std::vector<FabricDevice>>& given,
+                      const Log& log) {
+    Machine machine = live_tree(sysfs, log);
+    if (machine.interconnect->links.empty()) machine.interconnect.reset();
+    const std::vector<FabricDevice> offered = given ? *given : find_fabric_devices();
+    if (const auto filter = environment("FI_PROVIDER"); filter && !given && offered.empty())
+        machine.warnings.push_back(fmt::format("FI_PROVIDER={} matches no NIC", *filter));
+    set_live_nics(machine, offered, &sysfs);
+    return machine;
+}
+
+/// Returns each accelerator's partitions.
+std::vector<std::uint32_t> describe_drivers(Machine& machine, const Sysfs& sysfs) {
+    if (machine.count_accelerators(Vendor::amd) > 0) Kfd::live(sysfs.root()).describe(machine);
+    describe_nvidia_gpus(machine, sysfs.root().parent_path());
+    std::vector<std::uint32_t> partitions;
+    for (const Accelerator& accelerator : machine.accelerators)
+        partitions.push_back(accelerator.partitions);
+    return partitions;
+}
+
+}  // namespace
+
+bool Origin::is_current() const {
+    Machine bare;
+    bare.accelerators = accelerators;
+    return machine_fingerprint(sysfs) == fingerprint && describe_drivers(bare, sysfs) == partitions;
+}
+
+LiveMachine discover_live(const fi_info* infos, const std::string& cache, const Log& log) {
+    const Sysfs sysfs = Sysfs::from_environment();
+    const auto given = infos != nullptr ? std::optional(fabric_devices_in(infos)) : std::nullopt;
+    std::string fingerprint = machine_fingerprint(sysfs);
+    const Cache store(boot_id(sysfs).empty() ? "off" : cache, log);
+    Machine machine = store.get(store.is_on() ? fingerprint + process_fingerprint(given) : "", [&] {
+        Machine found = tree_and_nics(sysfs, given, log);
+        const bool lasting = store.is_on() && std::ranges::none_of(found.nics, has_passing_fault) &&
+                             machine_fingerprint(sysfs) == fingerprint;
+        return Cache::Found{std::move(found), lasting};
+    });
+    Origin origin{sysfs, std::move(fingerprint), machine.accelerators, {}};
+    origin.partitions = describe_drivers(machine, sysfs);
+    return {std::move(machine), std::move(origin)};
+}
+
+Interconnect read_live_links(const Machine& machine, const Log& log) {
+    Interconnect interconnect;
+    if (machine.count_accelerators(Vendor::amd) > 0) {
+        const Sysfs sysfs = Sysfs::from_environment();
+        add_ualink(machine, sysfs.root(), interconnect);
+        add_kfd_links(machine, Kfd::live(sysfs.root()), interconnect);
+    }
+    try {
+        if (machine.count_accelerators(Vendor::nvidia) > 0) add_nvml_links(machine, interconnect);
+    } catch (const Error& error) {
+        log.write(LogLevel::warn, "NVLinks are unknown: {}", error.what());
+    }
+    interconnect.normalize();
+    return interconnect;
+}
+
+}  // namespace ft
