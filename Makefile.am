@@ -36,7 +36,6 @@ UNIT_TEST_FILES =
 UNIT_TEST_UNITS =
 API_TEST_FILES =
 API_TEST_UNITS =
-BENCH_FILES =
 
 %.unity.cpp: Makefile
 	@$(MKDIR_P) $(@D)

@@ -1,6 +1,7 @@
 TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\" \
 	-DCUDA_HOME=\"$(CUDA_HOME)\"
-EXTRA_DIST += test/data test/golden test/installed.sh
+EXTRA_DIST += test/abi/check test/abi/growth.ini test/abi/libfabtopo.abi \
+	test/data test/golden test/installed.sh
 
 installcheck-local:
 	CC='$(CC)' CXX='$(CXX)' $(SHELL) $(srcdir)/test/installed.sh '$(bindir)' '$(libdir)' '$(srcdir)' \
@@ -13,7 +14,6 @@ TESTS += test/unit_test test/scripted_test test/api_test
 # cannot see the fakes' hardware change, and its own tests turn it on.
 AM_TESTS_ENVIRONMENT = export IPATH_NO_BACKTRACE=1 FABTOPO_CACHE=off;
 
-test/bench/%.o: TEST_OPTIMISATION =
 TEST_OPTIMISATION = -O0 -g1
 # Optimising GoogleTest's templates takes far longer than running them, and -O0 must come last.
 test/%.o test/%.lo: CXXFLAGS += $(TEST_OPTIMISATION)
@@ -32,6 +32,7 @@ SUPPORT_FILES = \
 	test/support/sys_tree.cpp test/support/sys_tree.hpp
 TEST_LIBS = test/libsupport.la libcore.la $(GTEST_LIBS) -lrapidcheck
 
+include test/bench/Makefile.inc
 include test/fakes/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/hmem/Makefile.inc
@@ -41,6 +42,7 @@ UNIT_TEST_UNITS += test/base/UNIT_TEST.unity.cpp test/discover/UNIT_TEST.unity.c
 	test/links/UNIT_TEST.unity.cpp test/tools/UNIT_TEST.unity.cpp
 UNIT_TEST_FILES += \
 	test/base/text_test.cpp \
+	test/discover/cache_test.cpp \
 	test/discover/drivers_test.cpp \
 	test/discover/hwloc_xml_test.cpp \
 	test/discover/live_test.cpp \
@@ -86,8 +88,3 @@ else
 check-local:
 	@echo 'SKIP: all tests, since configure found no GoogleTest or no RapidCheck'
 endif
-
-# Built only by `./dev bench`.
-EXTRA_PROGRAMS += test/bench/bench
-test_bench_bench_SOURCES = $(BENCH_FILES)
-test_bench_bench_LDADD = libfabtopo.la libcore.la -lbenchmark_main -lbenchmark

@@ -2,6 +2,7 @@
 check_PROGRAMS += test/hmem_test
 TESTS += test/hmem_test
 HMEM_TEST_FILES = \
+	test/hmem/lifetime_test.cpp \
 	test/hmem/lookup_test.cpp \
 	test/hmem/ordinals_test.cpp \
 	test/hmem/real_test.cpp \

@@ -29,7 +29,6 @@ fabtopo_mpi_LDADD = libfabtopo.la libcore.la $(MPI_LIBS)
 endif
 
 EXTRA_DIST += test/cluster/format-1.jsonl test/cluster/format-1.txt
-BENCH_FILES += test/bench/cluster.cpp
 UNIT_TEST_UNITS += test/cluster/UNIT_TEST.unity.cpp
 UNIT_TEST_FILES += \
 	test/cluster/cluster_test.cpp \
