@@ -3,15 +3,13 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <memory>
-
-#include <hwloc.h>
 
 #include "api/memory.hpp"
 #include "hmem/visibility.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
+#include "topo/discover/bitmap.hpp"
 
 namespace ft {
 namespace {
@@ -114,10 +112,8 @@ std::optional<std::size_t> bound_numa_node(const Machine& machine) {
     std::vector<unsigned long> mask(most_cpus / (8 * sizeof(unsigned long)));
     if (sched_getaffinity(0, most_cpus / 8, reinterpret_cast<cpu_set_t*>(mask.data())) != 0)
         return std::nullopt;
-    using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
-    const Bitmap allowed(hwloc_bitmap_alloc(), hwloc_bitmap_free);
-    const Bitmap own(hwloc_bitmap_alloc(), hwloc_bitmap_free);
-    if (!allowed || !own) throw std::bad_alloc();
+    const Bitmap allowed = new_bitmap();
+    const Bitmap own = new_bitmap();
     hwloc_bitmap_from_ulongs(allowed.get(), static_cast<unsigned>(mask.size()), mask.data());
     for (std::size_t index = 0; index < machine.numa_nodes.size(); ++index) {
         if (hwloc_bitmap_list_sscanf(own.get(), machine.numa_nodes[index].cpus.c_str()) == 0 &&

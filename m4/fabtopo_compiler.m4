@@ -19,6 +19,8 @@ AC_DEFUN([FABTOPO_COMPILER], [
   AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
     [], [enable_werror=no])
   WARNINGS="-Wall -Wextra -Wconversion -Wsign-conversion"
+  # GCC 12 takes the copy of an empty std::optional for a use of its value.
+  $CXX --version | grep -q clang || WARNINGS="$WARNINGS -Wno-maybe-uninitialized"
   AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
   AC_SUBST([WARNINGS])
 

@@ -9,10 +9,12 @@ CORE_FILES += \
 	topo/base/settings.cpp topo/base/settings.hpp \
 	topo/base/text.cpp topo/base/text.hpp \
 	topo/discover/amd_links.cpp topo/discover/amd_links.hpp \
+	topo/discover/bitmap.hpp \
 	topo/discover/cache.cpp topo/discover/cache.hpp \
 	topo/discover/discover.cpp topo/discover/discover.hpp \
 	topo/discover/fabric_domains.cpp topo/discover/fabric_domains.hpp \
 	topo/discover/fingerprint.cpp topo/discover/fingerprint.hpp \
+	topo/discover/hwloc_check.cpp topo/discover/hwloc_check.hpp \
 	topo/discover/hwloc_devices.cpp topo/discover/hwloc_devices.hpp \
 	topo/discover/hwloc_links.cpp topo/discover/hwloc_links.hpp \
 	topo/discover/hwloc_load.cpp topo/discover/hwloc_load.hpp \

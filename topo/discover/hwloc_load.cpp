@@ -38,25 +38,26 @@ Topology new_topology() {
 }  // namespace
 
 Machine read_hwloc_xml(pugi::xml_node topology) {
-    const HwlocXml xml = prepare_hwloc_xml(topology);
+    const HwlocFacts facts = check_hwloc_xml(topology);
+    const std::string text = rewrite_hwloc_xml(topology, facts);
     const Topology loaded = new_topology();
     // The length counts the final NUL.
-    if (hwloc_topology_set_xmlbuffer(loaded.get(), xml.text.c_str(),
-                                     static_cast<int>(xml.text.size() + 1)) != 0 ||
+    if (hwloc_topology_set_xmlbuffer(loaded.get(), text.c_str(),
+                                     static_cast<int>(text.size() + 1)) != 0 ||
         hwloc_topology_load(loaded.get()) != 0) {
-        if (xml.major_version > hwloc_get_api_version() >> 16U) {
+        if (facts.major_version > hwloc_get_api_version() >> 16U) {
             throw Error(EINVAL,
                         "this is hwloc XML version {}, which the installed hwloc cannot read. "
                         "Export it again with "
                         "the hwloc that wrote it: lstopo -i OLD.xml --whole-io --export-xml-flags "
                         "v2 NEW.xml",
-                        xml.major_version);
+                        facts.major_version);
         }
         throw Error(EINVAL,
                     "hwloc rejects the file's contents; HWLOC_XML_VERBOSE=1 makes it say why");
     }
     Machine machine = machine_from_hwloc(loaded.get());
-    warn_of_dropped(machine, xml.wide_domain_functions);
+    warn_of_dropped(machine, facts.wide_domain_functions);
     return machine;
 }
 

@@ -98,7 +98,6 @@ private:
             return std::tuple(hwloc_bitmap_weight(node->cpuset), node->os_index);
         });
         for (hwloc_obj_t numa : nodes) {
-            if (numa->os_index == HWLOC_UNKNOWN_INDEX) continue;
             const NodeId package = place_holding(packages_, numa->cpuset).value_or(Tree::root);
             const NodeId node = machine_.ensure_numa_node(numa->os_index, package);
             const auto overlaps = [&](const Place& other) {

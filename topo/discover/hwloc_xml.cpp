@@ -2,56 +2,41 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <string_view>
-
-#include <hwloc.h>
-
-#include "topo/base/text.hpp"
-#include "topo/formats/xml.hpp"
+#include <vector>
 
 namespace ft {
 namespace {
 
-// We need none of these, and they change most between releases of hwloc.
-constexpr std::array<std::string_view, 5> unneeded{"userdata", "memattr", "cpukind", "support",
-                                                   "page_type"};
-
-/// Reads hwloc's "0302 [10de:2330] [10de:16c1] a1".
-std::optional<PciIdentity> parse_pci_type(std::string_view text) {
-    if (text.size() < 16) return std::nullopt;
-    const auto field = [&](std::size_t at) {
-        return parse_integer<std::uint16_t>(text.substr(at, 4), 16);
+/// In the order that hwloc wants. We need no others, and those change most between its releases.
+std::vector<pugi::xml_node> needed_children(pugi::xml_node element, const HwlocFacts& facts) {
+    const std::string_view parent = element.name();
+    std::vector<pugi::xml_node> children;
+    const auto add = [&](std::initializer_list<const char*> names) {
+        for (const char* const name : names)
+            children.insert(children.end(), element.children(name).begin(),
+                            element.children(name).end());
     };
-    const PciIdentity identity{field(6), field(11), field(0)};
-    if (!identity.vendor || !identity.device || !identity.class_code) return std::nullopt;
-    return identity;
-}
-
-void check_pci_function(pugi::xml_node object, HwlocXml& xml) {
-    const auto address = PciAddress::parse(object.attribute("pci_busid").value());
-    if (!address) throw bad_element(object, "needs a pci_busid such as 0000:53:00.0");
-    const auto identity = parse_pci_type(object.attribute("pci_type").value());
-    if (!identity) throw bad_element(object, "needs a pci_type with its class, vendor and device");
-    if (address->domain > 0xffff) xml.wide_domain_functions.emplace(*address, *identity);
-}
-
-void check_sets(pugi::xml_node object, const HwlocXml& xml) {
-    for (const char* const key : {"cpuset", "complete_cpuset", "nodeset", "complete_nodeset"}) {
-        // Version 1 has no node sets on a machine without NUMA.
-        const bool needed = xml.major_version > 1 || std::string_view(key).ends_with("cpuset");
-        if (needed && object.attribute(key).empty())
-            throw bad_element(object, fmt::format("has no {}", key));
-    }
-}
-
-void check_object(pugi::xml_node object, HwlocXml& xml) {
-    if (object.attribute("type").empty()) throw bad_element(object, "has no type");
-    hwloc_obj_type_t type{};
-    // Types of version 1 that no longer exist are left to hwloc.
-    if (hwloc_type_sscanf(object.attribute("type").value(), &type, nullptr, 0) != 0) return;
-    if (type == HWLOC_OBJ_PCI_DEVICE) check_pci_function(object, xml);
-    if (hwloc_obj_type_is_normal(type) != 0 || hwloc_obj_type_is_memory(type) != 0)
-        check_sets(object, xml);
+    if (parent == "topology") add({"object"});
+    if (parent == "topology" && facts.major_version > 1) add({"distances2", "distances2hetero"});
+    if (parent.starts_with("distances2")) add({"indexes", "u64values"});
+    if (parent == "distances") add({"latency"});
+    if (parent != "object") return children;
+    add({"info"});
+    if (facts.major_version < 2) add({"distances"});
+    const auto first_object = static_cast<std::ptrdiff_t>(children.size());
+    add({"object"});
+    std::stable_sort(
+        children.begin() + first_object, children.end(), [&](pugi::xml_node a, pugi::xml_node b) {
+            const auto place = [&](pugi::xml_node object) {
+                const auto found = facts.first_cpu.find(object);
+                return found != facts.first_cpu.end() ? found->second
+                                                      : std::numeric_limits<unsigned>::max();
+            };
+            return place(a) < place(b);
+        });
+    return children;
 }
 
 /// The built-in parser ends a tag at the first '>', quoted or not, and knows few references.
@@ -75,38 +60,33 @@ void write_attribute(pugi::xml_attribute attribute, std::string& out) {
     out += '"';
 }
 
-void write_element(pugi::xml_node element, HwlocXml& xml) {
+void write_element(pugi::xml_node element, const HwlocFacts& facts, std::string& out) {
     const std::string_view name = element.name();
-    if (std::ranges::find(unneeded, name) != unneeded.end()) return;
-    if (name == "object") check_object(element, xml);
-    xml.text.append("<").append(name);
+    out.append("<").append(name);
     // hwloc reads the other attributes according to the type, so that must come first.
     const pugi::xml_attribute type = element.attribute("type");
-    if (!type.empty()) write_attribute(type, xml.text);
+    if (!type.empty()) write_attribute(type, out);
     for (const pugi::xml_attribute attribute : element.attributes()) {
-        if (attribute != type) write_attribute(attribute, xml.text);
+        if (attribute != type) write_attribute(attribute, out);
     }
-    if (element.first_child().empty()) {
-        xml.text += "/>";
+    const std::vector<pugi::xml_node> children = needed_children(element, facts);
+    const bool has_text = name == "indexes" || name == "u64values";
+    if (children.empty() && !has_text) {
+        out += "/>";
         return;
     }
-    xml.text += '>';
-    for (const pugi::xml_node child : element.children()) {
-        if (child.type() == pugi::node_element) write_element(child, xml);
-        write_text(child.value(), xml.text);
-    }
-    xml.text.append("</").append(name).append(">");
+    out += '>';
+    if (has_text) write_text(element.child_value(), out);
+    for (const pugi::xml_node child : children) write_element(child, facts, out);
+    out.append("</").append(name).append(">");
 }
 
 }  // namespace
 
-HwlocXml prepare_hwloc_xml(pugi::xml_node topology) {
-    if (topology.child("object").empty())
-        throw Error(EINVAL, "<topology> has no <object>, so it is not hwloc XML");
-    HwlocXml xml;
-    xml.major_version = topology.attribute("version").as_uint(1);
-    write_element(topology, xml);
-    return xml;
+std::string rewrite_hwloc_xml(pugi::xml_node topology, const HwlocFacts& facts) {
+    std::string text;
+    write_element(topology, facts, text);
+    return text;
 }
 
 }  // namespace ft

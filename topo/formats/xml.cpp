@@ -12,8 +12,22 @@ namespace {
 // Readers recurse, and so does hwloc. Caches and cores nest inside the places that a Tree counts.
 constexpr int max_nesting = 2 * Tree::max_depth;
 
-struct NestingCheck : pugi::xml_tree_walker {
-    bool for_each(pugi::xml_node& /*node*/) override { return depth() < max_nesting; }
+constexpr std::size_t max_attributes = 256;
+
+/// pugixml keeps both of two attributes with one name, and readers would disagree on which counts.
+struct ShapeCheck : pugi::xml_tree_walker {
+    bool for_each(pugi::xml_node& node) override {
+        if (depth() >= max_nesting)
+            throw Error(EINVAL, "elements are nested more than {} deep", max_nesting);
+        std::size_t count = 0;
+        for (const pugi::xml_attribute attribute : node.attributes()) {
+            if (++count > max_attributes)
+                throw bad_element(node, fmt::format("has more than {} attributes", max_attributes));
+            if (node.attribute(attribute.name()) != attribute)
+                throw bad_element(node, fmt::format("has {:.60} twice", attribute.name()));
+        }
+        return true;
+    }
 };
 
 }  // namespace
@@ -33,9 +47,8 @@ XmlFile::XmlFile(std::string_view bytes) {
     if (root().next_sibling().type() == pugi::node_element) {
         throw Error(EINVAL, "the file holds more than one XML document");
     }
-    if (NestingCheck check; !document_.traverse(check)) {
-        throw Error(EINVAL, "elements are nested more than {} deep", max_nesting);
-    }
+    ShapeCheck check;
+    document_.traverse(check);
 }
 
 Error bad_element(pugi::xml_node element, const std::string& problem) {
