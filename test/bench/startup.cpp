@@ -1,5 +1,6 @@
 // Opening the live machine, and moving data through the provider, in fresh processes.
 #include <future>
+#include <iterator>
 #include <sstream>
 #include <stdexcept>
 
