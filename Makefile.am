@@ -7,7 +7,8 @@ AM_CXXFLAGS = -std=c++20 $(WARNINGS)
 AM_CFLAGS = -std=c99 -pedantic $(WARNINGS)
 
 pkgconfig_DATA = fabtopo.pc
-dist_doc_DATA = README.md docs/architecture.md docs/grouping.md
+dist_doc_DATA = README.md docs/architecture.md docs/grouping.md docs/links.md docs/memory.md \
+	docs/performance.md
 exampledir = $(docdir)/examples
 EXTRA_DIST = dev .clang-format .clang-tidy
 

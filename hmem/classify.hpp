@@ -23,8 +23,7 @@ struct Range {
     Owner owner{};
 };
 
-/// Asks the runtimes that the process has started, then the kernel. A range within one allocation
-/// takes at most three calls of its runtime, and each VMM piece eleven. Throws an Error: EFAULT for
+/// Asks the runtimes that the process has started, then the kernel. Throws an Error: EFAULT for
 /// a range that is not all one owner's, ENODEV for a device that the machine lacks.
 Range classify(const Runtimes& runtimes, const void* address, std::size_t length);
 
