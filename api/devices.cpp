@@ -50,11 +50,9 @@ const fabtopo_accelerator* fabtopo_accelerator_at(const fabtopo* topology, size_
 int fabtopo_accelerator_by_pci(const fabtopo* topology, const char* pci,
                                const fabtopo_accelerator** accelerator) {
     if (const int status = ft::begin_call(__func__, accelerator, topology, pci)) return status;
-    const auto address = ft::PciAddress::parse(pci);
-    if (!address) return ft::fail(FI_EINVAL, "'{}' is not a PCI address such as 0000:53:00.0", pci);
-    const auto index = topology->topology.machine.find_accelerator(*address);
-    if (!index) return ft::fail(FI_ENODEV, "no accelerator has the address {}", pci);
-    *accelerator = &topology->accelerators[*index];
+    size_t index = 0;
+    if (const int status = topology->find_accelerator(pci, index)) return status;
+    *accelerator = &topology->accelerators[index];
     return 0;
 }
 

@@ -44,6 +44,7 @@ std::uint64_t bps_or_zero(std::optional<ft::Bandwidth> bandwidth) {
 fabtopo::fabtopo(ft::Topology source) : topology(std::move(source)) {
     const ft::Machine& machine = topology.machine;
     const ft::Plan& plan = topology.plan;
+    nics.reserve(machine.nics.size());
     for (ft::NicId id = 0; id < machine.nics.size(); ++id) nics.push_back(describe(id));
 
     all_rails.fill(keep(plan.rails()));
@@ -51,6 +52,7 @@ fabtopo::fabtopo(ft::Topology source) : topology(std::move(source)) {
     for (const ft::Group& group : plan.groups) closest.push_back(keep(group.closest));
     for (std::size_t index = 0; index < machine.accelerators.size(); ++index) {
         const ft::Accelerator& accelerator = machine.accelerators[index];
+        accelerator_keys.push_back(accelerator.pci.key());
         accelerators.push_back(
             {.index = index,
              .pci = keep(accelerator.pci),
@@ -76,6 +78,17 @@ bool fabtopo::owns(const fabtopo_accelerator* accelerator) const noexcept {
 
 bool fabtopo::owns(const fabtopo_nic* nic) const noexcept {
     return nic->id < nics.size() && nic == &nics[nic->id];
+}
+
+int fabtopo::find_accelerator(const char* pci, std::size_t& index) const noexcept {
+    const auto address = ft::PciAddress::parse(pci);
+    if (!address) return ft::fail(FI_EINVAL, "'{}' is not a PCI address such as 0000:53:00.0", pci);
+    const std::uint64_t key = address->key();
+    const auto found = std::ranges::lower_bound(accelerator_keys, key);
+    if (found == accelerator_keys.end() || *found != key)
+        return ft::fail(FI_ENODEV, "no accelerator has the address {}", pci);
+    index = static_cast<std::size_t>(found - accelerator_keys.begin());
+    return 0;
 }
 
 void fabtopo::require_own(const fabtopo_accelerator* accelerator) const {

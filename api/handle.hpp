@@ -35,6 +35,9 @@ struct fabtopo {
         return id ? &accelerators[*id] : nullptr;
     }
 
+    /// Fails as fabtopo_accelerator_by_pci() does.
+    int find_accelerator(const char* pci, std::size_t& index) const noexcept;
+
     /// That NIC, then the accelerator's other rails. Each such list is made when first asked for.
     [[nodiscard]] const ScopedRails& rails_led_by(
         ft::NicId nic, std::optional<ft::AcceleratorId> accelerator) const;
@@ -42,6 +45,7 @@ struct fabtopo {
     const ft::Topology topology;
     std::vector<fabtopo_nic> nics;
     std::vector<fabtopo_accelerator> accelerators;
+    std::vector<std::uint64_t> accelerator_keys;  ///< Of their addresses, packed for the search.
     std::vector<fabtopo_numa_node> numa_nodes;
     std::vector<ScopedRails> accelerator_rails;
     std::vector<ScopedRails> numa_rails;

@@ -39,9 +39,9 @@ int path_from(const fabtopo* topology, ft::NodeId from, const fabtopo_nic* nic,
 int fabtopo_rails_by_pci(const fabtopo* topology, const char* pci, fabtopo_scope scope,
                          const fabtopo_rails** rails) {
     if (const int status = ft::begin_call(__func__, rails, topology, pci)) return status;
-    const fabtopo_accelerator* accelerator = nullptr;
-    if (const int status = fabtopo_accelerator_by_pci(topology, pci, &accelerator)) return status;
-    return ft::pick_scope(topology->accelerator_rails[accelerator->index], scope, rails);
+    size_t index = 0;
+    if (const int status = topology->find_accelerator(pci, index)) return status;
+    return ft::pick_scope(topology->accelerator_rails[index], scope, rails);
 }
 
 int fabtopo_rails_by_accelerator(const fabtopo* topology, const fabtopo_accelerator* accelerator,

@@ -1,11 +1,14 @@
 #include "topo/base/file.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdio>
 #include <memory>
 #include <system_error>
 
+#include "topo/base/descriptor.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 
@@ -46,12 +49,12 @@ std::string read_file(const std::string& path) {
     return read_all(file.get());
 }
 
-std::string read_attribute(const std::filesystem::path& path) {
-    const File file(std::fopen(path.c_str(), "rbe"));
-    if (!file) return {};
-    std::array<char, page_bytes> block{};
-    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
-    return std::string(trim({block.data(), count}));
+std::string read_attribute(const std::string& path) {
+    // sysfs gives all of an attribute in one read, and each further call shows in the time to open.
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::array<char, page_bytes> block;
+    const ssize_t count = file.is_open() ? read(file.get(), block.data(), block.size()) : 0;
+    return std::string(trim({block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))}));
 }
 
 std::vector<std::string> list_folder(const std::filesystem::path& path) {

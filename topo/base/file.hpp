@@ -13,7 +13,7 @@ inline constexpr std::size_t max_file_bytes = std::size_t{64} << 20U;
 std::string read_file(const std::string& path);
 
 /// The trimmed text of a sysfs attribute. Empty if it is absent or may not be read.
-std::string read_attribute(const std::filesystem::path& path);
+std::string read_attribute(const std::string& path);
 
 /// The sorted names in a folder; none if it does not exist. Throws if it cannot be listed.
 std::vector<std::string> list_folder(const std::filesystem::path& path);

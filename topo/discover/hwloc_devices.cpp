@@ -51,13 +51,14 @@ OsDevices os_devices(hwloc_obj_t function) {
     return found;
 }
 
-/// The ports for which hwloc wrote a "PortNState", or port 1.
-std::vector<std::uint32_t> ports_of(hwloc_obj_t rdma) {
-    std::vector<std::uint32_t> ports{1};
-    while (ports.size() < 255 &&
-           !info(rdma, fmt::format("Port{}State", ports.back() + 1)).empty()) {
-        ports.push_back(ports.back() + 1);
-    }
+std::string_view port_info(hwloc_obj_t rdma, std::uint32_t port, const char* key) {
+    return info(rdma, "Port" + std::to_string(port) + key);
+}
+
+/// Those for which hwloc wrote a state, and at least one.
+std::uint32_t count_ports(hwloc_obj_t rdma) {
+    std::uint32_t ports = 1;
+    while (ports < 255 && !port_info(rdma, ports + 1, "State").empty()) ++ports;
     return ports;
 }
 
@@ -71,22 +72,19 @@ std::string netdev_of(const std::vector<hwloc_obj_t>& netdevs, std::uint32_t por
 
 void add_rdma_ports(Machine& machine, const Nic& function, hwloc_obj_t rdma,
                     const OsDevices& devices) {
-    for (const std::uint32_t port : ports_of(rdma)) {
-        Nic nic = function;
+    for (std::uint32_t port = 1, ports = count_ports(rdma); port <= ports; ++port) {
+        Nic& nic = machine.nics.emplace_back(function);
         nic.name = name_of(rdma);
         nic.netdev = netdev_of(devices.netdevs, port);
         nic.port = port;
-        nic.state = port_state_from_verbs(
-            parse_integer<unsigned>(info(rdma, fmt::format("Port{}State", port))));
+        nic.state = port_state_from_verbs(parse_integer<unsigned>(port_info(rdma, port, "State")));
         if (nic.network == Network::infiniband || nic.network == Network::omnipath) {
             constexpr std::size_t prefix_length = std::string_view("fe80:0000:0000:0000").size();
-            nic.subnet =
-                lower(info(rdma, fmt::format("Port{}GID0", port)).substr(0, prefix_length));
+            nic.subnet = lower(port_info(rdma, port, "GID0").substr(0, prefix_length));
         }
         if (devices.rdma.size() > 1)
             nic.physical_port = fmt::format("{}/{}", nic.pci->text(), port);
         assume_offers(nic, nic.name);
-        machine.nics.push_back(std::move(nic));
     }
 }
 

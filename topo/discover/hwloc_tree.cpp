@@ -62,6 +62,16 @@ public:
     explicit Copier(hwloc_topology_t topology) : topology_(topology) {}
 
     Machine copy() && {
+        const auto count = [&](hwloc_obj_type_t type) {
+            return static_cast<std::size_t>(std::max(hwloc_get_nbobjs_by_type(topology_, type), 0));
+        };
+        machine_.tree.reserve(1 + count(HWLOC_OBJ_PACKAGE) + count(HWLOC_OBJ_NUMANODE) +
+                              count(HWLOC_OBJ_BRIDGE) + count(HWLOC_OBJ_PCI_DEVICE));
+        machine_.nics.reserve(static_cast<std::size_t>(std::ranges::count_if(
+            objects_of(topology_, HWLOC_OBJ_PCI_DEVICE), [](hwloc_obj_t function) {
+                return network_of({.class_code = function->attr->pcidev.class_id}, false)
+                    .has_value();
+            })));
         for (hwloc_obj_t package : objects_of(topology_, HWLOC_OBJ_PACKAGE)) {
             Node node{.kind = NodeKind::package};
             if (package->os_index != HWLOC_UNKNOWN_INDEX) node.os_index = package->os_index;

@@ -11,9 +11,9 @@ namespace ft {
 
 /// What a PCI function says it is.
 struct PciIdentity {
-    std::optional<std::uint16_t> vendor;
-    std::optional<std::uint16_t> device;
-    std::optional<std::uint16_t> class_code;  ///< Base class and subclass: 0x0302.
+    std::optional<std::uint16_t> vendor{};
+    std::optional<std::uint16_t> device{};
+    std::optional<std::uint16_t> class_code{};  ///< Base class and subclass: 0x0302.
 };
 
 enum class Vendor { nvidia, amd, intel, aws, habana };

@@ -45,7 +45,9 @@ void Machine::normalize() {
         return std::tuple<bool, std::optional<PciAddress>, std::uint32_t, Backing,
                           const std::string&>(!nic.pci, nic.pci, nic.port, nic.backing, nic.name);
     };
-    std::ranges::sort(nics, [&](const Nic& a, const Nic& b) { return order(a) < order(b); });
+    const auto before = [&](const Nic& a, const Nic& b) { return order(a) < order(b); };
+    // Sources mostly give them in order, and a NIC is slow to move.
+    if (!std::ranges::is_sorted(nics, before)) std::ranges::sort(nics, before);
 }
 
 std::optional<AcceleratorId> Machine::find_accelerator(PciAddress address) const noexcept {

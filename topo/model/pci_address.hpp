@@ -23,7 +23,16 @@ struct PciAddress {
     /// Function 0 of the same device. The functions of one card share a slot, and its link.
     [[nodiscard]] PciAddress slot() const noexcept { return {domain, bus, device, 0}; }
 
-    auto operator<=>(const PciAddress&) const = default;
+    /// One number in the same order, which compares faster than four.
+    [[nodiscard]] constexpr std::uint64_t key() const noexcept {
+        return std::uint64_t{domain} << 24U | std::uint64_t{bus} << 16U |
+               std::uint64_t{device} << 8U | function;
+    }
+
+    bool operator==(const PciAddress&) const = default;
+    constexpr std::strong_ordering operator<=>(const PciAddress& other) const noexcept {
+        return key() <=> other.key();
+    }
 };
 
 }  // namespace ft

@@ -50,6 +50,7 @@ public:
     NodeId add(const Node& node);
     void move(NodeId node, NodeId parent);
 
+    void reserve(std::size_t nodes) { nodes_.reserve(nodes); }
     void set_link(NodeId node, Bandwidth link) { nodes_[node].link = link; }
 
     const Node& operator[](NodeId node) const noexcept { return nodes_[node]; }

@@ -132,6 +132,11 @@ private:
 }  // namespace
 
 std::vector<std::vector<NicId>> deal(const std::vector<DealtNic>& nics, std::size_t hands) {
+    if (hands == 1) {
+        std::vector<std::vector<NicId>> all(1, std::vector<NicId>(nics.size()));
+        std::ranges::transform(nics, all[0].begin(), &DealtNic::id);
+        return all;
+    }
     Weights weights;
     std::map<std::uint64_t, Pile> piles;
     for (const DealtNic& nic : nics) {

@@ -28,6 +28,7 @@ public:
         : machine_(machine), filters_(filters), plan_(plan) {}
 
     void run() {
+        plan_.nics.reserve(machine_.nics.size());
         for (const Nic& nic : machine_.nics) plan_.nics.push_back(first_look(nic));
         warn_of_idle_filters();
         std::optional<Candidate> chosen = best_rdma_fabric();
@@ -141,20 +142,26 @@ private:
         return result;
     }
 
-    /// Gives each of `nics` its bandwidth as if they were all that their cards carry.
+    /// Gives each of `nics` its bandwidth as if they were all that their cards carry. They are in
+    /// the order of their ids, where a card's ports are neighbours.
     void set_bandwidths(const std::vector<NicId>& nics) {
-        std::map<PciAddress, std::uint64_t> ports;
-        for (const NicId id : nics) {
-            if (const auto& pci = machine_.nics[id].pci; pci && plan_.nics[id].usable())
-                ++ports[pci->slot()];
-        }
-        for (const NicId id : nics) {
-            const Nic& nic = machine_.nics[id];
-            NicUse& use = plan_.nics[id];
-            use.link_share = machine_.tree[nic.node].link;
-            if (use.link_share && nic.pci && use.usable())
-                use.link_share = *use.link_share / ports[nic.pci->slot()];
-            use.bandwidth = lower_known(nic.line_rate, use.link_share);
+        const auto card_of = [&](NicId id) {
+            return machine_.nics[id].pci ? std::optional(machine_.nics[id].pci->slot())
+                                         : std::nullopt;
+        };
+        for (auto first = nics.begin(); first != nics.end();) {
+            const auto card = card_of(*first);
+            const auto end = std::find_if(first + 1, nics.end(),
+                                          [&](NicId id) { return !card || card_of(id) != card; });
+            const auto ports = static_cast<std::uint64_t>(
+                std::count_if(first, end, [&](NicId id) { return plan_.nics[id].usable(); }));
+            for (; first != end; ++first) {
+                const Nic& nic = machine_.nics[*first];
+                NicUse& use = plan_.nics[*first];
+                use.link_share = machine_.tree[nic.node].link;
+                if (use.link_share && use.usable()) use.link_share = *use.link_share / ports;
+                use.bandwidth = lower_known(nic.line_rate, use.link_share);
+            }
         }
     }
 
