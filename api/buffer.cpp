@@ -125,6 +125,12 @@ int fabtopo_lookup_on(const fabtopo* topology, const fabtopo_accelerator* accele
     });
 }
 
+int fabtopo_memory_kind(const fabtopo* topology, const void* address, fabtopo_memory* kind) {
+    if (const int status = ft::begin_call(__func__, kind, topology)) return status;
+    return ft::guarded(
+        [&] { *kind = static_cast<fabtopo_memory>(ft::memory_kind(topology->runtimes, address)); });
+}
+
 int fabtopo_call_in_context(const fabtopo_buffer* buffer, int (*work)(void*), void* argument) {
     if (const int status = ft::require_arguments(__func__, buffer, work)) return status;
     int result = 0;

@@ -97,7 +97,13 @@ std::optional<Choice> process_accelerator(const Machine& machine,
     const std::vector<Slice> visible = visible_slices(machine);
     if (visible.empty()) return std::nullopt;
     if (visible.size() == 1) return Choice{visible[0], "it is the only visible device"};
-    if (const auto rank = local_rank())
+    // Intel's and AWS's ranks go by tiles and cores, and Gaudi's by modules, in orders of their
+    // own.
+    const auto has_known_order = [&](const Slice& slice) {
+        const Vendor vendor = machine.accelerators[slice.accelerator].vendor;
+        return vendor == Vendor::nvidia || vendor == Vendor::amd;
+    };
+    if (const auto rank = local_rank(); rank && std::ranges::any_of(visible, has_known_order))
         return Choice{visible[rank->rank % visible.size()],
                       fmt::format("{} is {}", rank->variable, rank->rank)};
     const auto elsewhere = [&](const Slice& slice) {

@@ -37,7 +37,8 @@ struct Choice {
 };
 
 /// The device that `given` or else FABTOPO_ACCELERATOR names, by PCI address or by its number in
-/// visible_slices(). Else the only visible one, else the one at the local rank, wrapping around.
+/// visible_slices(). Else the only visible one, else the one at the local rank, wrapping around, if
+/// some are NVIDIA's or AMD's.
 std::optional<Choice> process_accelerator(const Machine& machine,
                                           const std::optional<std::string>& given = std::nullopt);
 

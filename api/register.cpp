@@ -14,6 +14,7 @@
 
 struct fabtopo_registration {
     std::vector<fabtopo_region> regions;
+    std::vector<ft::Descriptor> dmabufs;
 };
 
 namespace {
@@ -85,10 +86,11 @@ fabtopo_registration* register_all(const fabtopo& handle, const fabtopo_buffer& 
         const ft::Target target{
             domain.domain, domain.info, domain.endpoint,
             domain.pcie_mapping != 0 && shares_a_switch(handle, buffer.accelerator, place.nic)};
-        const ft::Region& region = regions.emplace_back(
+        ft::Region& region = regions.emplace_back(
             ft::about(fmt::format("cannot register {} bytes of {} memory on {}", range.length,
                                   name_of(range.kind), name != nullptr ? name : "the domain"),
                       [&] { return registrar.register_on(target); }));
+        if (region.dmabuf.is_open()) registration->dmabufs.push_back(std::move(region.dmabuf));
         registration->regions.push_back({region.mr.get(), place.index, place.nic,
                                          static_cast<fabtopo_way>(region.way),
                                          region.remote_address});

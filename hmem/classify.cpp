@@ -69,26 +69,38 @@ void set_owner(const Machine& machine, Runtime& runtime, const Allocation& alloc
     range.hmem_device = device.hmem_device;
 }
 
-/// Sets the kind, and the owner of any memory that is not the host's.
-void ask_runtimes(const Runtimes& runtimes, Range& range) {
+std::pair<Runtime*, std::optional<Allocation>> first_to_know(const Runtimes& runtimes,
+                                                             std::uintptr_t address) {
     for (const RuntimeKind kind : all_runtimes) {
         Runtime* const runtime = runtimes.loaded(kind);
-        const auto allocation = runtime != nullptr ? runtime->find(range.address) : std::nullopt;
-        if (!allocation) continue;
-        range.kind = allocation->kind;
-        if (range.kind != MemoryKind::pinned) {
-            set_owner(runtimes.machine(), *runtime, *allocation, range);
-        } else if (const std::uintptr_t last = range.address + range.length - 1;
-                   last >= allocation->end.value_or(0)) {
-            // A program may lock just a part of its buffer.
-            const auto rest = runtime->find(last);
-            if (!rest || rest->kind != MemoryKind::pinned) range.kind = MemoryKind::host;
-        }
-        return;
+        if (auto allocation = runtime != nullptr ? runtime->find(address) : std::nullopt)
+            return {runtime, allocation};
+    }
+    return {};
+}
+
+/// Sets the kind, and the owner of any memory that is not the host's.
+void ask_runtimes(const Runtimes& runtimes, Range& range) {
+    const auto [runtime, allocation] = first_to_know(runtimes, range.address);
+    if (!allocation) return;
+    range.kind = allocation->kind;
+    if (range.kind != MemoryKind::pinned) {
+        set_owner(runtimes.machine(), *runtime, *allocation, range);
+    } else if (const std::uintptr_t last = range.address + range.length - 1;
+               last >= allocation->end.value_or(0)) {
+        // A program may lock just a part of its buffer.
+        if (memory_kind(runtimes, reinterpret_cast<void*>(last)) != MemoryKind::pinned)
+            range.kind = MemoryKind::host;
     }
 }
 
 }  // namespace
+
+MemoryKind memory_kind(const Runtimes& runtimes, const void* address) {
+    const auto allocation =
+        first_to_know(runtimes, reinterpret_cast<std::uintptr_t>(address)).second;
+    return allocation ? allocation->kind : MemoryKind::host;
+}
 
 Range classify(const Runtimes& runtimes, const void* address, std::size_t length) {
     Range range = checked_range(address, length);

@@ -31,6 +31,9 @@ Range classify(const Runtimes& runtimes, const void* address, std::size_t length
 Range classify_on(const Runtimes& runtimes, AcceleratorId accelerator, int device,
                   const void* address, std::size_t length);
 
+/// By the runtimes alone.
+MemoryKind memory_kind(const Runtimes& runtimes, const void* address);
+
 /// Copies between host, CUDA and HIP memory.
 void copy_memory(const Runtimes& runtimes, void* to, const void* from, std::size_t length);
 

@@ -180,10 +180,13 @@ private:
             allocation = {MemoryKind::pinned, {}, address + 1};
             return;
         }
-        const Binding binding(this, allocation.owner);
         cuda::Pointer start = 0;
         std::size_t size = 0;
-        call(address_range_, cuda::address_range, &start, &size, address);
+        // Any current context will do, and the owner's may be costly to make.
+        if (address_range_(&start, &size, address) != cuda::success) {
+            const Binding binding(this, allocation.owner);
+            call(address_range_, cuda::address_range, &start, &size, address);
+        }
         allocation.kind = MemoryKind::vmm;
         allocation.end = start + size;
     }

@@ -15,23 +15,26 @@ public:
 
     std::optional<Allocation> find(std::uintptr_t address) override {
         // Any call would start HIP, which has no memory while HSA is not started.
-        const Hsa* const below = loaded_hsa();
+        Hsa* const below = loaded_hsa();
         const auto info = below != nullptr ? below->pointer_info(address) : std::nullopt;
         if (below != nullptr && !info) return std::nullopt;
+        // HIP puts what it did not allocate on device 0, and imported memory on the importer. So
+        // HSA has the word on all that it knows, unless that may be managed memory.
+        const bool hsa_knows =
+            info && info->type != hsa::pointer_unknown && info->type != hsa::pointer_reserved;
+        if (hsa_knows && !below->is_host_allocation(*info)) return std::nullopt;
 
         void* const pointer = reinterpret_cast<void*>(address);
         hip::PointerAttributes attributes{};
         if (!succeeds(pointer_attributes_(&attributes, pointer))) return std::nullopt;
         const auto kind = kind_of(attributes, info);
-        if (!kind) return std::nullopt;
-        Allocation allocation{*kind, {attributes.device}};
         void* base = nullptr;
         std::size_t size = 0;
-        // For registered host memory this gives the device's address, which is of no use here.
-        if (succeeds(address_range_(&base, &size, pointer)) &&
-            address - reinterpret_cast<std::uintptr_t>(base) < size)
-            allocation.end = reinterpret_cast<std::uintptr_t>(base) + size;
-        return allocation;
+        // For memory that is not its own, HIP gives a range from 0 without end.
+        if (!kind || !succeeds(address_range_(&base, &size, pointer)) || base == nullptr)
+            return std::nullopt;
+        return Allocation{
+            *kind, {attributes.device}, reinterpret_cast<std::uintptr_t>(base) + size};
     }
 
     std::string version() override {
@@ -51,18 +54,21 @@ public:
     }
 
     void* allocate(int ordinal, std::size_t length) override {
+        int previous = 0;
+        call(hip::get_device, &previous);
+        call(hip::set_device, ordinal);
         void* address = nullptr;
-        on_device(ordinal, [&] { call(hip::allocate, &address, length); });
+        const hip::Result result = library_.need(hip::allocate)(&address, length);
+        call(hip::set_device, previous);
+        check(result, hip::allocate.name);
         return address;
     }
 
     void free(void* address, const Owner& /*owner*/) override { call(hip::free, address); }
 
-    void copy(void* to, const void* from, std::size_t length, const Owner& owner) override {
-        on_device(owner.ordinal.value_or(0), [&] {
-            call(hip::copy, to, from, length, hip::copy_by_address);
-            call(hip::synchronize);
-        });
+    void copy(void* to, const void* from, std::size_t length, const Owner& /*owner*/) override {
+        call(hip::copy, to, from, length, hip::copy_by_address);
+        call(hip::synchronize);
     }
 
 private:
@@ -125,20 +131,16 @@ private:
     std::optional<MemoryKind> kind_of(const hip::PointerAttributes& attributes,
                                       const std::optional<hsa::PointerInfo>& info) {
         if (attributes.is_managed != 0) return MemoryKind::managed;
+        if (info && info->type != hsa::pointer_unknown) return std::nullopt;
         const hip::MemoryTypes types =
             version_number() >= hip::version_6_0 ? hip::types_from_6 : hip::types_of_5;
-        const bool foreign_to_hsa = info && info->type == hsa::pointer_unknown;
-        // Where the GPU can fault pages in, HIP claims all host memory.
-        if (attributes.type == types.host)
-            return foreign_to_hsa ? std::nullopt : std::optional(MemoryKind::pinned);
+        if (attributes.type == types.host) return MemoryKind::pinned;
         if (attributes.type != types.device) return std::nullopt;
-        if (info && info->type == hsa::pointer_reserved) return std::nullopt;
         // Older HSA runtimes do not know mapped VMM.
-        return foreign_to_hsa || (info && info->type == hsa::pointer_vmem) ? MemoryKind::vmm
-                                                                           : MemoryKind::device;
+        return info ? MemoryKind::vmm : MemoryKind::device;
     }
 
-    [[nodiscard]] const Hsa* loaded_hsa() const {
+    [[nodiscard]] Hsa* loaded_hsa() const {
         return static_cast<Hsa*>(all_.loaded(RuntimeKind::hsa));
     }
 
@@ -148,18 +150,6 @@ private:
             version_ = number;
         }
         return version_;
-    }
-
-    template <typename Work>
-    void on_device(int ordinal, Work work) {
-        int previous = 0;
-        call(hip::get_device, &previous);
-        call(hip::set_device, ordinal);
-        const auto restore = [set = library_.need(hip::set_device)](const int* device) {
-            set(*device);
-        };
-        const std::unique_ptr<int, decltype(restore)> guard(&previous, restore);
-        work();
     }
 
     /// The program's own hipGetLastError() must not see a failure of ours.

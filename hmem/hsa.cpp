@@ -54,11 +54,11 @@ const std::vector<AgentFacts>& Hsa::agents() {
 
 std::vector<RuntimeDevice> Hsa::list_devices() {
     const std::vector<AgentFacts>& gpus = agents();
-    const auto partitions = partitions_of_agents(machine_, gpus);
+    const auto partitions = partitions_of_agents(all_.machine(), gpus);
     std::vector<RuntimeDevice> devices;
     for (std::size_t at = 0; at < gpus.size(); ++at) {
         RuntimeDevice& device = devices.emplace_back(
-            device_at(machine_, gpus[at].location.alias, static_cast<int>(at)));
+            device_at(all_.machine(), gpus[at].location.alias, static_cast<int>(at)));
         device.hsa_agent = gpus[at].handle;
         device.partition = partitions[at];
         if (device.accelerator && !device.partition)
@@ -75,6 +75,11 @@ std::optional<hsa::PointerInfo> Hsa::pointer_info(std::uintptr_t address) const 
         hsa::success)
         return std::nullopt;
     return info;
+}
+
+bool Hsa::is_host_allocation(const hsa::PointerInfo& info) {
+    return info.type == hsa::pointer_allocated && info.owner.handle != 0 &&
+           std::ranges::find(agents(), info.owner.handle, &AgentFacts::handle) == agents().end();
 }
 
 std::optional<Allocation> Hsa::find(std::uintptr_t address) {
@@ -120,7 +125,7 @@ Dmabuf Hsa::export_dmabuf(std::uintptr_t address, std::size_t length, bool /*pci
 }
 
 std::unique_ptr<Runtime> make_hsa(const Library& library, const Runtimes& all) {
-    return std::make_unique<Hsa>(library, all.machine());
+    return std::make_unique<Hsa>(library, all);
 }
 
 }  // namespace ft

@@ -29,6 +29,7 @@ inline constexpr int system_dmabuf = 0x204;
 inline constexpr int device_gpu = 1;
 
 inline constexpr int pointer_unknown = 0;
+inline constexpr int pointer_allocated = 1;
 inline constexpr int pointer_locked = 2;
 inline constexpr int pointer_reserved = 5;
 inline constexpr int pointer_vmem = 6;

@@ -1,5 +1,7 @@
 #include "hmem/registration.hpp"
 
+#include <fcntl.h>
+
 #include <atomic>
 
 #include <rdma/fi_endpoint.h>
@@ -29,6 +31,15 @@ std::uint64_t next_key(const fi_info& info) {
     return largest - taken++ % largest;
 }
 
+/// opx keeps the number and opens it later. A descriptor for each region is too dear for the
+/// others.
+bool is_done_with_dmabuf(const fi_info& info) {
+    const std::string_view stack =
+        info.fabric_attr->prov_name != nullptr ? info.fabric_attr->prov_name : "";
+    const auto core = provider_named(stack.substr(0, stack.find(';')));
+    return core == Provider::efa || core == Provider::verbs || core == Provider::cxi;
+}
+
 void bind_to_endpoint(fid_mr* mr, fid_ep* endpoint) {
     int status = fi_mr_bind(mr, &endpoint->fid, 0);
     if (status == 0) status = fi_mr_enable(mr);
@@ -50,12 +61,17 @@ DmabufPolicy parse_dmabuf_policy(std::string_view word) {
 int Registrar::attempt(const Target& target, Way way, Region& region) {
     const iovec plain{reinterpret_cast<void*>(range_.address), range_.length};
     MrDmabuf dmabuf{};
+    Descriptor kept;
     WideMrAttr wide;
     fi_mr_attr& attr = wide.attr;
     attr.mr_iov = &plain;
     if (way != Way::plain) {
         const auto& [file, offset] = exported_.at(way);
-        dmabuf = {file.get(), offset, range_.length,
+        if (!is_done_with_dmabuf(*target.info)) {
+            kept = Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
+            if (!kept.is_open()) return -errno;
+        }
+        dmabuf = {kept.is_open() ? kept.get() : file.get(), offset, range_.length,
                   reinterpret_cast<void*>(range_.address - offset)};
         attr.mr_iov = reinterpret_cast<const iovec*>(&dmabuf);
     }
@@ -73,8 +89,10 @@ int Registrar::attempt(const Target& target, Way way, Region& region) {
                                options_.flags | (way != Way::plain ? mr_dmabuf_flag : 0), &mr);
     }
     if (status == 0)
-        region = {
-            {mr, CloseMr()}, way, has_mode(*target.info, FI_MR_VIRT_ADDR) ? range_.address : 0};
+        region = {{mr, CloseMr()},
+                  way,
+                  has_mode(*target.info, FI_MR_VIRT_ADDR) ? range_.address : 0,
+                  std::move(kept)};
     return status;
 }
 

@@ -45,6 +45,7 @@ struct Region {
     std::unique_ptr<fid_mr, CloseMr> mr;
     Way way = Way::plain;
     std::uint64_t remote_address = 0;  ///< Of the range's first byte, for a peer's RMA.
+    Descriptor dmabuf{};               ///< For a provider that may need it as long as the region.
 };
 
 /// Registers one range, on any number of domains. While it exists the range's context is current,

@@ -61,22 +61,22 @@ Owner refuse(const Registrar& registrar, const iovec& range, int code, const cha
 }
 
 Owner owner_of(const Registrar& registrar, const iovec& range) {
+    // The first byte decides: cores may take host ranges that are not mapped, even all of memory.
+    // Host memory must cost little, since older efa registers it in the middle of a transfer.
+    fabtopo_memory kind = FABTOPO_MEMORY_HOST;
+    int status = fabtopo_memory_kind(registrar.topology, range.iov_base, &kind);
+    if (status == 0 && (kind == FABTOPO_MEMORY_HOST || kind == FABTOPO_MEMORY_PINNED)) return {};
     fabtopo_buffer buffer{};
     buffer.size = sizeof buffer;
-    const auto look_up = [&](std::size_t length) {
-        return fabtopo_lookup(registrar.topology, range.iov_base, length, &buffer, nullptr);
-    };
-    // The first byte decides: cores may take host ranges that are not mapped, even all of memory.
-    if (range.iov_base == nullptr) return {};
-    int status = look_up(1);
-    if (status == -FI_EFAULT || (status == 0 && buffer.iface == FI_HMEM_SYSTEM)) return {};
-    if (status == 0) status = look_up(range.iov_len);
+    if (status == 0)
+        status =
+            fabtopo_lookup(registrar.topology, range.iov_base, range.iov_len, &buffer, nullptr);
     if (status != 0) return refuse(registrar, range, status, fabtopo_last_error());
     if (registrar.has_hmem) return {0, buffer};
     if (buffer.kind == FABTOPO_MEMORY_MANAGED) return {};  // the processor can reach it
     return refuse(registrar, range, -FI_EOPNOTSUPP,
-                  "it is device memory, and the domain lacks FI_HMEM; that needs a core which has "
-                  "it, and FI_MR_HMEM in the hints' mr_mode");
+                  "it is device memory, and the domain lacks FI_HMEM; ask for it in the hints' "
+                  "caps, with FI_MR_HMEM in mr_mode, from a core that has it");
 }
 
 Owner owner_of(const Registrar& registrar, std::span<const iovec> ranges, std::uint64_t flags) {

@@ -1,5 +1,9 @@
 #include "tools/command.hpp"
 
+#include <unistd.h>
+
+#include <array>
+#include <climits>
 #include <cstdio>
 
 #include "tools/samples.hpp"
@@ -21,6 +25,11 @@ Topology open(const Invocation& invocation) {
             fmt::print(stderr, "fabtopo: warning: {}\n", printable(warning));
     }
     return topology;
+}
+
+std::string own_host_name() {
+    std::array<char, HOST_NAME_MAX + 2> name{};
+    return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
 }
 
 }  // namespace ft::tools

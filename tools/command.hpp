@@ -25,6 +25,9 @@ struct Invocation {
 /// Opens what the options ask for, and prints its warnings on standard error.
 Topology open(const Invocation& invocation);
 
+/// Empty if it cannot be told.
+std::string own_host_name();
+
 /// Takes a subcommand's own options. `names` is "-o,--output", or a bare word for an argument.
 class Options {
 public:

@@ -83,7 +83,14 @@ void print_legend(const Machine& machine, bool with_unused) {
 
 class MatrixCommand : public Subcommand {
     int run(const Invocation& invocation) override {
-        const Topology topology = open(invocation);
+        Topology topology = open(invocation);
+        // Reading the links may warn, as when NVML is missing, and that changes what the table
+        // means.
+        if (!topology.log.wants(LogLevel::warn)) {
+            topology.log = Log(LogLevel::warn, [](LogLevel, const std::string& line) {
+                fmt::print(stderr, "fabtopo: warning: {}\n", line);
+            });
+        }
         const auto count = static_cast<AcceleratorId>(topology.machine.accelerators.size());
         if (invocation.json) {
             print_matrix_json(topology);

@@ -111,6 +111,13 @@ int fabtopo_lookup_on(const struct fabtopo* topology, const struct fabtopo_accel
                       struct fi_mr_attr* attr);
 
 /*
+ * Only asks the runtimes what the byte is, and not the kernel, which is slow. What none of them
+ * knows is FABTOPO_MEMORY_HOST, mapped or not.
+ */
+int fabtopo_memory_kind(const struct fabtopo* topology, const void* address,
+                        enum fabtopo_memory* kind);
+
+/*
  * For callers that register by themselves: runs `work` with the buffer's CUDA context current,
  * restores the thread's own, and returns what `work` did. For other memory it just runs it.
  */

@@ -25,8 +25,10 @@ int fabtopo_visible_at(const struct fabtopo* topology, enum fabtopo_runtime runt
 
 /*
  * This process's accelerator: the one that FABTOPO_ACCELERATOR names, else the only visible one,
- * else the visible one at its local rank. With none of these it gives NULL and succeeds.
- * `partition` may be NULL. It fails as fabtopo_visible_at() does.
+ * else the visible one at its local rank. With none of these it gives NULL and succeeds. A rank
+ * tells nothing where all are Intel's, AWS's or Habana's. `partition` may be NULL.
+ *   -FI_ENODATA  the visibility variables cannot be resolved
+ *   -FI_ENODEV   FABTOPO_ACCELERATOR names none
  */
 int fabtopo_process_accelerator(const struct fabtopo* topology,
                                 const struct fabtopo_accelerator** accelerator, int* partition);

@@ -22,6 +22,7 @@ TEST(Abi, Hsa) {
     SAME_VALUE(hsa::info_uuid, HSA_AMD_AGENT_INFO_UUID);
     SAME_VALUE(hsa::device_gpu, HSA_DEVICE_TYPE_GPU);
     SAME_VALUE(hsa::pointer_unknown, HSA_EXT_POINTER_TYPE_UNKNOWN);
+    SAME_VALUE(hsa::pointer_allocated, HSA_EXT_POINTER_TYPE_HSA);
     SAME_VALUE(hsa::pointer_locked, HSA_EXT_POINTER_TYPE_LOCKED);
     SAME_MEMBER(hsa::PointerInfo, type, hsa_amd_pointer_info_t, type);
     SAME_MEMBER(hsa::PointerInfo, agent_base, hsa_amd_pointer_info_t, agentBaseAddress);

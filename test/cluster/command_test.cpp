@@ -84,7 +84,7 @@ TEST(ClusterCommand, PeersAreListedByTier) {
 TEST(ClusterCommand, NamesFromRecordsStayText) {
     const std::string records =
         record_text(0, R"(\u001b[2J\")", 0, R"(, "model": "\u009b", "hostname": "\u0007")") +
-        record_text(1, "b", 0) + record_text(2, "c", 0);
+        record_text(1, "b", 0, R"(, "model": "m")") + record_text(2, "c", 0, R"(, "model": "m")");
     const std::string text = cluster_output({"-"}, records);
     EXPECT_THAT(text, HasSubstr("\\x07 (\\x1b[2J\") differs in accelerators"));
     EXPECT_THAT(text, Not(testing::ContainsRegex("[\x1b\x9b\x07]")));

@@ -1,4 +1,6 @@
 #include "topo/cluster/oddities.hpp"
+#include "test/cluster/records.hpp"
+#include "topo/cluster/reader.hpp"
 
 #include <functional>
 
@@ -75,7 +77,39 @@ TEST(Oddities, AnotherSpeedSubnetOrDriverIsNamed) {
                     records[0].platform_version = records[1].platform_version = "6.2";
                 }),
                 ElementsAre("h1 speeds: 1 at 400 Gb/s and 1 at 252.1 Gb/s, not 400 Gb/s",
-                            "h1 subnets: x y, not x", "h1 platform: hip 6.2, not hip 6.3"));
+                            "h1 subnets: y x, not x", "h1 platform: hip 6.2, not hip 6.3"));
+}
+
+/// Three hosts of two ranks, with the further keys that `more` gives for each rank.
+std::vector<std::string> oddities_of(const std::function<std::string(unsigned)>& more) {
+    std::string text;
+    for (unsigned rank = 0; rank < 6; ++rank)
+        text += record_text(rank, fmt::format("h{}", rank / 2), rank % 2, more(rank));
+    std::vector<std::string> lines;
+    for (const Oddity& oddity : find_oddities(parse_cluster(text)))
+        lines.push_back(fmt::format("{} {}", oddity.host.value_or(9), oddity.has));
+    return lines;
+}
+
+TEST(Oddities, SwappedSubnetsNamelessRailsAndARankWithoutRailsAreFound) {
+    EXPECT_THAT(oddities_of([](unsigned rank) {
+                    return fmt::format(R"(, "rails": [{{"id": {}, "subnet": "s{}"}}])", rank % 2,
+                                       (rank + rank / 4) % 2);
+                }),
+                ElementsAre("2 s1 s0"));
+    EXPECT_THAT(oddities_of([](unsigned rank) {
+                    return rank < 4 ? R"(, "rails": [{}, {}])" : R"(, "rails": [{}])";
+                }),
+                ElementsAre("2 2 rails"));
+    EXPECT_THAT(oddities_of([](unsigned rank) { return rank < 5 ? R"(, "rails": [0])" : ""; }),
+                ElementsAre("2 1 rail (0), and a rank without one"));
+}
+
+TEST(Oddities, KeysThatRecordsLeaveOutBlameNobody) {
+    EXPECT_THAT(oddities_of([](unsigned rank) {
+                    return rank < 4 ? R"(, "model": "H100")" : R"(, "rails": [0])";
+                }),
+                ElementsAre());
 }
 
 TEST(Oddities, WhatIsUnknownIsNoDifference) {

@@ -400,6 +400,22 @@ TEST(CacheOfTheCommand, MapUsesItAndDoctorAndCaptureDoNot) {
             testing::AllOf(HasSubstr("reading the tree"), Not(HasSubstr("from the cache"))));
 }
 
+TEST(CacheOfTheCommand, AProgramThatStartedLibfabricItselfDoesNotSpeakForOthers) {
+    const Scratch folder;
+    ScopedEnv variables("FABTOPO_CACHE", folder.path());
+    variables.set("FABTOPO_LOG", "debug");
+    variables.set("FI_PROVIDER_PATH", BUILD_DIR "/prov/.libs");
+    if (run_program({"sh", "-c", "command -v fi_info"}).status != 0) GTEST_SKIP() << "no fi_info";
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "the stock fi_info cannot load a sanitized provider";
+#endif
+    const Outcome cold = run_program({"fi_info", "-p", "ofi_fabtopo"});
+    EXPECT_EQ(list_folder(folder.path()).size(), 2U) << "an entry and the lock";
+    EXPECT_EQ(run_program({"fi_info", "-p", "ofi_fabtopo"}).out, cold.out);
+    EXPECT_EQ(list_folder(folder.path()).size(), 2U);
+    EXPECT_THAT(run_fabtopo({}).err, Not(HasSubstr("from the cache")));
+}
+
 TEST(CacheOfTheCommand, AnotherNetworkNamespaceNeverGetsOurAnswer) {
     const Scratch folder;
     const ScopedEnv variable("FABTOPO_CACHE", folder.path());

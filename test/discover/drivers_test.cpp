@@ -92,6 +92,23 @@ TEST(Kfd, ASavedFileIsReadHoweverItWasSavedAndABadOneIsNamed) {
     EXPECT_THAT(with("simd_count 4\nlocation_id 4294967296"), HasSubstr("out of range"));
 }
 
+TEST(NicDriver, ACardWithoutOneIsListedWithThatReason) {
+    SysTree sys;
+    sys.function("0000:11:00.0", efa);
+    sys.write("sys/bus/pci/drivers/vfio-pci", {});
+    sys.link(sys.function("0000:12:00.0", connectx_ib) / "driver", "sys/bus/pci/drivers/vfio-pci");
+    const Machine machine = with_drivers();
+    EXPECT_THAT(outline(machine), ElementsAre("0000:11:00.0 :1 efa numa0", HasSubstr("lo")));
+    EXPECT_EQ(make_plan(machine, {}).nics[0].reason,
+              "it has no EFA device here; its kernel driver may not be loaded");
+}
+
+TEST(NicSelector, OneThatIsSetIsNamedInAWarning) {
+    const ScopedEnv variable("FI_EFA_IFACE", "rdmap0");
+    EXPECT_THAT(discover("", nullptr, Log()).warnings,
+                testing::Contains(HasSubstr("FI_EFA_IFACE=rdmap0 hides NICs")));
+}
+
 TEST(NvidiaDriver, ItGivesUuidsMigInstancesAndWhatAContainerMayOpen) {
     SysTree sys;
     for (const char* const address :

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <hwloc.h>
 
@@ -128,7 +129,41 @@ TEST(HwlocXml, ObjectsThatHwlocWouldMisreadAreNamed) {
     EXPECT_THAT(error("0302 [10de:2330]", "gpu"), HasSubstr("needs a pci_type"));
     EXPECT_THAT(error(R"( complete_cpuset="0x2")", ""),
                 HasSubstr(R"(<object type="Package"> has no complete_cpuset)"));
-    EXPECT_THAT(error(R"(type="PU")", R"(type="Toaster")"), HasSubstr("hwloc rejects"));
+    EXPECT_THAT(error(R"(type="PU")", R"(type="Toaster")"),
+                HasSubstr("has a type that hwloc does not know"));
+}
+
+TEST(HwlocXml, AFileThatContradictsItselfIsAnErrorThatNamesTheElement) {
+    const std::string good = read_file(data_path("linked.hwloc2.xml"));
+    const std::vector<std::array<const char*, 3>> cases{
+        {R"(type="Machine")", R"(type="PU")", "must be the Machine"},
+        {R"(type="Misc")", R"(type="Misc" type="PU")", "has type twice"},
+        {R"(type="Misc")", R"(type="Misc" cpuset="0x1")", "cannot have a cpuset"},
+        {R"(type="OSDev" gp_index="18")", R"(type="Core" gp_index="18")",
+         "cannot stand inside its parent"},
+        {R"(type="PU" os_index="3")", R"(type="PU" os_index="2000000000")", "needs an os_index"},
+        {R"(type="NUMANode" os_index="1")", R"(type="NUMANode")", "needs an os_index"},
+        {R"(complete_cpuset="0xf")", R"(complete_cpuset=",")", "is no mask"},
+        {R"(complete_cpuset="0xf")", R"(complete_cpuset="0x1")", "beyond its complete_cpuset"},
+        {R"(bridge_type="0-1")", R"(bridge_type="7-7")", "needs the bridge_type"},
+        {R"(nbobjs="2")", R"(nbobjs="60000")", "that its nbobjs calls for"}};
+    for (const auto& next : cases)
+        EXPECT_THAT(error_of([&] { read_recording(replaced(good, next[0], next[1])); }),
+                    HasSubstr(next[2]))
+            << next[1];
+}
+
+TEST(HwlocXml, ObjectsOutOfOrderAreReadWithoutAWordFromHwloc) {
+    const std::string good = read_file(data_path("linked.hwloc2.xml"));
+    const auto pu = [](int index) {
+        return fmt::format(R"(os_index="{}" gp_index="{}" cpuset="{:#x}" complete_cpuset="{:#x}")",
+                           index, 6 + index, 1 << index, 1 << index);
+    };
+    const std::string swapped =
+        replaced(replaced(replaced(good, pu(0), "FIRST"), pu(1), pu(0)), "FIRST", pu(1));
+    testing::internal::CaptureStderr();
+    EXPECT_EQ(outline(read_recording(swapped)), outline(read_recording(good)));
+    EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 
 TEST(HwlocXml, WithTheCallersListTheRecordedNicsKeepTheirIdsAndStates) {

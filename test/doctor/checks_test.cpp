@@ -109,6 +109,21 @@ TEST_F(Doctor, EveryCheckIsQuietOnASoundMachine) {
               "pcie-link peer-memory port rails");
 }
 
+TEST_F(Doctor, AFabricThatLosesTheChoiceByBeingDownIsAProblem) {
+    for (Nic& nic : machine.nics) nic.state = PortState::initializing;
+    machine.nics[3].state = PortState::up;
+    machine.nics[3].network = Network::roce;
+    EXPECT_EQ(alarms("port"), "problem n0, problem n1, problem n2");
+}
+
+TEST_F(Doctor, CardsWithoutADriverAreAProblemWithTheModuleToLoad) {
+    for (Nic& nic : machine.nics)
+        nic = {
+            .node = nic.node, .pci = nic.pci, .network = nic.network, .fault = "it has no device"};
+    EXPECT_THAT(alarms("access"), HasSubstr("problem"));
+    EXPECT_THAT(said, HasSubstr("modprobe"));
+}
+
 TEST_F(Doctor, WithoutFactsTheChecksThatNeedThemSayUnknown) {
     machine.health.reset();
     const std::set<std::string> of_the_plan{"balance",  "distance", "dropped",

@@ -97,6 +97,22 @@ TEST_IN_CHILD(Lookup, HostMemoryThatHipClaimsUnderXnackIsPlainHostMemory) {
     EXPECT_EQ(rig.describe(&host), "host");
 }
 
+TEST_IN_CHILD(Lookup, HsaNamesTheOwnerOfWhatHipDidNotAllocate) {
+    const Rig rig = two_vendors("hip order=0");
+    Rig::start({"hip6"});
+    char* const foreign = allocate(Owner::rocm, Kind::device, 1, 64);
+    EXPECT_EQ(rig.describe(foreign, 64), "device iface=2 device=1 0000:44:00.0/0 e3");
+    EXPECT_THAT(rig.describe(foreign, 65), HasSubstr("run past"));
+    EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::pinned, 1, 64)), "pinned");
+}
+
+TEST_IN_CHILD(Lookup, ImportedMemoryBelongsToItsOwnerAndNotToTheImporter) {
+    const Rig rig = two_vendors("hip imported");
+    Rig::start({"hip6"});
+    EXPECT_EQ(rig.describe(allocate(Owner::rocm, Kind::device, 1, 64)),
+              "device iface=2 device=1 0000:44:00.0/0 e3");
+}
+
 TEST_IN_CHILD(Lookup, HsaAloneKnowsItsMemoryAndThatOfAHiddenGpu) {
     const Rig rig = two_vendors();
     Rig::start({"hsa"});
@@ -238,14 +254,15 @@ TEST_IN_CHILD(Lookup, ItLoadsAndStartsNoRuntime) {
 TEST_IN_CHILD(Lookup, ADevicePointerCostsAFewCallsAndNoAllocation) {
     const Rig rig = two_vendors();
     Rig::start({"cuda", "hip6"});
+    fake::context_stack().push_back(0);
     struct Case {
         Owner owner;
         Kind kind;
         std::size_t calls;
     };
     for (const auto& [owner, kind, calls] :
-         {Case{Owner::cuda, Kind::device, 1}, Case{Owner::cuda, Kind::vmm, 11},
-          Case{Owner::rocm, Kind::device, 4}}) {
+         {Case{Owner::cuda, Kind::device, 1}, Case{Owner::cuda, Kind::vmm, 5},
+          Case{Owner::rocm, Kind::device, 3}}) {
         const char* const memory = allocate(owner, kind, 1, 64 * mebibyte);
         static_cast<void>(rig.lookup(memory));
         const std::size_t calls_before = fake::calls();

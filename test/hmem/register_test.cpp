@@ -207,6 +207,18 @@ TEST_IN_CHILD(Dmabuf, AlwaysExportsUnderEachRuntimeButNeverHostOrManagedMemory) 
                 HasSubstr("FABTOPO_DMABUF: 'yes' is not a dma-buf policy"));
 }
 
+TEST_IN_CHILD(Dmabuf, OpxGetsADescriptorThatLastsAsLongAsTheRegion) {
+    Bench bench("needs_dmabuf");
+    bench.domains.claim_dmabuf_api();
+    std::string_view("opx").copy(bench.domains.infos[0]->fabric_attr->prov_name, 3);
+    const std::size_t descriptors = open_descriptors();
+    Registration registration(bench.rig.topology(), bench.memory(fake::Owner::cuda),
+                              bench.domains.all[0]);
+    EXPECT_EQ(open_descriptors(), descriptors + 1);
+    registration.close();
+    EXPECT_EQ(open_descriptors(), descriptors);
+}
+
 TEST_IN_CHILD(Dmabuf, ItIsUsedOnlyWhereTheApiVersionThatWasAskedForHasIt) {
     Bench bench("needs_dmabuf");
     const Buffer buffer = bench.memory(fake::Owner::cuda);

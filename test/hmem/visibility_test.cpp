@@ -183,6 +183,12 @@ TEST_IN_CHILD(Process, TheSettingWinsThenTheOnlyVisibleDeviceThenTheLocalRank) {
     EXPECT_EQ(process_rails(rig), "LOCAL_RANK: 'first' is not a rank");
 }
 
+TEST_IN_CHILD(Process, ARankIsNotTakenForACardWhoseRuntimeCountsOtherwise) {
+    const Rig rig(machine_with({{"11:00.0", trainium}, {"22:00.0", trainium}}), "");
+    const ScopedEnv rank("LOCAL_RANK", "1");
+    EXPECT_EQ(fabtopo_cxx::process_accelerator(rig.topology()), nullptr);
+}
+
 TEST_IN_CHILD(Process, WithoutAnAcceleratorItsBindingDecides) {
     cpu_set_t own;
     CPU_ZERO(&own);

@@ -71,6 +71,34 @@ TEST(NcclLinks, ALinkToAPartitionsAliasEndsAtItsGpuEvenIfANicIsThere) {
     EXPECT_EQ(routes_from(machine)[1], "direct nvlink x4 hops=1 1283 peer");
 }
 
+TEST(NcclLinks, TheTargetItselfCountsForMoreThanItsClass) {
+    const std::string amd = R"(gcn="gfx942")";
+    EXPECT_THAT(
+        routes_from(nccl_machine(host_xml(
+            gpu_xml("01:00.0", amd, R"(<xgmi target="02:00.1" count="1" tclass="0x068000"/>)") +
+            gpu_xml("02:00.0", amd, R"(<xgmi target="03:00.1" count="1" tclass="0x068000"/>)") +
+            gpu_xml("03:00.0", amd, "")))),
+        ElementsAre("same", HasSubstr("direct xgmi x1 hops=1"), HasSubstr("indirect")));
+    const std::string link = R"(<nvlink target="0a:00.0" count="2"/>)";
+    EXPECT_THAT(routes_from(nccl_machine(host_xml(gpu_xml("01:00.0", "", link) +
+                                                  gpu_xml("02:00.0", "", link) +
+                                                  R"(<pci busid="0a:00.0" class="0x068000"/>)"))),
+                ElementsAre("same", HasSubstr("switch")));
+    EXPECT_THAT(
+        error_of([] {
+            nccl_machine(host_xml(gpu_xml("01:00.0", "", R"(<nvlink target="02-00" count="1"/>)")));
+        }),
+        HasSubstr("which is not a PCI address"));
+}
+
+TEST(NcclLinks, AHashOfZeroIsAHostToo) {
+    const std::string hosts =
+        host_xml(gpu_xml("01:00.0", "", ""), "0x1") + host_xml(gpu_xml("02:00.0", "", ""), "0x0");
+    EXPECT_THAT(error_of([&] { nccl_machine(hosts); }), HasSubstr("describes 2 hosts"));
+    EXPECT_THAT(outline(nccl_machine(hosts, "0x0")), ElementsAre(HasSubstr("02:00.0")));
+    EXPECT_THAT(outline(nccl_machine(hosts, "0")), ElementsAre(HasSubstr("01:00.0")));
+}
+
 TEST(NcclLinks, TheyNeverCrossHosts) {
     const std::string to_3 = R"(<xgmi target="03:00.0" count="1"/>)";
     const std::string amd = R"(gcn="gfx942")";

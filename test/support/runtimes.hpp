@@ -11,7 +11,7 @@
 ///
 ///   cuda pci=ADDRESS [name=NVIDIA_B200_MLOPart_1] [uuid=HEX]    a CUDA device
 ///   hsa pci=ALIAS [uuid=HEX] [id=GPU_ID] [high=PARTITION]       a GPU agent, in KFD's order
-///   hip [version=60342134] [order=1,0] [xnack]                  HIP shows the agents
+///   hip [version=60342134] [order=1,0] [xnack] [imported]       HIP shows the agents
 ///   ze pci=ADDRESS [driver=0] [tile]                            `tile` allocates on a sub-device
 ///   neuron efa=ADDRESS                                          a Trainium device
 ///   nvml pci=ADDRESS [sm=90] [links=switch*18,ADDRESS*4,cpu*1,unseen*1,down*1] [megabytes=N]

@@ -1,8 +1,5 @@
 #include <unistd.h>
 
-#include <array>
-#include <climits>
-
 #include "tools/command.hpp"
 #include "tools/doctor/facts.hpp"
 #include "tools/doctor/time_limit.hpp"
@@ -12,11 +9,6 @@
 
 namespace ft::doctor {
 namespace {
-
-std::string own_host_name() {
-    std::array<char, HOST_NAME_MAX + 2> name{};
-    return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
-}
 
 class CaptureCommand : public tools::Subcommand {
     void declare(tools::Options& options) override {
@@ -30,7 +22,7 @@ class CaptureCommand : public tools::Subcommand {
         const Topology topology = open_with_facts(invocation, parse_time_limit(timeout_));
         const std::string snapshot = write_snapshot(
             topology.machine, identified_ ? SnapshotForm::identified : SnapshotForm::anonymous,
-            topology.live ? own_host_name() : "");
+            topology.live ? tools::own_host_name() : "");
         if (output_ && *output_ != "-") {
             about("cannot write " + *output_, [&] { write_file_atomically(*output_, snapshot); });
         } else {

@@ -24,13 +24,24 @@ std::vector<NicId> nics_that_matter(const Exam& exam) {
     const bool declined = !rdma && std::ranges::any_of(exam.machine.nics, [](const Nic& nic) {
         return nic.network != Network::ip && !is_down(nic) && nic.fault.empty();
     });
+    // A fabric that is down loses the choice to a lesser one.
+    std::map<Network, Bandwidth> lost;
+    for (NicId id = 0; id < exam.machine.nics.size(); ++id) {
+        const NicUse& use = exam.plan.nics[id];
+        if (use.verdict == Verdict::down || use.verdict == Verdict::unopenable)
+            lost[exam.machine.nics[id].network] += use.bandwidth.value_or(Bandwidth());
+    }
+    const auto in_use = exam.plan.total_bandwidth(exam.plan.rails());
+    const auto could_win = [&](Network network) {
+        return network == exam.plan.fabric->network || (in_use && lost[network] > *in_use);
+    };
     std::vector<NicId> ids;
     for (NicId id = 0; id < exam.machine.nics.size(); ++id) {
         const Verdict verdict = exam.plan.nics[id].verdict;
         const Network network = exam.machine.nics[id].network;
         const RdmaHealth* const facts = exam.rdma_facts(id);
         const bool fits = network != Network::ip && (facts == nullptr || !facts->unfit) &&
-                          (rdma ? network == exam.plan.fabric->network : !declined);
+                          (rdma ? could_win(network) : !declined);
         if (verdict == Verdict::usable ||
             (fits && verdict != Verdict::filtered && verdict != Verdict::duplicate)) {
             ids.push_back(id);
@@ -77,6 +88,14 @@ Diagnosis diagnose_access(const Exam& exam, const Losses& losses, NicId id) {
     const RdmaHealth* const facts = exam.rdma_facts(id);
     if (fault.empty())
         return exam.health != nullptr ? Diagnosis{Status::ok, "it can be opened"} : not_recorded();
+    if (exam.machine.nics[id].name.empty()) {
+        Diagnosis diagnosis = losses.of(
+            id, fault,
+            "modprobe efa, mlx5_ib, hfi1 or the cxi modules; in a container, pass the device in");
+        if (has_rdma_fabric(exam.plan))
+            diagnosis.status = Status::warning;  // a pod may have only some
+        return diagnosis;
+    }
     if (facts == nullptr || facts->access == NodeAccess::granted) {
         return losses.of(id, fault,
                          "install its rdma-core driver and a libfabric with its provider; "

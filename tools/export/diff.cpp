@@ -7,6 +7,7 @@
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
+#include "topo/formats/anonymize.hpp"
 
 namespace ft::tools {
 namespace {
@@ -61,7 +62,18 @@ class DiffCommand : public Subcommand {
             throw Error(EINVAL, "standard input can be read only once, and not for both machines");
 
         const Topology a = open(first);
-        const std::vector<Difference> found = differences(a, open(second));
+        const Topology b = open(second);
+        std::vector<Difference> found = differences(a, b);
+        if (b.live && !found.empty()) {
+            // A snapshot has stand-ins for names that hold a MAC address or the host's name.
+            Machine machine = b.machine;
+            machine.interconnect = b.interconnect();
+            second.request.overlay = "";
+            second.request.machine = anonymize(std::move(machine), own_host_name());
+            if (auto fewer = differences(a, open_topology(second.request));
+                fewer.size() < found.size())
+                found = std::move(fewer);
+        }
         if (invocation.json) {
             print_differences_json(found);
         } else {

@@ -46,10 +46,16 @@ class RunCommand : public Subcommand {
 
         const Topology topology = open(invocation);
         target_ = find_target(topology, gpu_);
-        // So that libfabtopo in the command makes the same choice.
-        if (gpu_) target_.variables.list.push_back({"FABTOPO_ACCELERATOR", *gpu_});
         std::erase_if(target_.variables.list,
                       [&](const Variable& one) { return keep(one.name) || keep(one.rival); });
+        if (gpu_) {
+            // So that libfabtopo in the command makes the same choice. The option wins over the
+            // variable.
+            std::erase_if(environment_, [](const std::string& entry) {
+                return entry.starts_with("FABTOPO_ACCELERATOR=");
+            });
+            target_.variables.list.push_back({"FABTOPO_ACCELERATOR", *gpu_});
+        }
         if (target_.choice) {
             const AcceleratorId id = target_.choice->slice.accelerator;
             binding_ = binding_near(topology.machine, topology.machine.accelerators[id].node);

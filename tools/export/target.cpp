@@ -23,7 +23,8 @@ Target find_target(const Topology& topology, const std::optional<std::string>& g
     }
     if (const std::size_t visible = visible_slices(topology.machine).size(); visible > 0) {
         throw Error(EINVAL,
-                    "{} accelerators are visible, and no launcher gave a local rank; choose one "
+                    "{} accelerators are visible, and no local rank tells which is this process's; "
+                    "choose one "
                     "with --gpu",
                     visible);
     }

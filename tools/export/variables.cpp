@@ -131,6 +131,13 @@ private:
     }
 
     void set_cxi() {
+        // hwloc XML has only the interface, such as hsn0.
+        if (std::ranges::any_of(
+                rails_, [&](NicId id) { return topology_.domain(id, Endpoint::rdm) == nullptr; })) {
+            result_.warnings.emplace_back(
+                "FI_CXI_DEVICE_NAME is not set: this recording does not name the cxi devices");
+            return;
+        }
         const std::string value = join(names_, ",");
         if (const auto other = stray(value, by_substring, &Nic::name))
             return warn_of_stray("FI_CXI_DEVICE_NAME", value, *other);

@@ -34,6 +34,7 @@ Gathers each rank's record over MPI. Rank 0 prints the cluster.
       --check              Exit with 1 if the hosts differ
   -i, --input FILE         Read a recording in place of the live machine
       --overlay FILE       Correct locality from NCCL XML
+      --host HASH          Pick one host of several in NCCL XML
   -p, --provider PROVIDER  Use this libfabric provider
       --include NICS       Use only these names, globs or PCI addresses
       --exclude NICS       Never use these
@@ -73,6 +74,7 @@ Arguments parse_arguments(int argc, char** argv) {
         {"check", no_argument, nullptr, 'C'},
         {"input", required_argument, nullptr, 'i'},
         {"overlay", required_argument, nullptr, 'O'},
+        {"host", required_argument, nullptr, 'H'},
         {"provider", required_argument, nullptr, 'p'},
         {"include", required_argument, nullptr, 'I'},
         {"exclude", required_argument, nullptr, 'X'},
@@ -105,6 +107,9 @@ Arguments parse_arguments(int argc, char** argv) {
                 break;
             case 'O':
                 arguments.options.overlay = optarg;
+                break;
+            case 'H':
+                arguments.options.host = optarg;
                 break;
             case 'p':
                 arguments.options.provider = optarg;

@@ -15,25 +15,30 @@ namespace {
 
 /// Each NIC once, however many ranks use it.
 std::vector<Rail> rails_of_host(const Cluster& cluster, std::uint32_t host) {
-    std::vector<Rail> rails;
+    // Pods on one host each number the NICs that they see, so the id alone is not enough. A rail
+    // with neither is known only by its place in its accelerator's list.
+    using Identity = std::tuple<std::optional<std::uint32_t>, std::string_view,
+                                std::optional<PciAddress>, std::size_t>;
+    std::map<Identity, Rail> distinct;
     for (const Rank rank : cluster.hosts()[host]) {
-        const std::size_t count = cluster.roster()[rank].rail_count;
-        for (std::size_t index = 0; index < count; ++index)
-            rails.push_back(cluster.roster().rail(rank, index));
+        const Roster::Entry entry = cluster.roster()[rank];
+        for (std::size_t index = 0; index < entry.rail_count; ++index) {
+            const Rail rail = cluster.roster().rail(rank, index);
+            distinct.emplace(rail.id || !rail.name.empty() ? Identity(rail.id, rail.name, {}, 0)
+                                                           : Identity({}, {}, entry.pci, index),
+                             rail);
+        }
     }
-    // Pods on one host each number the NICs that they see, so the id alone is not enough.
-    const auto identity = [](const Rail& rail) { return std::tie(rail.id, rail.name); };
-    std::ranges::stable_sort(rails, {}, identity);
-    const auto same = [&](const Rail& a, const Rail& b) { return identity(a) == identity(b); };
-    rails.erase(std::unique(rails.begin(), rails.end(), same), rails.end());
+    std::vector<Rail> rails;
+    for (const auto& [identity, rail] : distinct) rails.push_back(rail);
     return rails;
 }
 
-std::string describe_accelerators(const Cluster& cluster, std::uint32_t host) {
+std::string describe_accelerators(const Cluster& cluster, std::uint32_t host, bool by_model) {
     const Roster& roster = cluster.roster();
     const std::vector<Rank> users = cluster.accelerators_of_host(host);
     std::map<std::string_view, std::size_t> models;
-    for (const Rank rank : users) ++models[roster.texts()[roster[rank].model]];
+    for (const Rank rank : users) ++models[roster.texts()[by_model ? roster[rank].model : 0]];
     std::vector<std::string> parts;
     for (const auto& [model, count] : models) {
         parts.push_back(model.empty() ? counted(count, "accelerator")
@@ -45,8 +50,11 @@ std::string describe_accelerators(const Cluster& cluster, std::uint32_t host) {
            (devices > users.size() ? fmt::format(" in {} partitions", devices) : "");
 }
 
-std::string describe_rails(const std::vector<Rail>& rails) {
-    if (rails.empty()) return "no rail";
+constexpr std::string_view no_rail = "no rail";
+
+std::string describe_rails(const Cluster& cluster, std::uint32_t host,
+                           const std::vector<Rail>& rails) {
+    if (rails.empty()) return std::string(no_rail);
     std::set<std::string> networks;
     std::vector<std::string> ids;
     for (const Rail& rail : rails) {
@@ -55,7 +63,10 @@ std::string describe_rails(const std::vector<Rail>& rails) {
     }
     std::string text = counted(rails.size(), "rail");
     if (!networks.empty()) text += " on " + join({networks.begin(), networks.end()}, " and ");
-    return ids.empty() ? text : fmt::format("{} ({})", text, join(ids, " "));
+    if (!ids.empty()) text += fmt::format(" ({})", join(ids, " "));
+    const auto has_none = [&](Rank rank) { return cluster.roster()[rank].rail_count == 0; };
+    return std::ranges::any_of(cluster.hosts()[host], has_none) ? text + ", and a rank without one"
+                                                                : text;
 }
 
 /// Equal speeds go without their count, so that a missing rail is no difference in speed.
@@ -72,12 +83,14 @@ std::string describe_speeds(const std::vector<Rail>& rails) {
     return join(parts, " and ");
 }
 
+/// In the order of their first rails, so that swapped cables show.
 std::string describe_subnets(const std::vector<Rail>& rails) {
-    std::set<std::string> subnets;
+    std::set<std::string_view> seen{""};
+    std::vector<std::string> subnets;
     for (const Rail& rail : rails) {
-        if (!rail.subnet.empty()) subnets.emplace(rail.subnet);
+        if (seen.insert(rail.subnet).second) subnets.emplace_back(rail.subnet);
     }
-    return join({subnets.begin(), subnets.end()}, " ");
+    return join(subnets, " ");
 }
 
 std::string describe_platform(const Cluster& cluster, std::uint32_t host) {
@@ -111,6 +124,7 @@ public:
                           });
         const Pool::Id first = ranking[0];
         const std::string usual(values_[first]);
+        if (usual == no_rail) return;  // most records do not list their rails
         if (counts[first] > counts[ranking[1]] && 2 * counts[first] >= votes_.size() - counts[0]) {
             for (std::uint32_t host = 0; host < votes_.size(); ++host) {
                 if (votes_[host] != 0 && votes_[host] != first)
@@ -133,17 +147,20 @@ const char* name_of(Aspect aspect) noexcept {
     return names[static_cast<std::size_t>(aspect)];
 }
 
-Traits traits_of(const Cluster& cluster, std::uint32_t host) {
+Traits traits_of(const Cluster& cluster, std::uint32_t host, bool by_model) {
     const std::vector<Rail> rails = rails_of_host(cluster, host);
-    return {printable(describe_accelerators(cluster, host)), printable(describe_rails(rails)),
-            describe_speeds(rails), printable(describe_subnets(rails)),
-            printable(describe_platform(cluster, host))};
+    return {printable(describe_accelerators(cluster, host, by_model)),
+            printable(describe_rails(cluster, host, rails)), describe_speeds(rails),
+            printable(describe_subnets(rails)), printable(describe_platform(cluster, host))};
 }
 
 std::vector<Oddity> find_oddities(const Cluster& cluster) {
+    bool by_model = true;  // only if all records name theirs
+    for (Rank rank = 0; rank < cluster.size() && by_model; ++rank)
+        by_model = !cluster.roster()[rank].pci || cluster.roster()[rank].model != 0;
     std::array<Ballot, all_aspects.size()> ballots;
     for (std::uint32_t host = 0; host < cluster.hosts().size(); ++host) {
-        const Traits traits = traits_of(cluster, host);
+        const Traits traits = traits_of(cluster, host, by_model);
         for (std::size_t at = 0; at < ballots.size(); ++at) ballots[at].add(traits[at]);
     }
     std::vector<Oddity> oddities;

@@ -18,7 +18,7 @@ const char* name_of(Aspect aspect) noexcept;
 
 /// What the ranks of a host have, in printable words: "8 H100". By Aspect; empty where unknown.
 using Traits = std::array<std::string, all_aspects.size()>;
-Traits traits_of(const Cluster& cluster, std::uint32_t host);
+Traits traits_of(const Cluster& cluster, std::uint32_t host, bool by_model = true);
 
 struct Oddity {
     /// Nothing where the hosts differ and there is no majority. The texts are then the two

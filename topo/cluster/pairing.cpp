@@ -16,6 +16,11 @@ bool share_subnet(const Rail& a, const Rail& b) noexcept {
     return !a.subnet.empty() && a.subnet == b.subnet;
 }
 
+/// By the machine-wide id, else by name.
+bool is_same_rail(const Rail& a, const Rail& b) noexcept {
+    return a.id && b.id ? a.id == b.id : !a.name.empty() && a.name == b.name;
+}
+
 class Pairing {
 public:
     Pairing(std::vector<Rail> local, std::vector<Rail> remote, Reach reach)
@@ -62,7 +67,7 @@ private:
                 const Rail& a = local_.rails[from];
                 const Rail& b = remote_.rails[to];
                 if (remote_.loads[to] == 0 && meet(a, b) && (!in_subnet || share_subnet(a, b)) &&
-                    (!equal_ids || (a.id && a.id == b.id)))
+                    (!equal_ids || is_same_rail(a, b)))
                     add(from, to);
             }
         }

@@ -12,6 +12,8 @@
 #include <string_view>
 
 #include <fmt/format.h>
+#include <rdma/fi_errno.h>
+#include <rdma/providers/fi_prov.h>
 
 #include "config.h"
 #include "topo/base/file.hpp"
@@ -113,6 +115,19 @@ std::vector<std::string> discovery_libraries() {
     return paths;
 }
 
+/// libfabric keeps what its variables said at its first call, which the environment may no longer
+/// show. So a program that made that call before us shares its answer only with its own kind.
+const std::string& program_that_started_libfabric() {
+    static const std::string program = [] {
+        char* value = nullptr;
+        // Its parameters do not exist before that call.
+        if (fi_param_get_str(nullptr, "provider", &value) == -FI_ENOENT) return std::string();
+        std::error_code unknown;
+        return "started by " + std::filesystem::read_symlink("/proc/self/exe", unknown).string();
+    }();
+    return program;
+}
+
 void add_offers(Print& print, const std::vector<FabricDevice>& offered) {
     print.add("list", std::to_string(offered.size()));
     for (const FabricDevice& device : offered) {
@@ -167,7 +182,11 @@ std::string process_fingerprint(const std::optional<std::vector<FabricDevice>>& 
     if (!libraries.empty())
         folders.push_back(libraries[0].substr(0, libraries[0].rfind('/')) + "/libfabric");
     for (const std::string& folder : folders) print.add_file(folder);
-    if (offered) add_offers(print, *offered);
+    if (offered) {
+        add_offers(print, *offered);
+    } else {
+        print.add("libfabric", program_that_started_libfabric());
+    }
     return std::move(print).text();
 }
 

@@ -19,6 +19,12 @@
 namespace ft {
 namespace {
 
+/// `fabtopo run` and `export env` set these, and a later discovery in that shell sees only their
+/// NICs.
+constexpr std::array nic_selectors{
+    "FI_EFA_IFACE",   "FI_CXI_DEVICE_NAME", "FI_OPX_HFI_SELECT", "FI_VERBS_DEVICE_NAME",
+    "FI_VERBS_IFACE", "PSM3_NIC",           "FI_TCP_IFACE",      "FI_SOCKETS_IFACE"};
+
 /// hwloc would read HWLOC_XMLFILE itself, but it takes the live machine if the file is bad.
 /// As in hwloc, HWLOC_FSROOT wins.
 Machine live_tree(const Sysfs& sysfs, const Log& log) {
@@ -42,6 +48,11 @@ Machine tree_and_nics(const Sysfs& sysfs, const std::optional<std::vector<Fabric
     const std::vector<FabricDevice> offered = given ? *given : find_fabric_devices();
     if (const auto filter = environment("FI_PROVIDER"); filter && !given && offered.empty())
         machine.warnings.push_back(fmt::format("FI_PROVIDER={} matches no NIC", *filter));
+    for (const char* const variable : nic_selectors) {
+        if (const auto value = environment(variable); value && !given)
+            machine.warnings.push_back(fmt::format(
+                "{}={} hides NICs from libfabric, and so from the plan", variable, *value));
+    }
     set_live_nics(machine, offered, &sysfs);
     return machine;
 }

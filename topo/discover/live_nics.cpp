@@ -62,6 +62,7 @@ public:
             offered_names.insert(device.name);
             if (!is_ip_only(device.offer.provider) && !is_netdev(device.name)) add_offer(device);
         }
+        if (sysfs_ != nullptr) add_driverless_functions();
         // Where a port has several interfaces, one that libfabric offers becomes its own.
         std::stable_partition(netdevs_.begin(), netdevs_.end(), [&](const Netdev& netdev) {
             return offered_names.contains(netdev.name);
@@ -96,7 +97,7 @@ private:
 
     Port& add(Port port) {
         Nic& nic = port.nic;
-        const Nic* const twin = recorded(nic.name);
+        const Nic* const twin = nic.name.empty() ? nullptr : recorded(nic.name);
         if (!nic.pci && twin != nullptr && port.device.empty()) {
             nic.pci = twin->pci;
             nic.backing = twin->backing;
@@ -144,6 +145,22 @@ private:
         nic.offers.push_back(device.offer);
         if (!nic.line_rate) nic.line_rate = device.speed;
         if (nic.state == PortState::unknown) nic.state = device.state;
+    }
+
+    /// A card that is made for RDMA, and that has no device, lacks its driver.
+    void add_driverless_functions() {
+        std::set<std::optional<PciAddress>> served;
+        for (const Port& port : ports_) served.insert(port.nic.pci);
+        for (const Nic& card : machine_.nics) {
+            if (card.network == Network::ip || !card.pci || !served.insert(card.pci).second)
+                continue;
+            const auto hardware = sysfs_->own_function(*card.pci);
+            if (!hardware) continue;
+            Nic& nic = add(port_on("", *hardware, 1)).nic;
+            nic.network = card.network;
+            nic.fault = fmt::format("it has no {} device here; its kernel driver may not be loaded",
+                                    title_of(card.network));
+        }
     }
 
     /// A recording may lack a NIC's name, or have another one for it.

@@ -53,7 +53,8 @@ private:
 
 /// Hopper and later answer only through the field.
 bool is_link_up(const Nvml& nvml, nvml::Device device, unsigned link) {
-    if (const auto state = nvml.field(device, nvml::field_link_state, link)) return *state == 1;
+    if (const auto state = nvml.field(device, nvml::field_link_state, link))
+        return *state == 1 || *state == 2;  // 2 is asleep, to save power
     int state = 0;
     return nvml.ask(nvml::link_state, device, link, &state) && state == 1;
 }

@@ -91,6 +91,14 @@ Hardware Sysfs::hardware_of(const fs::path& entry, int layers_left) const {
     return best;
 }
 
+std::optional<Hardware> Sysfs::own_function(PciAddress address) const {
+    const fs::path device = target_of(sys_ / "bus/pci/devices" / address.text());
+    if (device.empty() || !target_of(device / "physfn").empty() ||
+        target_of(device / "driver").filename().native().find("vfio") != std::string::npos)
+        return std::nullopt;
+    return Hardware{device, device, address, Backing::hardware};
+}
+
 Netdev Sysfs::netdev(const std::string& name) const {
     const fs::path entry = sys_ / "class/net" / name;
     Netdev netdev{name, hardware_of(entry)};

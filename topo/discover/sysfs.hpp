@@ -44,6 +44,9 @@ public:
     /// For an entry of /sys/class: its own device, else that of the interface it runs on.
     [[nodiscard]] Hardware hardware_of(const std::filesystem::path& entry) const;
 
+    /// Nothing if it is absent, a virtual function, or handed to a virtual machine.
+    [[nodiscard]] std::optional<Hardware> own_function(PciAddress address) const;
+
     [[nodiscard]] std::map<PciAddress, PciIdentity> wide_domain_functions() const;
 
 private:

@@ -43,7 +43,9 @@ std::optional<std::uint16_t> hex(pugi::xml_node element, const char* key, bool p
 std::string plain_hash(std::string_view text) {
     std::string digits = lower(trim(text));
     if (digits.starts_with("0x")) digits.erase(0, 2);
-    return digits.erase(0, digits.find_first_not_of('0'));
+    return digits.empty()
+               ? digits
+               : digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
 }
 
 }  // namespace
@@ -58,9 +60,10 @@ std::vector<pugi::xml_node> cpus_of_host(pugi::xml_node system, std::string_view
     }
     if (host.empty() && cpus.size() - cpus.count("") <= 1)
         return {system.children("cpu").begin(), system.children("cpu").end()};
-    if (!host.empty() && cpus.contains(plain_hash(host))) return cpus[plain_hash(host)];
+    // A bare small number is a place, even if a hash has that value too.
     if (const auto place = parse_integer<std::size_t>(host); place && *place < hashes.size())
         return cpus[hashes[*place]];
+    if (!host.empty() && cpus.contains(plain_hash(host))) return cpus[plain_hash(host)];
 
     constexpr std::size_t most_listed = 8;
     const std::string count = counted(hashes.size(), "host");
@@ -134,7 +137,10 @@ std::uint32_t link_count(pugi::xml_node link) {
 
 std::optional<PciAddress> target(pugi::xml_node link) {
     if (link.attribute("target").empty()) throw bad_element(link, "has no target");
-    return PciAddress::parse(value_of(link, "target"));
+    const auto parsed = PciAddress::parse(value_of(link, "target"));
+    if (!parsed && !lower(value_of(link, "target")).starts_with("ffff"))
+        throw bad_value(link, "target", "a PCI address");
+    return parsed;
 }
 
 bool leads_to_switch(pugi::xml_node link) {

@@ -25,8 +25,15 @@ unset FI_OFI_FABTOPO_ONLY_RAILS
 
 # passes MODULE STACK ARGUMENT...
 passes() {
-    FI_LOG_LEVEL=info FI_LOG_PROV=$1 "$GUEST/pingpong.sh" -S 65536 "${@:3}" >log 2>&1 ||
-        fail "$(tail -n 40 log)"
+    local try status
+    # fi_pingpong's ends do not wait for each other's last acknowledgement, and on Soft-RoCE one now
+    # and then hangs after the other has succeeded and gone. Only a run in which both succeed counts.
+    for ((try = 0; try < 3; ++try)); do
+        status=0
+        FI_LOG_LEVEL=info FI_LOG_PROV=$1 "$GUEST/pingpong.sh" -S 65536 "${@:3}" >log 2>&1 || status=$?
+        ((status == 3)) || break
+    done
+    ((status == 0)) || fail "$(tail -n 40 log)"
     same "$(grep -c "$1.*registered on domain ${RXES[2]} of $2$" log)" 2
 }
 
