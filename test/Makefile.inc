@@ -57,6 +57,7 @@ UNIT_TEST_FILES += \
 	test/model/pci_address_test.cpp \
 	test/plan/fabric_test.cpp \
 	test/plan/host_rails_test.cpp \
+	test/plan/limits_test.cpp \
 	test/plan/properties_test.cpp \
 	test/plan/rails_test.cpp \
 	test/tools/command_test.cpp

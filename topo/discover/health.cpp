@@ -11,6 +11,7 @@
 #include "topo/base/text.hpp"
 #include "topo/discover/pci_config.hpp"
 #include "topo/discover/rdma_health.hpp"
+#include "topo/model/peer_memory.hpp"
 
 namespace ft {
 namespace {
@@ -83,15 +84,9 @@ std::optional<bool> read_virtual_machine(const fs::path& root) {
 
 std::vector<std::string> read_peer_memory(const fs::path& sys) {
     std::vector<std::string> clients;
-    for (const char* const module : {"nvidia_peermem", "nv_peer_mem", "efa_nv_peermem"}) {
-        if (is_present(sys / "module" / module)) clients.emplace_back(module);
-    }
-    for (const char* const client : {"nv_mem", "nv_mem_nc", "amdkfd"}) {
-        const auto is_under = [&](const char* folder) {
-            return is_present(sys / folder / "memory_peers" / client / "version");
-        };
-        if (is_under("kernel/mm") || is_under("kernel") || is_under("."))
-            clients.emplace_back(client);
+    for (const PeerMemorySign& sign : peer_memory_signs) {
+        if (is_present(sys / sign.path) && (clients.empty() || clients.back() != sign.name))
+            clients.emplace_back(sign.name);
     }
     return clients;
 }

@@ -112,6 +112,7 @@ void add_hwloc_devices(Machine& machine, NodeId node, hwloc_obj* function) {
         machine.accelerators.push_back({*place.address, node, *vendor, std::max(devices.rsmi, 1U)});
     } else if (const auto network = network_of(place.identity, !devices.rdma.empty())) {
         add_nics(machine, {.node = node, .pci = place.address, .network = *network}, devices);
+        machine.check_size();
     }
 }
 

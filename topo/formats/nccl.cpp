@@ -123,6 +123,7 @@ private:
     void add_nic(Nic nic) {
         assume_offers(nic, nic.name);
         machine_.nics.push_back(std::move(nic));
+        machine_.check_size();
     }
 
     /// amdgpu puts a partition's index into the function bits, and RCCL writes each such address

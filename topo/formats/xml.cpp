@@ -13,6 +13,9 @@ namespace {
 constexpr int max_nesting = 2 * Tree::max_depth;
 
 constexpr std::size_t max_attributes = 256;
+// The parser takes many times the bytes of a short tag or attribute.
+constexpr std::ptrdiff_t max_tags = 1'000'000;
+constexpr std::ptrdiff_t max_values = 4'000'000;
 
 /// pugixml keeps both of two attributes with one name, and readers would disagree on which counts.
 struct ShapeCheck : pugi::xml_tree_walker {
@@ -34,6 +37,8 @@ struct ShapeCheck : pugi::xml_tree_walker {
 
 XmlFile::XmlFile(std::string_view bytes) {
     if (trim(bytes).empty()) throw Error(EINVAL, "the file is empty");
+    if (std::ranges::count(bytes, '<') > max_tags || std::ranges::count(bytes, '=') > max_values)
+        throw Error(EINVAL, "the XML has more than {} tags or {} attributes", max_tags, max_values);
     const pugi::xml_parse_result result = document_.load_buffer(bytes.data(), bytes.size());
     if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
     if (root().empty())

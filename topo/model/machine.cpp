@@ -34,10 +34,13 @@ NodeId Machine::ensure_numa_node(std::uint32_t id, NodeId parent) {
     return node;
 }
 
-void Machine::normalize() {
-    if (std::max(accelerators.size(), nics.size()) > max_devices) {
+void Machine::check_size() const {
+    if (std::max(accelerators.size(), nics.size()) > max_devices)
         throw Error(EINVAL, "more than {} accelerators or NICs", max_devices);
-    }
+}
+
+void Machine::normalize() {
+    check_size();
     check_unique_functions(tree);
     std::ranges::sort(accelerators, {}, &Accelerator::pci);
     std::ranges::sort(numa_nodes, {}, &NumaNode::id);

@@ -71,6 +71,9 @@ struct Machine {
     /// Adds a NUMA node, unless the machine has one of that number. Returns its place.
     NodeId ensure_numa_node(std::uint32_t id, NodeId parent = Tree::root);
 
+    /// Throws an Error past the limit on devices.
+    void check_size() const;
+
     /// Puts the lists in order. Throws an Error if two functions have one address.
     void normalize();
 

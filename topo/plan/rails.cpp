@@ -6,6 +6,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "topo/base/error.hpp"
 #include "topo/plan/deal.hpp"
 
 namespace ft {
@@ -29,11 +30,13 @@ public:
         } else if (unclaimed.size() == group.closest.size()) {
             // gcd(n, m) sets of n / gcd NICs, each with m / gcd users, load every NIC alike.
             group.sharing = Sharing::shared;
-            give_out(group, deal(unweighed(unclaimed),
-                                 std::gcd(unclaimed.size(), group.accelerators.size())));
+            const std::size_t sets = std::gcd(unclaimed.size(), group.accelerators.size());
+            spend(group.accelerators.size() * (unclaimed.size() / sets));
+            give_out(group, deal(unweighed(unclaimed), sets));
         } else {
             group.sharing = Sharing::borrowed;
             const std::size_t width = widest_below_[group.home];
+            spend(group.accelerators.size() * group.closest.size() * width);
             for (const AcceleratorId accelerator : group.accelerators)
                 give(accelerator, borrow(accelerator, group, width));
         }
@@ -51,6 +54,18 @@ private:
         std::size_t users = 0;
         AcceleratorId lender = 0;  ///< Its first user.
     };
+
+    /// Sharing and borrowing cost the product of their counts, which the limit on devices leaves
+    /// huge.
+    void spend(std::size_t steps) {
+        constexpr std::size_t max_steps = std::size_t{1} << 23U;
+        spent_ += steps;
+        if (spent_ > max_steps)
+            throw Error(
+                E2BIG,
+                "too many accelerators share too many NICs: the plan would take more than {} steps",
+                max_steps);
+    }
 
     [[nodiscard]] std::vector<DealtNic> unweighed(const std::vector<NicId>& ids) const {
         std::vector<DealtNic> nics;
@@ -119,6 +134,7 @@ private:
 
     const Machine& machine_;
     Plan& plan_;
+    std::size_t spent_ = 0;
     std::vector<Holding> holdings_;  // by NIC
     std::vector<std::size_t> lent_;  // by accelerator: how often its rails were borrowed
     std::vector<std::size_t>
