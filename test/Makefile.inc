@@ -1,6 +1,6 @@
 TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\" \
 	-DCUDA_HOME=\"$(CUDA_HOME)\"
-EXTRA_DIST += test/abi/check test/abi/growth.ini test/abi/libfabtopo.abi \
+EXTRA_DIST += test/abi/check test/abi/libfabtopo.abi \
 	test/data test/golden test/installed.sh
 
 installcheck-local:
@@ -13,6 +13,8 @@ TESTS += test/unit_test test/scripted_test test/api_test
 # Debian's libfabric loads a library that would catch crashes and leave files behind. The cache
 # cannot see the fakes' hardware change, and its own tests turn it on.
 AM_TESTS_ENVIRONMENT = export IPATH_NO_BACKTRACE=1 FABTOPO_CACHE=off;
+# Up to GCC 13, the leak check misreads the size of a loaded library's thread-local block, and crashes.
+AM_TESTS_ENVIRONMENT += export ASAN_OPTIONS="intercept_tls_get_addr=0:$$ASAN_OPTIONS";
 
 TEST_OPTIMISATION = -O0 -g1
 # Optimising GoogleTest's templates takes far longer than running them, and -O0 must come last.
