@@ -16,6 +16,7 @@
 #include "test/support/process.hpp"
 #include "topo/base/file.hpp"
 #include "topo/discover/cache.hpp"
+#include "topo/discover/fabric_domains.hpp"
 #include "topo/discover/live.hpp"
 
 namespace ft::test {
@@ -91,9 +92,11 @@ TEST_F(Store, TheFirstStoresAndTheOthersReadWhatIsPrivate) {
     EXPECT_EQ(fs::status(entry()).permissions(), fs::perms::owner_read | fs::perms::owner_write);
     EXPECT_TRUE(misses("another"));
     EXPECT_FALSE(misses());
-    folder = " OFF";
-    EXPECT_TRUE(misses());
-    EXPECT_TRUE(misses());
+    for (const char* const off : {" OFF", "0", "no"}) {
+        folder = off;
+        EXPECT_TRUE(misses());
+        EXPECT_TRUE(misses());
+    }
 }
 
 TEST_F(Store, OfProcessesThatStartTogetherOneDiscovers) {
@@ -305,6 +308,7 @@ TEST_F(Cached, EachChangeOfTheMachineMakesTheEntryAndTheHandleOutOfDate) {
          [&] {
              sys.write(eth, {{"operstate", "down"}});
          }},
+        {"bond", [&] { fs::create_symlink("../bond0", sys.root() / eth / "master"); }},
         {"interface", [&] { sys.netdev("eth10", card); }}};
     for (const auto& [name, change] : changes) {
         const Names fresh = outline(opened().machine);
@@ -363,6 +367,21 @@ TEST_F(Cached, ADeviceThatVanishesDuringDiscoveryFailsNothingAndIsNotStored) {
     EXPECT_THAT(list_folder(folder.path()), testing::ElementsAre("fabtopo.lock"));
 }
 
+TEST_F(Cached, WithoutDescriptorsDiscoveryFailsOrIsNotStored) {
+    rlimit usual{};
+    getrlimit(RLIMIT_NOFILE, &usual);
+    const rlimit few{open_descriptors() + 6, usual.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &few);
+    EXPECT_THAT(error_of([&] { opened(); }), HasSubstr("too few file descriptors"));
+    setrlimit(RLIMIT_NOFILE, &usual);
+    const Log log(LogLevel::debug, [&](LogLevel, const std::string& line) {
+        if (line.starts_with("reading the tree")) setrlimit(RLIMIT_NOFILE, &few);
+    });
+    discover_live(infos.list(), folder.path(), log);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    EXPECT_THAT(list_folder(folder.path()), testing::ElementsAre("fabtopo.lock"));
+}
+
 TEST_F(Cached, DevicesMayComeAndGoAtAnyMomentOfDiscovery) {
     std::atomic<bool> done = false;
     std::thread hotplug([&] {
@@ -414,6 +433,32 @@ TEST(CacheOfTheCommand, AProgramThatStartedLibfabricItselfDoesNotSpeakForOthers)
     EXPECT_EQ(run_program({"fi_info", "-p", "ofi_fabtopo"}).out, cold.out);
     EXPECT_EQ(list_folder(folder.path()).size(), 2U);
     EXPECT_THAT(run_fabtopo({}).err, Not(HasSubstr("from the cache")));
+}
+
+TEST(CacheOfTheCommand, WhatLibfabricKeptFromAnEarlierOpenIsNotServedToOthers) {
+    const Scratch folder;
+    discover_live(nullptr, folder.path(), Log());
+    ScopedEnv variables("FI_PROVIDER", "sockets");
+    const Machine reopened = discover_live(nullptr, folder.path(), Log()).machine;
+    ASSERT_EQ(make_plan(reopened, {}).fabric.value().provider, Provider::tcp)
+        << "libfabric read the variable anew";
+    variables.set("FABTOPO_CACHE", folder.path());
+    EXPECT_THAT(run_fabtopo({"--json"}).out, HasSubstr(R"("provider": "sockets")"));
+}
+
+TEST(CacheOfTheCommand, AnInterfaceThatGoesDownCountsWhereSysfsShowsAnotherNamespace) {
+    const Scratch folder;
+    const ScopedEnv variable("FABTOPO_CACHE", folder.path());
+    if (run_program({"unshare", "-rn", "ip", "link"}).status != 0)
+        GTEST_SKIP() << "no network namespace";
+    const char* const script = R"sh(
+        echo 1 >/proc/sys/net/ipv6/conf/lo/disable_ipv6
+        hits() { FABTOPO_LOG=debug "$0" 2>&1 | grep -c "from the cache"; }
+        ip link set lo up; hits; hits
+        ip link set lo down; hits)sh";
+    const Outcome outcome =
+        run_program({"unshare", "-rn", "sh", "-c", script, BUILD_DIR "/fabtopo"});
+    EXPECT_EQ(outcome.out, "0\n1\n0\n") << outcome.err;
 }
 
 TEST(CacheOfTheCommand, AnotherNetworkNamespaceNeverGetsOurAnswer) {

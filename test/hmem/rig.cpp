@@ -7,7 +7,6 @@
 
 #include <fmt/core.h>
 
-#include "topo/base/file.hpp"
 #include "topo/formats/snapshot.hpp"
 
 namespace ft::test {
@@ -135,7 +134,5 @@ std::string why_unavailable(const fabtopo* topology, fabtopo_runtime runtime) {
     EXPECT_EQ(count, 0U);
     return fabtopo_last_error();
 }
-
-std::size_t open_descriptors() { return list_folder("/proc/self/fd").size(); }
 
 }  // namespace ft::test

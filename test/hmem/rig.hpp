@@ -10,6 +10,7 @@
 
 #include "test/fakes/world/world.hpp"
 #include "test/support/box.hpp"
+#include "test/support/process.hpp"
 #include "test/support/runtimes.hpp"
 #include "test/support/scratch.hpp"
 
@@ -92,7 +93,5 @@ private:
 
 /// Expects that it is.
 std::string why_unavailable(const fabtopo* topology, fabtopo_runtime runtime);
-
-std::size_t open_descriptors();
 
 }  // namespace ft::test

@@ -42,4 +42,6 @@ Outcome run_fabtopo(std::vector<std::string> arguments, const std::string& input
     return run_program(std::move(arguments), input);
 }
 
+std::size_t open_descriptors() { return list_folder("/proc/self/fd").size(); }
+
 }  // namespace ft::test

@@ -17,4 +17,6 @@ Outcome run_program(std::vector<std::string> words, const std::string& input = "
 /// Runs the command that was just built.
 Outcome run_fabtopo(std::vector<std::string> arguments, const std::string& input = "");
 
+std::size_t open_descriptors();
+
 }  // namespace ft::test

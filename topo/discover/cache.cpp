@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <thread>
 
@@ -62,6 +63,18 @@ public:
         return fcntl(file_.get(), F_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
     }
 
+    /// The kernel has no timed wait for a lock. Each pause is an eighth of the time so far.
+    [[nodiscard]] bool take_within(std::chrono::steady_clock::duration patience) const {
+        const auto start = std::chrono::steady_clock::now();
+        while (!take()) {
+            const auto waited = std::chrono::steady_clock::now() - start;
+            if (waited >= patience) return false;
+            std::this_thread::sleep_for(
+                std::min(waited / 8 + std::chrono::milliseconds(1), patience - waited));
+        }
+        return true;
+    }
+
     void give_up() { file_.close(); }
 
 private:
@@ -93,7 +106,8 @@ Cache::Cache(const std::string& setting, const Log& log, std::chrono::millisecon
     : folder_(setting), log_(log), patience_(patience) {
     // Unlike TMPDIR and the home folder, /dev/shm is never shared between hosts.
     if (folder_.empty()) folder_ = fmt::format("/dev/shm/fabtopo-{}", geteuid());
-    if (lower(trim(folder_)) == "off") folder_.clear();
+    constexpr std::array<std::string_view, 5> off{"off", "0", "no", "none", "false"};
+    if (std::ranges::count(off, lower(trim(folder_))) != 0) folder_.clear();
     while (folder_.size() > 1 && folder_.ends_with('/'))
         folder_.pop_back();  // or lstat follows a link
 }
@@ -181,11 +195,10 @@ Machine Cache::get(const std::string& fingerprint, const std::function<Found()>&
 
     Turn turn(folder_, fingerprint);
     if (!turn.take()) {
-        // The kernel has no timed wait for a lock. Each pause is an eighth of the time so far.
-        const auto start = std::chrono::steady_clock::now();
-        for (auto waited = start - start; !turn.take() && waited < patience_;
-             waited = std::chrono::steady_clock::now() - start)
-            std::this_thread::sleep_for(waited / 8 + std::chrono::milliseconds(1));
+        log_.write(LogLevel::debug, "waiting for another process to discover the machine");
+        if (!turn.take_within(patience_))
+            log_.write(LogLevel::warn,
+                       "another process is slow to discover the machine, so this one does it too");
         // If that process stored nothing, those who waited must not now take turns.
         turn.give_up();
     }

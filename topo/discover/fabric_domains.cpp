@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <rdma/fi_errno.h>
+#include <rdma/providers/fi_prov.h>
 
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
@@ -103,6 +104,12 @@ std::vector<FabricDevice> fabric_devices_in(const fi_info* list) {
     result.reserve(devices.size());
     for (auto& [key, device] : devices) result.push_back(std::move(device));
     return result;
+}
+
+bool has_libfabric_started() {
+    char* value = nullptr;
+    // Its parameters do not exist before its first call.
+    return fi_param_get_str(nullptr, "provider", &value) != -FI_ENOENT;
 }
 
 std::vector<FabricDevice> find_fabric_devices() {

@@ -35,4 +35,7 @@ std::vector<FabricDevice> fabric_devices_in(const fi_info* list);
 /// Asks libfabric. Throws an Error if it fails; having no entries is no failure.
 std::vector<FabricDevice> find_fabric_devices();
 
+/// libfabric's first call is slow, and it keeps what the machine and its variables said then.
+bool has_libfabric_started();
+
 }  // namespace ft

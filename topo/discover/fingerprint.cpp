@@ -12,8 +12,6 @@
 #include <string_view>
 
 #include <fmt/format.h>
-#include <rdma/fi_errno.h>
-#include <rdma/providers/fi_prov.h>
 
 #include "config.h"
 #include "topo/base/file.hpp"
@@ -115,17 +113,10 @@ std::vector<std::string> discovery_libraries() {
     return paths;
 }
 
-/// libfabric keeps what its variables said at its first call, which the environment may no longer
-/// show. So a program that made that call before us shares its answer only with its own kind.
-const std::string& program_that_started_libfabric() {
-    static const std::string program = [] {
-        char* value = nullptr;
-        // Its parameters do not exist before that call.
-        if (fi_param_get_str(nullptr, "provider", &value) == -FI_ENOENT) return std::string();
-        std::error_code unknown;
-        return "started by " + std::filesystem::read_symlink("/proc/self/exe", unknown).string();
-    }();
-    return program;
+/// As this process's network namespace has them, whose sysfs may be another's.
+void add_addresses(Print& print) {
+    for (const auto& [interface, running, address, subnet] : list_addresses())
+        print.add(interface, fmt::format("{} {:02x} {}", running, fmt::join(address, ""), subnet));
 }
 
 void add_offers(Print& print, const std::vector<FabricDevice>& offered) {
@@ -154,10 +145,13 @@ std::string machine_fingerprint(const Sysfs& sysfs) {
     print.add_listing(sys + "/bus/pci/devices");
     add_rdma_devices(print, sys, sysfs.root().parent_path() / "dev/");
     // An interface's speed is slow to read, and changes only when its carrier does.
-    for (const std::string& name : print.add_listing(sys + "/class/net"))
-        print.add_attributes(fmt::format("{}/class/net/{}", sys, name),
-                             {"operstate", "carrier_changes"});
-    print.add("addresses", Subnets().summary());
+    for (const std::string& name : print.add_listing(sys + "/class/net")) {
+        const std::string interface = fmt::format("{}/class/net/{}", sys, name);
+        print.add_attributes(interface, {"operstate", "carrier_changes"});
+        std::error_code none;
+        print.add("master", std::filesystem::read_symlink(interface + "/master", none).native());
+    }
+    add_addresses(print);
     return std::move(print).text();
 }
 
@@ -182,11 +176,7 @@ std::string process_fingerprint(const std::optional<std::vector<FabricDevice>>& 
     if (!libraries.empty())
         folders.push_back(libraries[0].substr(0, libraries[0].rfind('/')) + "/libfabric");
     for (const std::string& folder : folders) print.add_file(folder);
-    if (offered) {
-        add_offers(print, *offered);
-    } else {
-        print.add("libfabric", program_that_started_libfabric());
-    }
+    if (offered) add_offers(print, *offered);
     return std::move(print).text();
 }
 

@@ -14,7 +14,7 @@ namespace ft {
 /// Partitions are not in it: they are as cheap to read as to check.
 std::string machine_fingerprint(const Sysfs& sysfs);
 
-/// The user, the libraries, the variables that affect discovery, and the caller's list of NICs.
+/// The user, the libraries, the variables that affect discovery, and libfabric's NICs if known.
 std::string process_fingerprint(const std::optional<std::vector<FabricDevice>>& offered);
 
 /// Empty where the kernel does not tell it.

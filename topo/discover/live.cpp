@@ -1,7 +1,10 @@
 #include "topo/discover/live.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
+#include "topo/base/descriptor.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/settings.hpp"
@@ -40,12 +43,36 @@ Machine live_tree(const Sysfs& sysfs, const Log& log) {
     return machine;
 }
 
+/// Without descriptors, hwloc and libfabric leave out what they cannot read, and report no failure.
+bool has_spare_descriptors() {
+    std::array<Descriptor, 16> spare;
+    for (Descriptor& next : spare) {
+        next = Descriptor(open("/", O_PATH | O_CLOEXEC));
+        if (!next.is_open() && (errno == EMFILE || errno == ENFILE)) return false;
+    }
+    return true;
+}
+
+/// Whether a failure that may pass has left its mark. hwloc gives vendor 0 to a function that it
+/// could not read.
+bool is_marred(const Machine& machine) {
+    for (NodeId node = 0; node < machine.tree.size(); ++node) {
+        if (machine.tree[node].kind == NodeKind::function &&
+            machine.tree[node].identity.vendor == 0)
+            return true;
+    }
+    return std::ranges::any_of(machine.nics, has_passing_fault) || !has_spare_descriptors();
+}
+
 /// All that is slow to find.
-Machine tree_and_nics(const Sysfs& sysfs, const std::optional<std::vector<FabricDevice>>& given,
-                      const Log& log) {
+Machine tree_and_nics(const Sysfs& sysfs, const std::optional<std::vector<FabricDevice>>& known,
+                      bool given, const Log& log) {
+    if (!has_spare_descriptors())
+        throw Error(EMFILE,
+                    "too few file descriptors are free to discover the machine; see ulimit -n");
     Machine machine = live_tree(sysfs, log);
     if (machine.interconnect->links.empty()) machine.interconnect.reset();
-    const std::vector<FabricDevice> offered = given ? *given : find_fabric_devices();
+    const std::vector<FabricDevice> offered = known ? *known : find_fabric_devices();
     if (const auto filter = environment("FI_PROVIDER"); filter && !given && offered.empty())
         machine.warnings.push_back(fmt::format("FI_PROVIDER={} matches no NIC", *filter));
     for (const char* const variable : nic_selectors) {
@@ -77,13 +104,19 @@ bool Origin::is_current() const {
 
 LiveMachine discover_live(const fi_info* infos, const std::string& cache, const Log& log) {
     const Sysfs sysfs = Sysfs::from_environment();
-    const auto given = infos != nullptr ? std::optional(fabric_devices_in(infos)) : std::nullopt;
     std::string fingerprint = machine_fingerprint(sysfs);
     const Cache store(boot_id(sysfs).empty() ? "off" : cache, log);
-    Machine machine = store.get(store.is_on() ? fingerprint + process_fingerprint(given) : "", [&] {
-        Machine found = tree_and_nics(sysfs, given, log);
-        const bool lasting = store.is_on() && std::ranges::none_of(found.nics, has_passing_fault) &&
-                             machine_fingerprint(sysfs) == fingerprint;
+    const bool given = infos != nullptr;
+    std::optional<std::vector<FabricDevice>> known;
+    // Only its own answer, which is quick by then, tells what a started libfabric has kept.
+    if (given || (store.is_on() && has_libfabric_started()))
+        known = given ? fabric_devices_in(infos) : find_fabric_devices();
+    const std::string key =
+        store.is_on() ? fingerprint + process_fingerprint(known) + (given ? "given" : "") : "";
+    Machine machine = store.get(key, [&] {
+        Machine found = tree_and_nics(sysfs, known, given, log);
+        const bool lasting =
+            store.is_on() && !is_marred(found) && machine_fingerprint(sysfs) == fingerprint;
         return Cache::Found{std::move(found), lasting};
     });
     Origin origin{sysfs, std::move(fingerprint), machine.accelerators, {}};

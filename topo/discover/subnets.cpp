@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <netinet/in.h>
 
 #include <algorithm>
@@ -43,37 +44,37 @@ std::string subnet_text(IpAddress address, const IpAddress& mask, int family) {
 
 }  // namespace
 
-Subnets::Subnets() {
+std::vector<InterfaceAddress> list_addresses() {
     ifaddrs* raw = nullptr;
-    if (getifaddrs(&raw) != 0) return;  // a sandbox without netlink: subnets stay unknown
+    if (getifaddrs(&raw) != 0) return {};
     const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> list(raw, freeifaddrs);
+    std::vector<InterfaceAddress> found;
     for (const int family : {AF_INET, AF_INET6}) {
         for (const ifaddrs* item = raw; item != nullptr; item = item->ifa_next) {
             if (item->ifa_addr == nullptr || item->ifa_netmask == nullptr ||
                 item->ifa_addr->sa_family != family)
                 continue;
             const IpAddress address = bytes_of(item->ifa_addr, family);
-            if (address[0] == 0xfe && (address[1] & 0xc0U) == 0x80) continue;
-            entries_.push_back({item->ifa_name, address,
-                                subnet_text(address, bytes_of(item->ifa_netmask, family), family)});
+            found.push_back({item->ifa_name, (item->ifa_flags & IFF_RUNNING) != 0, address,
+                             subnet_text(address, bytes_of(item->ifa_netmask, family), family)});
         }
     }
+    return found;
+}
+
+Subnets::Subnets() : entries_(list_addresses()) {
+    std::erase_if(entries_, [](const InterfaceAddress& entry) {
+        return entry.address[0] == 0xfe && (entry.address[1] & 0xc0U) == 0x80;
+    });
 }
 
 std::string Subnets::of_interface(std::string_view name) const {
-    const auto found = std::ranges::find(entries_, name, &Entry::interface);
+    const auto found = std::ranges::find(entries_, name, &InterfaceAddress::interface);
     return found == entries_.end() ? std::string() : found->subnet;
 }
 
-std::string Subnets::summary() const {
-    std::string text;
-    for (const auto& [interface, address, subnet] : entries_)
-        text += fmt::format("{} {:02x} {};", interface, fmt::join(address, ""), subnet);
-    return text;
-}
-
 std::string Subnets::of_addresses(std::span<const IpAddress> addresses) const {
-    for (const Entry& entry : entries_) {
+    for (const InterfaceAddress& entry : entries_) {
         if (std::ranges::find(addresses, entry.address) != addresses.end()) return entry.subnet;
     }
     return {};

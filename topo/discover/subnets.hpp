@@ -12,6 +12,16 @@ namespace ft {
 /// An IPv6 or IPv4-mapped address, which is also the form of a RoCE GID.
 using IpAddress = std::array<std::uint8_t, 16>;
 
+struct InterfaceAddress {
+    std::string interface;
+    bool running;
+    IpAddress address;
+    std::string subnet;
+};
+
+/// Those of this process's network namespace, IPv4 first. None in a sandbox without netlink.
+std::vector<InterfaceAddress> list_addresses();
+
 /// The IP subnets of this process's interfaces, as "192.0.2.0/24". IPv4 is preferred, and
 /// link-local addresses, which every link has, do not count. The answer is empty where there is
 /// none.
@@ -21,17 +31,9 @@ public:
 
     [[nodiscard]] std::string of_interface(std::string_view name) const;
     [[nodiscard]] std::string of_addresses(std::span<const IpAddress> addresses) const;
-    /// Every interface with its addresses.
-    [[nodiscard]] std::string summary() const;
 
 private:
-    struct Entry {
-        std::string interface;
-        IpAddress address;
-        std::string subnet;
-    };
-
-    std::vector<Entry> entries_;
+    std::vector<InterfaceAddress> entries_;
 };
 
 }  // namespace ft
