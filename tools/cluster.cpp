@@ -82,7 +82,7 @@ class ClusterCommand : public Subcommand {
         options.optional("--rank", rank_, "RANK",
                          "With --record: its rank (default: the launcher's)");
         options.optional("--ranks", ranks_, "COUNT", "With --record: the size of the job");
-        options.optional("--accelerator", accelerator_, "DEVICE",
+        options.optional("--gpu", accelerator_, "DEVICE",
                          "With --record: a PCI address or a visible device's number");
     }
 
@@ -118,7 +118,7 @@ class ClusterCommand : public Subcommand {
                                true) > 1)
             throw Error(EINVAL, "give only one of --record, --pair, --peers and --check");
         if (!record_ && (rank_ || ranks_ || accelerator_))
-            throw Error(EINVAL, "--rank, --ranks and --accelerator go with --record");
+            throw Error(EINVAL, "--rank, --ranks and --gpu go with --record");
         if (!record_ && (invocation.request.input || !invocation.sample.empty()))
             throw Error(EINVAL, "--input and --sample go with --record");
         if (routed_ && pair_.empty()) throw Error(EINVAL, "--routed goes with --pair");
@@ -137,7 +137,7 @@ class ClusterCommand : public Subcommand {
         } else if (!topology.machine.accelerators.empty()) {
             fmt::print(stderr,
                        "fabtopo: warning: nothing says which accelerator this process uses, so its "
-                       "record has none; give --accelerator\n");
+                       "record has none; give --gpu\n");
         }
         fmt::print("{}\n", record_line(own_record(topology, request)));
     }

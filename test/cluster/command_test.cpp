@@ -108,7 +108,7 @@ TEST(ClusterCommand, TheRecordHasTheLaunchersRankAndItsAcceleratorsRails) {
     EXPECT_EQ(record["rails"][3]["id"], map["accelerators"][3]["rails"][3]["id"]);
 
     const json given = json::parse(
-        cluster_output({"--record", "--sample", "h100-efa", "--rank", "40", "--accelerator", "0"}));
+        cluster_output({"--record", "--sample", "h100-efa", "--rank", "40", "--gpu", "0"}));
     EXPECT_EQ(given["rank"], 40);
     EXPECT_FALSE(given.contains("ranks"));
     EXPECT_EQ(given["pci"], map["accelerators"][0]["pci"]);
@@ -129,7 +129,7 @@ TEST(ClusterCommand, TheRecordHasNvmlsFabricOnceItIsComplete) {
         ScopedEnv env;
         use_fakes(env,
                   fmt::format("nvml pci=0000:10:00.0 fabric={} clique=9 state={};", id, state));
-        return json::parse(cluster_output({"--record", "--accelerator", "10:00.0"}));
+        return json::parse(cluster_output({"--record", "--gpu", "10:00.0"}));
     };
     EXPECT_EQ(record_in_state(3)["fabric"], json({{"id", id}, {"clique", 9}}));
     EXPECT_FALSE(record_in_state(2).contains("fabric"));

@@ -129,6 +129,15 @@ TEST(HwlocXml, ObjectsThatHwlocWouldMisreadAreNamed) {
     EXPECT_THAT(error("0302 [10de:2330]", "gpu"), HasSubstr("needs a pci_type"));
     EXPECT_THAT(error(R"( complete_cpuset="0x2")", ""),
                 HasSubstr(R"(<object type="Package"> has no complete_cpuset)"));
+    EXPECT_THAT(error("0000:1a:00.0", "0000:1b:00.0"),
+                HasSubstr("two devices have the address 0000:1b:00.0"));
+    EXPECT_THAT(
+        error(R"(cpuset="0x2" complete_cpuset="0x2")", R"(cpuset="0x3" complete_cpuset="0x3")"),
+        HasSubstr(R"(<object type="Package"> has CPUs of an object beside it)"));
+    EXPECT_THAT(
+        error(R"(cpuset="0x2" complete_cpuset="0x2")", R"(cpuset="0x6" complete_cpuset="0x6")"),
+        HasSubstr("has CPUs that its parent lacks"));
+    EXPECT_THAT(error(R"(type="Package")", R"(type="Machine")"), HasSubstr("cannot stand inside"));
     EXPECT_THAT(error(R"(type="PU")", R"(type="Toaster")"),
                 HasSubstr("has a type that hwloc does not know"));
 }
@@ -146,11 +155,36 @@ TEST(HwlocXml, AFileThatContradictsItselfIsAnErrorThatNamesTheElement) {
         {R"(complete_cpuset="0xf")", R"(complete_cpuset=",")", "is no mask"},
         {R"(complete_cpuset="0xf")", R"(complete_cpuset="0x1")", "beyond its complete_cpuset"},
         {R"(bridge_type="0-1")", R"(bridge_type="7-7")", "needs the bridge_type"},
+        {R"(type="PU" os_index="3" gp_index="16")", R"(type="PU" os_index="3" gp_index="18")",
+         "names gp_index 18, which several objects have"},
         {R"(nbobjs="2")", R"(nbobjs="60000")", "that its nbobjs calls for"}};
     for (const auto& next : cases)
         EXPECT_THAT(error_of([&] { read_recording(replaced(good, next[0], next[1])); }),
                     HasSubstr(next[2]))
             << next[1];
+}
+
+TEST(HwlocXml, AMatrixThatNamesAMissingObjectGivesAWarning) {
+    const std::string good = read_file(data_path("linked.hwloc2.xml"));
+    EXPECT_THAT(read_recording(good).warnings, testing::IsEmpty());
+    EXPECT_THAT(read_recording(replaced(good, "PCIDev:11", "PCIDev:99")).warnings,
+                ElementsAre(HasSubstr("links may be missing")));
+}
+
+TEST(HwlocXml, TooManyObjectsAreRefusedBeforeHwlocSeesThem) {
+    const auto error = [](std::size_t groups, std::size_t each) {
+        std::string bridges;
+        for (std::size_t group = 0; group < groups; ++group) {
+            bridges += R"(<object type="Bridge" bridge_type="0-1">)";
+            for (std::size_t next = 0; next < each; ++next)
+                bridges += R"(<object type="Bridge" bridge_type="1-1"/>)";
+            bridges += "</object>";
+        }
+        const std::string end = "</object>\n  <distances2";
+        return error_of([&] { read_recording(replaced(server(), end, bridges + end)); });
+    };
+    EXPECT_THAT(error(1, 8193), HasSubstr("holds more than 8192 objects"));
+    EXPECT_THAT(error(9, 8000), HasSubstr("more than 65536 bridges and devices"));
 }
 
 TEST(HwlocXml, ObjectsOutOfOrderAreReadWithoutAWordFromHwloc) {

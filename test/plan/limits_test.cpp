@@ -40,7 +40,7 @@ TEST(Limits, PastThemTheRefusalIsClearAndFitsUnderACapOnMemory) {
                                      return fmt::format(R"(<net name="{}"/>)", index);
                                  }) +
                         "</nic>"),
-         "more than 16384 accelerators or NICs"},
+         "more than 16384 NICs"},
         {repeated(1100, [](std::size_t id) { return on_node(id, ""); }),
          "more than 1024 NUMA nodes"},
         {on_node(0, devices(0, 4001, gpu) + devices(5000, 4000, nic)),

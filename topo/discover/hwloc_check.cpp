@@ -9,11 +9,13 @@
 #include "topo/base/text.hpp"
 #include "topo/discover/bitmap.hpp"
 #include "topo/formats/xml.hpp"
+#include "topo/model/tree.hpp"
 
 namespace ft {
 namespace {
 
 constexpr std::size_t max_hwloc_objects = 262144;
+constexpr std::size_t max_children = 8192;  // hwloc takes quadratic time in them
 constexpr unsigned max_os_index = 32767;
 
 enum class Family { machine, cpus, memory, io, misc };
@@ -74,7 +76,9 @@ public:
         check_object(root, nullptr);
         if (nodes_.empty() && !is_v1()) throw bad_element(root, "has no NUMANode");
         for (const pugi::xml_node matrix : topology.children()) {
-            if (std::string_view(matrix.name()).starts_with("distances2")) check_matrix(matrix);
+            if (!std::string_view(matrix.name()).starts_with("distances2")) continue;
+            check_matrix(matrix);
+            if (std::string_view(matrix.attribute("indexing").value()) != "os") check_ends(matrix);
         }
         return std::move(facts_);
     }
@@ -84,6 +88,8 @@ private:
         Family family;
         std::optional<hwloc_obj_type_t> type;
         Bitmap cpus{};
+        Bitmap cpus_of_children{};
+        std::size_t children = 0;
     };
 
     [[nodiscard]] bool is_v1() const { return facts_.major_version < 2; }
@@ -109,15 +115,21 @@ private:
                 type};
     }
 
-    static bool may_hold(const Object& parent, const Object& child) {
+    [[nodiscard]] bool may_hold(const Object& parent, const Object& child) const {
         if (parent.type == HWLOC_OBJ_PU && child.family <= Family::cpus) return false;
+        // Version 1 could join several machines into a system.
+        if (child.family == Family::machine && !is_v1()) return false;
         return child.family == Family::misc || parent.family <= Family::cpus ||
                (parent.family == child.family && parent.type != HWLOC_OBJ_NUMANODE);
     }
 
-    void check_object(pugi::xml_node element, const Object* parent) {
+    void check_object(pugi::xml_node element, Object* parent) {
         if (++objects_ > max_hwloc_objects)
             throw Error(EINVAL, "more than {} objects", max_hwloc_objects);
+        if (parent != nullptr && ++parent->children > max_children)
+            throw bad_element(element.parent(),
+                              fmt::format("holds more than {} objects", max_children));
+        ++uses_of_gp_index_[element.attribute("gp_index").value()];
         Object object = kind_of(element);
         if (parent == nullptr && object.family != Family::machine &&
             !(is_v1() && object.type == HWLOC_OBJ_NUMANODE))
@@ -126,6 +138,8 @@ private:
             throw bad_element(element, "cannot stand inside its parent");
         if (object.family <= Family::memory) {
             check_sets(element, object, parent);
+            if (parent != nullptr && object.family <= Family::cpus)
+                claim_cpus(element, object, *parent);
         } else {
             check_device(element, object);
         }
@@ -166,6 +180,17 @@ private:
             throw bad_element(element, "has no CPUs");
     }
 
+    /// Locality goes by these sets, so a wrong one would move devices to another NUMA node.
+    static void claim_cpus(pugi::xml_node element, const Object& object, Object& parent) {
+        if (!parent.cpus_of_children) parent.cpus_of_children = new_bitmap();
+        hwloc_bitmap_s* const taken = parent.cpus_of_children.get();
+        if (hwloc_bitmap_isincluded(object.cpus.get(), parent.cpus.get()) == 0)
+            throw bad_element(element, "has CPUs that its parent lacks");
+        if (hwloc_bitmap_intersects(object.cpus.get(), taken) != 0)
+            throw bad_element(element, "has CPUs of an object beside it");
+        if (hwloc_bitmap_or(taken, taken, object.cpus.get()) != 0) throw std::bad_alloc();
+    }
+
     static void check_index(pugi::xml_node element, const Bitmap& mask, const char* key,
                             std::set<unsigned>& seen) {
         const auto index = parse_integer<unsigned>(element.attribute("os_index").value());
@@ -182,6 +207,8 @@ private:
             if (std::string_view(attribute.name()).ends_with("set"))
                 throw bad_element(element, fmt::format("cannot have a {}", attribute.name()));
         }
+        if (object.type == HWLOC_OBJ_BRIDGE || object.type == HWLOC_OBJ_PCI_DEVICE)
+            Tree::check_size(++pci_objects_);
         const std::string_view sides = element.attribute("bridge_type").value();
         if (object.type == HWLOC_OBJ_BRIDGE && sides != "0-1" && sides != "1-1")
             throw bad_element(element, "needs the bridge_type 0-1 or 1-1");
@@ -208,9 +235,28 @@ private:
                               "does not have the indexes and values that its nbobjs calls for");
     }
 
+    /// Each is a gp_index, after its object's type where the types are mixed.
+    void check_ends(pugi::xml_node matrix) {
+        for (const pugi::xml_node row : matrix.children("indexes")) {
+            for (const std::string& end : split(row.child_value(), ' ')) {
+                const auto uses =
+                    uses_of_gp_index_.find(std::string_view(end).substr(end.find(':') + 1));
+                if (uses == uses_of_gp_index_.end()) {
+                    facts_.has_loose_matrix = true;
+                } else if (uses->second > 1) {
+                    throw bad_element(
+                        matrix,
+                        fmt::format("names gp_index {}, which several objects have", uses->first));
+                }
+            }
+        }
+    }
+
     HwlocFacts facts_;
     std::set<unsigned> pus_;
     std::set<unsigned> nodes_;
+    std::map<std::string_view, std::size_t> uses_of_gp_index_;
+    std::size_t pci_objects_ = 0;
     std::size_t objects_ = 0;
 };
 

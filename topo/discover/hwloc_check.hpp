@@ -16,6 +16,7 @@ struct HwlocFacts {
     /// The lowest CPU of each object that has CPUs and is no memory. hwloc wants siblings in this
     /// order.
     std::map<pugi::xml_node, unsigned> first_cpu;
+    bool has_loose_matrix = false;  ///< One that names an object which the file lacks.
 };
 
 /// hwloc trusts its XML: on a file that contradicts itself it may abort, print, or allocate without

@@ -58,6 +58,9 @@ Machine read_hwloc_xml(pugi::xml_node topology) {
     }
     Machine machine = machine_from_hwloc(loaded.get());
     warn_of_dropped(machine, facts.wide_domain_functions);
+    if (facts.has_loose_matrix)
+        machine.warnings.emplace_back(
+            "a matrix names an object that the file lacks, so links may be missing");
     return machine;
 }
 

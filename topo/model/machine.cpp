@@ -35,8 +35,9 @@ NodeId Machine::ensure_numa_node(std::uint32_t id, NodeId parent) {
 }
 
 void Machine::check_size() const {
-    if (std::max(accelerators.size(), nics.size()) > max_devices)
-        throw Error(EINVAL, "more than {} accelerators or NICs", max_devices);
+    if (accelerators.size() > max_devices)
+        throw Error(EINVAL, "more than {} accelerators", max_devices);
+    if (nics.size() > max_devices) throw Error(EINVAL, "more than {} NICs", max_devices);
 }
 
 void Machine::normalize() {

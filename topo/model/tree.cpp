@@ -9,9 +9,12 @@ void Tree::check_depth(NodeId parent) const {
         throw Error(EINVAL, "devices are nested more than {} deep", max_depth);
 }
 
+void Tree::check_size(std::size_t nodes) {
+    if (nodes > max_nodes) throw Error(EINVAL, "more than {} bridges and devices", max_nodes);
+}
+
 NodeId Tree::add(const Node& node) {
-    if (nodes_.size() >= max_nodes)
-        throw Error(EINVAL, "more than {} bridges and devices", max_nodes);
+    check_size(nodes_.size() + 1);
     check_depth(node.parent);
     nodes_.push_back(node);
     return size() - 1;

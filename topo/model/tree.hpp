@@ -46,6 +46,9 @@ public:
     static constexpr std::size_t max_depth = 64;
     static constexpr std::size_t max_nodes = 65536;
 
+    /// Throws an Error if a tree may not have that many nodes.
+    static void check_size(std::size_t nodes);
+
     /// Both throw an Error past the limits.
     NodeId add(const Node& node);
     void move(NodeId node, NodeId parent);
