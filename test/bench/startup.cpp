@@ -64,8 +64,9 @@ BENCHMARK(cpu_of_16_ranks_cold)->Iterations(5)->Unit(benchmark::kSecond);
 double pingpong(const std::string& provider, const char* endpoint) {
     std::istringstream words(
         output_of({"env", "FI_PROVIDER_PATH=" BUILD_DIR "/prov/.libs", "FI_PROVIDER=" + provider,
-                   "FABTOPO_CACHE=off", "unshare", "-rn", SOURCE_DIR "/test/prov/pingpong.sh", "-e",
-                   endpoint, "-S", "64", "-I", "5000"}));
+                   "FABTOPO_CACHE=off", "unshare", "-rn", "sh", "-c",
+                   R"(PATH=$PATH:/sbin; ip link set lo up && "$@")", "sh",
+                   SOURCE_DIR "/test/prov/pingpong.sh", "-e", endpoint, "-S", "64", "-I", "5000"}));
     const std::vector<std::string> all{std::istream_iterator<std::string>(words), {}};
     return std::stod(all.at(all.size() - 2)) / 1e6;
 }
