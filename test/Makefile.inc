@@ -45,6 +45,7 @@ UNIT_TEST_UNITS += test/base/UNIT_TEST.unity.cpp test/discover/UNIT_TEST.unity.c
 UNIT_TEST_FILES += \
 	test/base/text_test.cpp \
 	test/discover/cache_test.cpp \
+	test/discover/fingerprint_test.cpp \
 	test/discover/drivers_test.cpp \
 	test/discover/hwloc_xml_test.cpp \
 	test/discover/live_test.cpp \

@@ -17,6 +17,7 @@ concept Complete = requires {
     sizeof(Type);
 };
 
+// NOLINTBEGIN(bugprone-sizeof-expression): the sizes of pointers are meant
 /// Whether the two travel alike in a call, and point to things of one size.
 template <typename Ours, typename Theirs>
 constexpr bool is_alike() {
@@ -29,6 +30,8 @@ constexpr bool is_alike() {
     }
     return sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>;
 }
+
+// NOLINTEND(bugprone-sizeof-expression)
 
 template <typename Result, typename... Ours, typename Their, typename... Theirs>
 constexpr bool matches(Symbol<Result(Ours...)> /*ours*/, Their (* /*theirs*/)(Theirs...)) {

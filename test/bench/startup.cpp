@@ -62,11 +62,12 @@ BENCHMARK(cpu_of_16_ranks_cold)->Iterations(5)->Unit(benchmark::kSecond);
 
 /// The time of one 64-byte transfer, which is the next to last figure that fi_pingpong prints.
 double pingpong(const std::string& provider, const char* endpoint) {
-    std::istringstream words(
-        output_of({"env", "FI_PROVIDER_PATH=" BUILD_DIR "/prov/.libs", "FI_PROVIDER=" + provider,
-                   "FABTOPO_CACHE=off", "unshare", "-rn", "sh", "-c",
-                   R"(PATH=$PATH:/sbin; ip link set lo up && "$@")", "sh",
-                   SOURCE_DIR "/test/prov/pingpong.sh", "-e", endpoint, "-S", "64", "-I", "5000"}));
+    const std::string modules = BUILD_DIR "/prov/.libs";
+    const std::string script = SOURCE_DIR "/test/prov/pingpong.sh";
+    std::istringstream words(output_of(
+        {"env", "FI_PROVIDER_PATH=" + modules, "FI_PROVIDER=" + provider, "FABTOPO_CACHE=off",
+         "unshare", "-rn", "sh", "-c", R"(PATH=$PATH:/sbin; ip link set lo up && "$@")", "sh",
+         script, "-e", endpoint, "-S", "64", "-I", "5000"}));
     const std::vector<std::string> all{std::istream_iterator<std::string>(words), {}};
     return std::stod(all.at(all.size() - 2)) / 1e6;
 }
@@ -83,10 +84,10 @@ void pingpong_through_provider(benchmark::State& state, const std::string& core,
         [&] { return pingpong(core + ";ofi_fabtopo", endpoint); });
 }
 BENCHMARK_CAPTURE(pingpong_through_provider, msg, "tcp", "msg")
-    ->Iterations(15)
+    ->Iterations(41)
     ->Unit(benchmark::kSecond);
 BENCHMARK_CAPTURE(pingpong_through_provider, rdm, "tcp;ofi_rxm", "rdm")
-    ->Iterations(15)
+    ->Iterations(41)
     ->Unit(benchmark::kSecond);
 
 }  // namespace

@@ -115,7 +115,7 @@ TEST(NvidiaDriver, ItGivesUuidsMigInstancesAndWhatAContainerMayOpen) {
          {"0000:11:00.0", "0000:22:00.0", "0000:33:00.0", "0000:44:00.0"})
         sys.function(address, h100);
     add_nvidia_gpu(sys, "0000:11:00.0", 2, "GPU-aa", 7);
-    add_nvidia_gpu(sys, "0000:22:00.0", 0, "GPU-\?\?\?\?");
+    add_nvidia_gpu(sys, "0000:22:00.0", 0, R"(GPU-????)");
     add_nvidia_gpu(sys, "0000:33:00.0", 1, "GPU-cc");
     const Machine host = with_drivers();
     EXPECT_EQ(host.accelerators[0].partitions, 7U);

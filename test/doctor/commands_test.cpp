@@ -61,7 +61,7 @@ std::string on_a_terminal(const std::string& snapshot) {
     if (!terminal.is_open() || unlockpt(terminal.get()) != 0) return {};
     const std::string path = ptsname(terminal.get());
     const Descriptor held(open(path.c_str(), O_RDWR | O_NOCTTY));
-    const std::string command = BUILD_DIR "/fabtopo";
+    const std::string command = built_command;
     run_program({"sh", "-c", R"("$0" doctor -i - >"$1")", command, path}, snapshot);
     std::array<char, 4096> block{};
     const ssize_t count = read(terminal.get(), block.data(), block.size());

@@ -49,7 +49,7 @@ inline Outcome run_clean(const Names& variables, const Names& arguments,
                          const std::string& input = "") {
     Names words{"env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "IPATH_NO_BACKTRACE=1"};
     words.insert(words.end(), variables.begin(), variables.end());
-    words.emplace_back(BUILD_DIR "/fabtopo");
+    words.emplace_back(built_command);
     words.insert(words.end(), arguments.begin(), arguments.end());
     return run_program(words, input);
 }

@@ -38,7 +38,7 @@ Outcome run_program(std::vector<std::string> words, const std::string& input) {
 }
 
 Outcome run_fabtopo(std::vector<std::string> arguments, const std::string& input) {
-    arguments.insert(arguments.begin(), BUILD_DIR "/fabtopo");
+    arguments.insert(arguments.begin(), built_command);
     return run_program(std::move(arguments), input);
 }
 

@@ -5,6 +5,8 @@
 
 namespace ft::test {
 
+inline constexpr const char* built_command = BUILD_DIR "/fabtopo";
+
 struct Outcome {
     int status = 0;  ///< The exit status, or 128 plus the signal.
     std::string out{};

@@ -37,7 +37,7 @@ std::string fake_nics(const Machine& machine, Provider provider, const std::stri
 
 /// Makes the programs that the test starts find the fakes: sets FAKE_WORLD, and puts them in front
 /// in LD_LIBRARY_PATH and FI_PROVIDER_PATH.
-void use_fakes(ScopedEnv& environment, const std::string& world);
+void use_fakes(ScopedEnv& scope, const std::string& world);
 
 /// Loads a fake into this process, as a program that links it would: "vendor/libcuda.so.1".
 /// Libraries and libfabric's providers cannot be unloaded, so call it only within in_child().

@@ -1,6 +1,7 @@
 #include "topo/discover/amd_links.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
 
 #include <fmt/core.h>
@@ -41,9 +42,11 @@ Link kfd_link(PciAddress from, PciAddress to, LinkKind kind, const Kfd::Gpu& gpu
     return link;
 }
 
-bool is_held_back(const Interconnect& interconnect, PciAddress gpu) {
-    const auto found = interconnect.fabrics.find(gpu);
-    return found != interconnect.fabrics.end() && found->second.state != FabricState::ready;
+bool is_held_back(const Interconnect& interconnect, PciAddress from, PciAddress to) {
+    return std::ranges::any_of(std::array{from, to}, [&](PciAddress gpu) {
+        const auto found = interconnect.fabrics.find(gpu);
+        return found != interconnect.fabrics.end() && found->second.state != FabricState::ready;
+    });
 }
 
 /// Zero unless it is a UUID.
@@ -57,6 +60,15 @@ std::array<std::uint8_t, 16> parse_ppod(std::string text) {
         bytes[at] = *byte;
     }
     return bytes;
+}
+
+/// A node's links, and whether they name every GPU that it can reach, as a kernel with p2p_links
+/// does.
+std::pair<std::vector<KfdProperties>, bool> links_of(const Kfd& kfd, std::uint32_t node) {
+    auto entries = kfd.links(node, "io_links").value_or(std::vector<KfdProperties>());
+    const auto indirect = kfd.links(node, "p2p_links");
+    if (indirect) entries.insert(entries.end(), indirect->begin(), indirect->end());
+    return {std::move(entries), indirect.has_value()};
 }
 
 }  // namespace
@@ -94,23 +106,16 @@ void add_kfd_links(const Machine& machine, const Kfd& kfd, Interconnect& interco
 
     constexpr std::uint64_t no_peer_dma = 1U << 4U;
     for (const auto& [from, node] : first_node) {
-        std::vector<KfdProperties> entries =
-            kfd.links(node, "io_links").value_or(std::vector<KfdProperties>());
-        // A kernel that has this folder lists in it every further GPU that the node can reach.
-        if (const auto indirect = kfd.links(node, "p2p_links")) {
-            entries.insert(entries.end(), indirect->begin(), indirect->end());
-            for (const auto& [peer, peer_node] : first_node) {
-                if (peer != from) interconnect.peer_access[{from, peer}] = false;
-            }
+        const auto [entries, complete] = links_of(kfd, node);
+        for (const auto& [peer, peer_node] : first_node) {
+            if (complete && peer != from) interconnect.peer_access[{from, peer}] = false;
         }
         for (const KfdProperties& entry : entries) {
             const auto target = gpu_of_node.find(entry["node_to"]);
             if (target == gpu_of_node.end() || target->second == from) continue;
             const PciAddress to = target->second;
             const auto kind = kind_of_kfd_link(entry["type"]);
-            if (kind == LinkKind::ualink &&
-                (is_held_back(interconnect, from) || is_held_back(interconnect, to)))
-                continue;
+            if (kind == LinkKind::ualink && is_held_back(interconnect, from, to)) continue;
             interconnect.peer_access[{from, to}] = (entry["flags"] & no_peer_dma) == 0;
             if (kind && is_one_hop(entry["weight"]))
                 interconnect.links.push_back(kfd_link(from, to, *kind, kfd.gpus().at(node), entry));

@@ -102,8 +102,8 @@ Machine unpack_entry(std::string_view bytes, const std::string& fingerprint) {
     return read_snapshot(body.substr(fingerprint.size() + 1));
 }
 
-Cache::Cache(const std::string& setting, const Log& log, std::chrono::milliseconds patience)
-    : folder_(setting), log_(log), patience_(patience) {
+Cache::Cache(std::string setting, const Log& log, std::chrono::milliseconds patience)
+    : folder_(std::move(setting)), log_(log), patience_(patience) {
     // Unlike TMPDIR and the home folder, /dev/shm is never shared between hosts.
     if (folder_.empty()) folder_ = fmt::format("/dev/shm/fabtopo-{}", geteuid());
     constexpr std::array<std::string_view, 5> off{"off", "0", "no", "none", "false"};

@@ -26,7 +26,7 @@ public:
     };
 
     /// `setting` is the value of FABTOPO_CACHE.
-    Cache(const std::string& setting, const Log& log,
+    Cache(std::string setting, const Log& log,
           std::chrono::milliseconds patience = std::chrono::seconds(15));
 
     [[nodiscard]] bool is_on() const noexcept { return !folder_.empty(); }

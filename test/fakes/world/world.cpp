@@ -115,6 +115,7 @@ char* reserve(std::size_t size) {
     return map_pages(size + 3 * page, PROT_NONE) + page;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): `at` becomes the block, which is written
 char* allocate(Owner owner, Kind kind, int device, std::size_t size, char* at) {
     Block block{owner, kind, device, at != nullptr ? at : reserve(size), size};
     if (kind == Kind::pinned || kind == Kind::locked || kind == Kind::managed ||
