@@ -39,6 +39,14 @@ std::vector<pugi::xml_node> needed_children(pugi::xml_node element, const HwlocF
     return children;
 }
 
+/// hwloc passes over unknown attributes on most elements. On these it fails, and leaks.
+bool is_needed(std::string_view element, std::string_view attribute) {
+    if (element == "info") return attribute == "name" || attribute == "value";
+    if (element == "latency") return attribute == "value";
+    return element != "distances" || attribute == "nbobjs" || attribute == "relative_depth" ||
+           attribute == "latency_base";
+}
+
 /// The built-in parser ends a tag at the first '>', quoted or not, and knows few references.
 void write_text(std::string_view text, std::string& out) {
     constexpr std::string_view special = "<>&\"";
@@ -65,9 +73,9 @@ void write_element(pugi::xml_node element, const HwlocFacts& facts, std::string&
     out.append("<").append(name);
     // hwloc reads the other attributes according to the type, so that must come first.
     const pugi::xml_attribute type = element.attribute("type");
-    if (!type.empty()) write_attribute(type, out);
+    if (!type.empty() && is_needed(name, "type")) write_attribute(type, out);
     for (const pugi::xml_attribute attribute : element.attributes()) {
-        if (attribute != type) write_attribute(attribute, out);
+        if (attribute != type && is_needed(name, attribute.name())) write_attribute(attribute, out);
     }
     const std::vector<pugi::xml_node> children = needed_children(element, facts);
     const bool has_text = name == "indexes" || name == "u64values";
