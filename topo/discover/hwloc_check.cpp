@@ -74,7 +74,10 @@ public:
         if (!root.next_sibling("object").empty())
             throw bad_element(root.next_sibling("object"), "stands beside the machine");
         check_object(root, nullptr);
-        if (nodes_.empty() && !is_v1()) throw bad_element(root, "has no NUMANode");
+        // Version 1 has none on a machine without NUMA, whose nodeset is absent, empty or full.
+        const Bitmap claimed = mask_of(root, "nodeset");
+        if (nodes_.empty() && (!is_v1() || (claimed && hwloc_bitmap_weight(claimed.get()) > 0)))
+            throw bad_element(root, "has no NUMANode");
         for (const pugi::xml_node matrix : topology.children()) {
             if (!std::string_view(matrix.name()).starts_with("distances2")) continue;
             check_matrix(matrix);
@@ -88,6 +91,7 @@ private:
         Family family;
         std::optional<hwloc_obj_type_t> type;
         Bitmap cpus{};
+        Bitmap complete_cpus{};
         Bitmap cpus_of_children{};
         std::size_t children = 0;
     };
@@ -156,7 +160,7 @@ private:
         for (const auto& [key, complete_key, allowed_key, own] :
              {std::tuple("cpuset", "complete_cpuset", "allowed_cpuset", &object.cpus),
               std::tuple("nodeset", "complete_nodeset", "allowed_nodeset", &nodes)}) {
-            const Bitmap complete = mask_of(element, complete_key);
+            Bitmap complete = mask_of(element, complete_key);
             *own = mask_of(element, key);
             static_cast<void>(mask_of(element, allowed_key));
             // Version 1 has no node sets on a machine without NUMA.
@@ -170,6 +174,7 @@ private:
             if (own == &object.cpus && object.family <= Family::cpus)
                 facts_.first_cpu[element] =
                     static_cast<unsigned>(hwloc_bitmap_first(complete.get()));
+            if (own == &object.cpus) object.complete_cpus = std::move(complete);
         }
         if (hwloc_bitmap_weight(object.cpus.get()) < 0)
             throw bad_element(element, "has CPUs without end");
@@ -184,7 +189,7 @@ private:
     static void claim_cpus(pugi::xml_node element, const Object& object, Object& parent) {
         if (!parent.cpus_of_children) parent.cpus_of_children = new_bitmap();
         hwloc_bitmap_s* const taken = parent.cpus_of_children.get();
-        if (hwloc_bitmap_isincluded(object.cpus.get(), parent.cpus.get()) == 0)
+        if (hwloc_bitmap_isincluded(object.cpus.get(), parent.complete_cpus.get()) == 0)
             throw bad_element(element, "has CPUs that its parent lacks");
         if (hwloc_bitmap_intersects(object.cpus.get(), taken) != 0)
             throw bad_element(element, "has CPUs of an object beside it");

@@ -1,6 +1,7 @@
 #include "topo/discover/hwloc_devices.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,7 +31,10 @@ bool has_type(hwloc_obj_t device, unsigned long type) {
 #if HWLOC_API_VERSION >= 0x00030000
     return (device->attr->osdev.types & type) != 0;
 #else
-    return device->attr->osdev.type == type;
+    // hwloc stores the file's number, which C++ may not read as the enum.
+    unsigned number = 0;
+    std::memcpy(&number, &device->attr->osdev.type, sizeof number);
+    return number == type;
 #endif
 }
 
