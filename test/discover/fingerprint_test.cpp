@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+#include <link.h>
 #include <sys/resource.h>
 
 #include <atomic>
@@ -10,6 +12,7 @@
 #include "test/support/infos.hpp"
 #include "test/support/process.hpp"
 #include "topo/base/file.hpp"
+#include "topo/base/settings.hpp"
 #include "topo/discover/live.hpp"
 
 namespace ft::test {
@@ -189,6 +192,26 @@ TEST(CacheOfTheCommand, MapUsesItAndDoctorAndCaptureDoNot) {
         EXPECT_THAT(
             run_fabtopo({subcommand}).err,
             testing::AllOf(HasSubstr("reading the tree"), Not(HasSubstr("from the cache"))));
+}
+
+TEST(CacheOfTheCommand, AnotherCopyOfALibraryGetsItsOwnEntry) {
+    const Scratch folder;
+    const Scratch copies;
+    ScopedEnv variables("FABTOPO_CACHE", folder.path());
+    variables.set("FABTOPO_LOG", "debug");
+    variables.set("LD_LIBRARY_PATH",
+                  fmt::format("{}:{}", copies.path(), environment("LD_LIBRARY_PATH").value_or("")));
+    run_fabtopo({});
+    for (const char* const soname : {"libfabric.so.1", "libhwloc.so.15", "libibverbs.so.1"}) {
+        EXPECT_THAT(run_fabtopo({}).err, HasSubstr("from the cache")) << soname;
+        void* const handle = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
+        ASSERT_NE(handle, nullptr) << soname;
+        link_map* loaded = nullptr;
+        ASSERT_EQ(dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)), 0);
+        fs::copy_file(loaded->l_name, fs::path(copies.path()) / soname);
+        dlclose(handle);
+        EXPECT_THAT(run_fabtopo({}).err, Not(HasSubstr("from the cache"))) << soname;
+    }
 }
 
 TEST(CacheOfTheCommand, AProgramThatStartedLibfabricItselfDoesNotSpeakForOthers) {

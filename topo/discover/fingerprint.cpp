@@ -1,7 +1,7 @@
 #include "topo/discover/fingerprint.hpp"
 
 #include <dirent.h>
-#include <link.h>
+#include <dlfcn.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +12,9 @@
 #include <string_view>
 
 #include <fmt/format.h>
+#include <hwloc.h>
+#include <infiniband/verbs.h>
+#include <rdma/fi_errno.h>
 
 #include "config.h"
 #include "topo/base/file.hpp"
@@ -92,25 +95,11 @@ bool affects_discovery(std::string_view assignment) {
     return std::ranges::any_of(read_by_them, leads) && std::ranges::none_of(harmless, leads);
 }
 
-/// Those that are loaded from the start, so that the answer does not depend on when it is asked.
-std::vector<std::string> discovery_libraries() {
-    std::array<const char*, 3> found{};
-    dl_iterate_phdr(
-        [](dl_phdr_info* info, std::size_t /*size*/, void* result) {
-            constexpr std::array<std::string_view, 3> wanted{"/libfabric.so", "/libhwloc.so",
-                                                             "/libibverbs.so"};
-            for (std::size_t at = 0; at < wanted.size(); ++at) {
-                if (std::string_view(info->dlpi_name).find(wanted[at]) != std::string_view::npos)
-                    static_cast<const char**>(result)[at] = info->dlpi_name;
-            }
-            return 0;
-        },
-        found.data());
-    std::vector<std::string> paths;
-    for (const char* const path : found) {
-        if (path != nullptr) paths.emplace_back(path);
-    }
-    return paths;
+/// The path of the library that holds this function.
+template <typename Signature>
+std::string library_of(Signature* function) {
+    Dl_info place{};
+    return dladdr(reinterpret_cast<void*>(function), &place) != 0 ? place.dli_fname : "";
 }
 
 /// As this process's network namespace has them, whose sysfs may be another's.
@@ -170,11 +159,13 @@ std::string process_fingerprint(const std::optional<std::vector<FabricDevice>>& 
         print.add(std::to_string(variable.size()), variable);
     if (const auto file = environment("HWLOC_XMLFILE")) print.add_file(*file);
 
-    const std::vector<std::string> libraries = discovery_libraries();
-    for (const std::string& library : libraries) print.add_file(library);
+    // Functions that tracers have no reason to replace.
+    const std::string libfabric = library_of(fi_strerror);
+    print.add_file(libfabric);
+    print.add_file(library_of(hwloc_get_api_version));
+    print.add_file(library_of(ibv_port_state_str));
     std::vector<std::string> folders = split(environment("FI_PROVIDER_PATH").value_or(""), ':');
-    if (!libraries.empty())
-        folders.push_back(libraries[0].substr(0, libraries[0].rfind('/')) + "/libfabric");
+    folders.push_back(libfabric.substr(0, libfabric.rfind('/')) + "/libfabric");
     for (const std::string& folder : folders) print.add_file(folder);
     if (offered) add_offers(print, *offered);
     return std::move(print).text();
