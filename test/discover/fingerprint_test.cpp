@@ -200,7 +200,7 @@ TEST(CacheOfTheCommand, AnotherCopyOfALibraryGetsItsOwnEntry) {
     ScopedEnv variables("FABTOPO_CACHE", folder.path());
     variables.set("FABTOPO_LOG", "debug");
     variables.set("LD_LIBRARY_PATH",
-                  fmt::format("{}:{}", copies.path(), environment("LD_LIBRARY_PATH").value_or("")));
+                  copies.path().string() + ":" + environment("LD_LIBRARY_PATH").value_or(""));
     run_fabtopo({});
     for (const char* const soname : {"libfabric.so.1", "libhwloc.so.15", "libibverbs.so.1"}) {
         EXPECT_THAT(run_fabtopo({}).err, HasSubstr("from the cache")) << soname;
@@ -208,7 +208,7 @@ TEST(CacheOfTheCommand, AnotherCopyOfALibraryGetsItsOwnEntry) {
         ASSERT_NE(handle, nullptr) << soname;
         link_map* loaded = nullptr;
         ASSERT_EQ(dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)), 0);
-        fs::copy_file(loaded->l_name, fs::path(copies.path()) / soname);
+        fs::copy_file(loaded->l_name, copies.path() / soname);
         dlclose(handle);
         EXPECT_THAT(run_fabtopo({}).err, Not(HasSubstr("from the cache"))) << soname;
     }
