@@ -50,15 +50,16 @@ clean-local:
 
 # Everything but the C functions. The library, the command and the tests each link it.
 noinst_LTLIBRARIES = libcore.la
-libcore_la_LIBADD = $(HWLOC_LIBS) $(LIBFABRIC_LIBS) $(IBVERBS_LIBS) $(PUGIXML_LIBS) $(FMT_LIBS)
+# Not in libcore_la_LIBADD, from which Libtool would drop the run paths of --with-NAME=PATH.
+CORE_LIBS = libcore.la $(HWLOC_LIBS) $(LIBFABRIC_LIBS) $(IBVERBS_LIBS) $(PUGIXML_LIBS) $(FMT_LIBS)
 
 lib_LTLIBRARIES = libfabtopo.la
-libfabtopo_la_LIBADD = libcore.la
+libfabtopo_la_LIBADD = $(CORE_LIBS)
 libfabtopo_la_LDFLAGS = -version-info 1:0:0 -no-undefined -Wl,--version-script=$(srcdir)/api/libfabtopo.map
 EXTRA_libfabtopo_la_DEPENDENCIES = api/libfabtopo.map
 
 fabtopo_SOURCES =
-fabtopo_LDADD = libcore.la
+fabtopo_LDADD = $(CORE_LIBS)
 
 if UNITY
 nodist_libcore_la_SOURCES = $(CORE_UNITS)

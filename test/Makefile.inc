@@ -5,7 +5,7 @@ EXTRA_DIST += test/abi/check test/abi/libfabtopo.abi \
 
 installcheck-local:
 	CC='$(CC)' CXX='$(CXX)' $(SHELL) $(srcdir)/test/installed.sh '$(bindir)' '$(libdir)' '$(srcdir)' \
-		'$(fiproviderdir)'
+		'$(fiproviderdir)' $(HWLOC_LIBS) $(LIBFABRIC_LIBS) $(LIBFABRIC_CFLAGS)
 
 if HAVE_TESTS
 check_PROGRAMS += test/unit_test test/scripted_test test/api_test
@@ -15,6 +15,9 @@ TESTS += test/unit_test test/scripted_test test/api_test
 AM_TESTS_ENVIRONMENT = export IPATH_NO_BACKTRACE=1 FABTOPO_CACHE=off;
 # Up to GCC 13, the leak check misreads the size of a loaded library's thread-local block, and crashes.
 AM_TESTS_ENVIRONMENT += export ASAN_OPTIONS="intercept_tls_get_addr=0:$$ASAN_OPTIONS";
+# Stock programs, such as fi_info, must load the libraries that --with-NAME=PATH chose.
+AM_TESTS_ENVIRONMENT += $(patsubst -L%,export LD_LIBRARY_PATH="%$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}";,\
+	$(filter -L%,$(HWLOC_LIBS) $(LIBFABRIC_LIBS)))
 
 TEST_OPTIMISATION = -O0 -g1
 # Optimising GoogleTest's templates takes far longer than running them, and -O0 must come last.
@@ -32,7 +35,7 @@ SUPPORT_FILES = \
 	test/support/runtimes.cpp test/support/runtimes.hpp \
 	test/support/scratch.cpp test/support/scratch.hpp \
 	test/support/sys_tree.cpp test/support/sys_tree.hpp
-TEST_LIBS = test/libsupport.la libcore.la $(GTEST_LIBS) -lrapidcheck
+TEST_LIBS = test/libsupport.la $(CORE_LIBS) $(GTEST_LIBS) -lrapidcheck
 
 include test/bench/Makefile.inc
 include test/fakes/Makefile.inc

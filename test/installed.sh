@@ -1,14 +1,28 @@
 #!/bin/sh
 # Uses an installed fabtopo as a user would, from a folder of its own. `make installcheck` runs it.
-# usage: installed.sh BINDIR LIBDIR SOURCE PROVIDERDIR
+# usage: installed.sh BINDIR LIBDIR SOURCE PROVIDERDIR [FLAG-OF-A-DEPENDENCY...]
 set -eu
 bindir=$1 libdir=$2 source=$(cd "$3" && pwd) providerdir=$4
+shift 4
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export PKG_CONFIG_PATH="$libdir/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
 export LD_LIBRARY_PATH="$libdir${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 flags=$(pkg-config --cflags --libs fabtopo)
+
+chosen=
+for flag; do
+    case $flag in
+    -I*) export C_INCLUDE_PATH="${flag#-I}" ;; # libfabric 2's own headers fail -pedantic
+    -Wl,-rpath,*)                              # what --with-NAME=PATH chose is what gets loaded
+        chosen=$chosen${flag#-Wl,-rpath,}:
+        for file in "$bindir/fabtopo" "$libdir/libfabtopo.so.1" "$providerdir/libfabtopo-fi.so"; do
+            ldd "$file" | grep -qF "=> ${flag#-Wl,-rpath,}/"
+        done
+        ;;
+    esac
+done
 
 "$bindir/fabtopo" --sample mixed | diff "$source/test/golden/map-mixed.txt" -
 
@@ -30,7 +44,8 @@ ${CC:-cc} -std=c99 -pedantic -Wall -Werror "$source/examples/stripe.c" $flags \
 FABTOPO_INCLUDE=lo timeout -s KILL 120 ./stripe 1 | grep -q 'target: all 1048576 bytes'
 
 if command -v fi_info >/dev/null; then
-    FI_PROVIDER_PATH=$providerdir fi_info -l | grep -c 'ofi_.*fabtopo:' | grep -qx 2
+    LD_LIBRARY_PATH=$chosen$LD_LIBRARY_PATH FI_PROVIDER_PATH=$providerdir fi_info -l |
+        grep -c 'ofi_.*fabtopo:' | grep -qx 2
 else
     echo "SKIP: loading the provider and the hook, since there is no fi_info"
 fi

@@ -25,7 +25,7 @@ if HAVE_MPI
 bin_PROGRAMS += fabtopo-mpi
 fabtopo_mpi_SOURCES = tools/mpi/main.cpp
 fabtopo_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(patsubst -I%,-isystem%,$(MPI_CFLAGS))
-fabtopo_mpi_LDADD = libfabtopo.la libcore.la $(MPI_LIBS)
+fabtopo_mpi_LDADD = libfabtopo.la $(CORE_LIBS) $(MPI_LIBS)
 endif
 
 EXTRA_DIST += test/cluster/format-1.jsonl test/cluster/format-1.txt
