@@ -44,9 +44,7 @@ API_TEST_UNITS =
 		$(foreach file,$(filter %.cpp,$($(*F)_FILES)),$(filter $(@D)/$(notdir $(file)),$(file))) >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 .PRECIOUS: %.unity.cpp
-
-clean-local:
-	find . -name '*.unity.cpp' -delete
+CLEANFILES += */*.unity.cpp */*/*.unity.cpp */*/*/*.unity.cpp
 
 # Everything but the C functions. The library, the command and the tests each link it.
 noinst_LTLIBRARIES = libcore.la
