@@ -35,12 +35,17 @@ constexpr std::array table = std::to_array<SettingInfo>({
     {Setting::dmabuf, "FABTOPO_DMABUF", "text",
      "Whether registration exports device memory as a dma-buf: auto, always or never. Default: "
      "auto."},
+    {Setting::vmm, "FABTOPO_VMM", "text",
+     "on lets a program under the provider or the hook move CUDA's VMM memory over efa, and closes "
+     "efa's path through shared memory. Default: off."},
     {Setting::cache, "FABTOPO_CACHE", "folder",
      "The folder of the start-up cache, or 'off'. Default: /dev/shm/fabtopo-UID."},
     {Setting::host_gbps, "FABTOPO_HOST_GBPS", "number",
      "Gb/s of rails to give each NUMA node's host memory. Default: what its root ports can feed."},
     {Setting::host_id, "FABTOPO_HOST_ID", "text",
      "This host's identity in a cluster. Default: the kernel's boot id."},
+    {Setting::helper, "FABTOPO_HELPER", "text",
+     "off forbids starting a process, so that discovery runs in the calling one. Default: on."},
     {Setting::timeout, "FABTOPO_TIMEOUT", "number",
      "The seconds that the helper process may take to discover the machine. Default: 60."},
     {Setting::log, "FABTOPO_LOG", "level", "off, warn, info or debug. Default: off."},

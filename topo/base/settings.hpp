@@ -17,9 +17,11 @@ enum class Setting {
     accelerator,
     chosen,
     dmabuf,
+    vmm,
     cache,
     host_gbps,
     host_id,
+    helper,
     timeout,
     log
 };
