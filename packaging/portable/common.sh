@@ -11,10 +11,18 @@ cannot_be_had() {
     exit 77
 }
 
+# lock FOLDER: waits while another script makes it, and keeps others waiting until this shell ends.
+lock() {
+    mkdir -p "${1%/*}"
+    exec 9>"$1.lock"
+    flock 9
+}
+
 # conda_environment FOLDER PACKAGE...: makes it unless it has just these. Gives 77 if it cannot.
 conda_environment() (
     folder=$1
     shift
+    lock "$folder"
     [[ ! -f $folder/packages || $(<"$folder/packages") != "$*" ]] || exit 0
     command -v micromamba >/dev/null || cannot_be_had "micromamba, which gets conda-forge's packages,"
     rm -rf "$folder"
@@ -23,10 +31,22 @@ conda_environment() (
     echo "$*" >"$folder/packages"
 )
 
-# conda_licences ENVIRONMENT PACKAGE: the folder of its notices, which stay in the package cache.
-conda_licences() {
-    "$1/bin/python" -c 'import json, sys; print(json.load(sys.stdin)["link"]["source"] + "/info/licenses")' \
-        <"$(echo "$1/conda-meta/$2"-[0-9]*.json)"
+# get_toolchain FOLDER: the compiler for glibc 2.28, and the tools that make the wheel. libfabric
+# keeps its old symbols, so what links with 1.15 loads with every later one.
+get_toolchain() {
+    conda_environment "$1" "gxx_impl_$conda_platform=14" "sysroot_$conda_platform=2.28" \
+        libfabric=1.15 'rdma-core>=53' nlohmann_json cli11 patchelf \
+        python=3.13 'cython>=3.1' 'setuptools>=77' pip wheel auditwheel
+}
+
+# conda_version ENVIRONMENT PACKAGE
+conda_version() { basename "$1/conda-meta/$2"-[0-9]*.json | cut -c "$((${#2} + 2))-" | cut -d- -f1; }
+
+# conda_notice ENVIRONMENT PACKAGE: prints its licences, which stay in the package cache.
+conda_notice() {
+    local cached
+    cached=$(sed -n 's/^ *"source": "\(.*\)",\?$/\1/p' "$1/conda-meta/$2"-[0-9]*.json)
+    find "$cached/info/licenses" -type f -exec cat {} +
 }
 
 # make_relocatable TOOLCHAIN RUN_PATH FILE...: strips them, and replaces the compiler's run path.
