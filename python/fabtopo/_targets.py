@@ -13,9 +13,8 @@ if TYPE_CHECKING:
 #: The runtime behind each name of a device type, ours and torch's.
 RUNTIMES = {"cuda": "cuda", "hip": "hip", "hsa": "hsa", "ze": "ze", "xpu": "ze", "neuron": "neuron"}
 
-# DLPack's device types. A stream of -1 asks the producer not to synchronise.
+# DLPack's device types.
 _DLPACK_NAMES = {2: "cuda", 10: "hip", 14: "xpu"}
-_DLPACK_WITH_STREAMS = (2, 10, 13)
 
 
 def _is_instance(value: object, module: str, class_name: str) -> bool:
@@ -104,8 +103,8 @@ class Array:
         device_type, ordinal = array.__dlpack_device__()
         if device_type in _DLPACK_NAMES:
             self.device = f"{_DLPACK_NAMES[device_type]}:{ordinal}"
-        stream = {"stream": -1} if device_type in _DLPACK_WITH_STREAMS else {}
-        self._owner = array.__dlpack__(**stream)
+        # DLPack's stream -1 means "do not synchronise", but JAX hands it to the driver as a stream.
+        self._owner = array.__dlpack__()
         self.address = _native.dlpack_address(self._owner)
 
     def _read_buffer(self, array: object) -> None:

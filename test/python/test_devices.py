@@ -26,6 +26,17 @@ def allocate(ordinal, function="cuMemAlloc_v2"):
 def cuda_array(address):
     return types.SimpleNamespace(__cuda_array_interface__={"data": (address, False)})
 
+class JaxArray:
+    """As JAX's array of bfloat16 on a GPU: it has only DLPack, and waits on any stream number."""
+    def __init__(self, device_type, address):
+        self.device_type, self.tensor = device_type, (ctypes.c_void_p * 8)(address)
+    def __dlpack_device__(self):
+        return self.device_type, 0
+    def __dlpack__(self, *, stream=None):
+        assert stream is None, f"the driver has no stream {stream}"
+        ctypes.pythonapi.PyCapsule_New.restype = ctypes.py_object
+        return ctypes.pythonapi.PyCapsule_New(self.tensor, b"dltensor", None)
+
 def show(target):
     memory = topology.lookup(target)
     print(memory.kind, memory.accelerator and memory.accelerator.pci, memory.rails[0].name)
@@ -48,15 +59,15 @@ def test_the_cuda_array_interface(run):
     assert run("show(cuda_array(allocate(1, 'cuMemHostAlloc')))").startswith("pinned None")
 
 
+def test_dlpack_on_cuda_names_no_stream(run):
+    assert run("show(JaxArray(2, allocate(0)))") == "device 0000:14:00.0 mlx5_1"
+
+
 def test_dlpack_on_hip(run):
     program = """
 hip, pointer = ctypes.CDLL("libamdhip64.so.6"), ctypes.c_void_p()
 assert hip.hipSetDevice(1) == hip.hipMalloc(ctypes.byref(pointer), ctypes.c_size_t(4096)) == 0
-tensor, name = (ctypes.c_void_p * 8)(pointer), b"dltensor"
-ctypes.pythonapi.PyCapsule_New.restype = ctypes.py_object
-show(types.SimpleNamespace(
-    __dlpack_device__=lambda: (10, 0),
-    __dlpack__=lambda stream: stream == -1 and ctypes.pythonapi.PyCapsule_New(tensor, name, None)))
+show(JaxArray(10, pointer.value))
 """
     assert run(program) == "device 0000:94:00.0 mlx5_2"
 
