@@ -7,6 +7,7 @@
 
 #include <gmock/gmock.h>
 
+#include "config.h"
 #include "test/support/scratch.hpp"
 #include "topo/load/helper.hpp"
 
@@ -44,8 +45,13 @@ TEST(HelperProcess, OneThatHangsIsKilledAtTheLimit) {
               "the helper process did not finish within 0.05 s");
 }
 
-TEST(HelperProcess, OneOfAnotherVersionSaysToRestart) {
-    const std::string question = helper::pack_fields({"0.0.1 protocol 0", "0", ""});
+TEST(HelperProcess, AQuestionNamesNoReleaseSoTheHelperOfAnotherOneAnswers) {
+    EXPECT_THAT(helper::pack_question({helper::Topic::libfabric_version}),
+                testing::Not(HasSubstr(PACKAGE_VERSION)));
+}
+
+TEST(HelperProcess, OneOfAnotherProtocolSaysToRestart) {
+    const std::string question = helper::pack_fields({"protocol 0", "0", ""});
     EXPECT_THAT(error_of([&] { helper::unpack_question(question); }),
                 HasSubstr("restart the program"));
 }

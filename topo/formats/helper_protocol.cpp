@@ -1,6 +1,5 @@
 #include "topo/formats/helper_protocol.hpp"
 
-#include "config.h"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 
@@ -8,7 +7,8 @@ namespace ft::helper {
 namespace {
 
 /// A program may outlive the installation that it started with, and then meet a newer helper.
-constexpr std::string_view protocol_version = PACKAGE_VERSION " protocol 2";
+/// The number rises when a topic or its fields change. A Machine's bytes name their own layout.
+constexpr std::string_view protocol_version = "protocol 3";
 
 Error garbled_message() { return {EPROTO, "a message to or from the helper process is garbled"}; }
 
@@ -49,8 +49,8 @@ std::string pack_question(const Question& question) {
 Question unpack_question(std::string_view bytes) {
     if (const auto version = take_field(bytes); version != protocol_version) {
         throw Error(EPROTO,
-                    "the program uses fabtopo {}, but the installed helper is of {}; restart the "
-                    "program",
+                    "the program's fabtopo speaks {}, but the installed helper speaks {}; restart "
+                    "the program",
                     version.value_or(""), protocol_version);
     }
     const auto topic = parse_integer<unsigned>(take_field(bytes).value_or(""));
