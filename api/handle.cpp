@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/status.hpp"
+#include "topo/base/fork.hpp"
 
 namespace {
 
@@ -122,6 +123,7 @@ const fabtopo_rails& fabtopo::backups_of(const ft::RailOwner& owner) const {
         owner.accelerator ? *owner.accelerator : accelerators.size() + *owner.numa_index;
     BackupList& list = backups_[index];
     if (list.ready.load(std::memory_order_acquire)) return list.rails;
+    const ft::ForkDelay delay;
     const std::lock_guard lock(mutex_);
     if (list.ready) return list.rails;
     std::array<ft::Backup, ft::max_backups> best;
@@ -166,6 +168,7 @@ const fabtopo::ScopedRails& fabtopo::rails_of(const ft::RailOwner& owner) const 
         if (owner.accelerator) return accelerator_rails[*owner.accelerator];
         return owner.numa_index ? numa_rails[*owner.numa_index] : all_rails;
     }
+    const ft::ForkDelay delay;
     const std::lock_guard lock(mutex_);
     if (const auto known = combined_rails_.find(owner); known != combined_rails_.end())
         return known->second;

@@ -50,7 +50,10 @@ int fabtopo_open(const fabtopo_options* options, fabtopo** topology) {
     });
 }
 
-void fabtopo_close(fabtopo* topology) { delete topology; }
+void fabtopo_close(fabtopo* topology) {
+    const ft::NoCancellation no_cancellation;
+    delete topology;
+}
 
 int fabtopo_is_current(const fabtopo* topology, int* current) {
     if (const int status = ft::begin_call(__func__, current, topology)) return status;

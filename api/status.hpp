@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <rdma/fi_errno.h>
 
+#include "topo/base/cancellation.hpp"
 #include "topo/base/error.hpp"
 
 namespace ft {
@@ -26,9 +27,10 @@ int fail(int code, fmt::format_string<Args...> format, Args&&... args) noexcept 
     return -code;
 }
 
-/// Runs `work`, and turns whatever it throws into a code.
+/// Runs `work`, and turns whatever it throws into a code. The thread is not cancelled meanwhile.
 template <typename Work>
 int guarded(Work&& work) noexcept {
+    const NoCancellation no_cancellation;
     try {
         std::forward<Work>(work)();
         return 0;

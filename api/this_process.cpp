@@ -18,6 +18,16 @@ void hand_out(const fabtopo* topology, const ft::Slice& slice,
     if (partition != nullptr) *partition = static_cast<int>(slice.partition);
 }
 
+std::array<fabtopo_setting, ft::setting_count> publish_settings() {
+    std::array<fabtopo_setting, ft::setting_count> all{};
+    std::ranges::transform(ft::all_settings(), all.begin(), [](const ft::SettingInfo& setting) {
+        return fabtopo_setting{setting.name, setting.type, setting.help};
+    });
+    return all;
+}
+
+const auto published_settings = publish_settings();
+
 }  // namespace
 
 int fabtopo_visible_count(const fabtopo* topology, fabtopo_runtime runtime, size_t* count) {
@@ -76,12 +86,5 @@ int fabtopo_sort_infos(const fabtopo* topology, const fabtopo_rails* rails, unsi
 }
 
 const fabtopo_setting* fabtopo_setting_at(size_t index) {
-    static const auto settings = [] {
-        std::array<fabtopo_setting, ft::setting_count> all{};
-        std::ranges::transform(ft::all_settings(), all.begin(), [](const ft::SettingInfo& setting) {
-            return fabtopo_setting{setting.name, setting.type, setting.help};
-        });
-        return all;
-    }();
-    return index < settings.size() ? &settings[index] : nullptr;
+    return index < published_settings.size() ? &published_settings[index] : nullptr;
 }

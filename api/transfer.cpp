@@ -57,4 +57,7 @@ int fabtopo_watch_read(fabtopo_watch* watch, unsigned char* up, size_t count) {
     });
 }
 
-void fabtopo_watch_close(fabtopo_watch* watch) { delete watch; }
+void fabtopo_watch_close(fabtopo_watch* watch) {
+    const ft::NoCancellation no_cancellation;
+    delete watch;
+}

@@ -9,10 +9,11 @@ LAYER_FILES = \
 	prov/patch.hpp \
 	prov/provider_abi.hpp \
 	prov/registration.cpp prov/registration.hpp
+prov_liblayer_la_SOURCES = topo/base/fork.cpp topo/base/write_signals.cpp
 if UNITY
 nodist_prov_liblayer_la_SOURCES = prov/LAYER.unity.cpp
 else
-prov_liblayer_la_SOURCES = $(LAYER_FILES)
+prov_liblayer_la_SOURCES += $(LAYER_FILES)
 endif
 
 # libfabric loads the files whose names end in fi.so. It unloads them at exit, while objects may

@@ -24,6 +24,9 @@ Function* newest_version(Function* function, const char* name) noexcept {
     return found != nullptr ? reinterpret_cast<Function*>(found) : function;
 }
 
+auto* const newest_getinfo = newest_version(fi_getinfo, "fi_getinfo");
+auto* const newest_dupinfo = newest_version(fi_dupinfo, "fi_dupinfo");
+
 /// Removes the text up to the first of `delimiters`, and returns it.
 std::string_view take_name(std::string_view& text, std::string_view delimiters) noexcept {
     const std::string_view name = text.substr(0, text.find_first_of(delimiters));
@@ -39,17 +42,15 @@ bool is_our_name(std::string_view name) noexcept {
 }  // namespace
 
 int core_getinfo(const Query& query, const fi_info* hints, Infos& list) {
-    static auto* const getinfo = newest_version(fi_getinfo, "fi_getinfo");
     fi_info* found = nullptr;
-    const int status = getinfo(query.version, query.node, query.service,
-                               query.flags | getinfo_unfiltered, hints, &found);
+    const int status = newest_getinfo(query.version, query.node, query.service,
+                                      query.flags | getinfo_unfiltered, hints, &found);
     list.reset(status == 0 ? found : nullptr);
     return status;
 }
 
 Infos for_core(const fi_info& info) {
-    static auto* const dupinfo = newest_version(fi_dupinfo, "fi_dupinfo");
-    Infos copy(dupinfo(&info));
+    Infos copy(newest_dupinfo(&info));
     if (!copy) throw std::bad_alloc();
     if (!names_us(stack_of(info))) return copy;
 

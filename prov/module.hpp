@@ -8,6 +8,7 @@
 #include <rdma/fi_errno.h>
 
 #include "prov/provider_abi.hpp"
+#include "topo/base/cancellation.hpp"
 
 /// The provider and the hook are two modules, since libfabric takes one from each file. Each links
 /// its own copy of this folder's code.
@@ -25,9 +26,11 @@ fi_provider& self() noexcept;
 fi_provider describe_module(const char* name, decltype(fi_provider::getinfo) getinfo,
                             decltype(fi_provider::fabric) fabric) noexcept;
 
-/// Keeps exceptions from libfabric's frames. Only allocations throw here.
+/// Keeps exceptions from libfabric's frames, and the thread from being cancelled. Only allocations
+/// throw here.
 template <typename Work>
 int guarded(const Work& work) noexcept {
+    const NoCancellation no_cancellation;
     try {
         return work();
     } catch (const std::exception& error) {

@@ -13,6 +13,9 @@
 
 #include <rdma/fabric.h>
 
+#include "topo/base/cancellation.hpp"
+#include "topo/base/fork.hpp"
+
 /// Taking over some calls of an object that stays the core's. It cannot be wrapped: cores turn a
 /// fid back into their own struct by its address.
 namespace ft::prov {
@@ -50,8 +53,10 @@ public:
     static State& add(fid& object, State state) {
         const auto patch = std::make_shared<Patch>(std::move(state), object.ops);
         patch->fid_ops.replace(&fi_ops::close, close);
-        const std::unique_lock lock(registry().mutex);
-        registry().patches.insert_or_assign(&object, patch);
+        const ForkDelay delay;
+        const std::unique_lock lock(mutex);
+        if (patches == nullptr) patches = new Registry;
+        patches->insert_or_assign(&object, patch);
         object.ops = patch->fid_ops.copy();
         return patch->state;
     }
@@ -74,34 +79,32 @@ private:
         std::atomic<bool> closing = false;
     };
 
-    struct Registry {
-        std::shared_mutex mutex;
-        std::unordered_map<const fid*, std::shared_ptr<Patch>> patches;
-    };
+    using Registry = std::unordered_map<const fid*, std::shared_ptr<Patch>>;
 
     /// Never destroyed, since programs close objects from their own destructors.
-    static Registry& registry() {
-        static auto* const only = new Registry;
-        return *only;
-    }
+    static inline Registry* patches = nullptr;
+    static inline std::shared_mutex mutex;
 
     static std::shared_ptr<Patch> find(const fid& object) {
-        const std::shared_lock lock(registry().mutex);
-        const auto found = registry().patches.find(&object);
-        return found != registry().patches.end() ? found->second : nullptr;
+        const ForkDelay delay;
+        const std::shared_lock lock(mutex);
+        if (patches == nullptr) return nullptr;
+        const auto found = patches->find(&object);
+        return found != patches->end() ? found->second : nullptr;
     }
 
     static int close(fid* object) {
+        const NoCancellation no_cancellation;
         const auto patch = find(*object);
         patch->closing = true;
         if (const int status = patch->fid_ops.core().close(object)) {
             patch->closing = false;
             return status;
         }
-        const std::unique_lock lock(registry().mutex);
-        const auto found = registry().patches.find(object);
-        if (found != registry().patches.end() && found->second == patch)
-            registry().patches.erase(found);
+        const ForkDelay delay;
+        const std::unique_lock lock(mutex);
+        const auto found = patches->find(object);
+        if (found != patches->end() && found->second == patch) patches->erase(found);
         return 0;
     }
 };

@@ -39,6 +39,7 @@ include test/fakes/Makefile.inc
 include test/formats/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/hmem/Makefile.inc
+include test/caller/Makefile.inc
 include test/load/Makefile.inc
 include test/model/Makefile.inc
 include test/plan/Makefile.inc

@@ -14,6 +14,7 @@
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
+#include "topo/load/helper.hpp"
 
 namespace ft::tools {
 namespace {
@@ -203,6 +204,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     ft::tools::exit_when_out_of_memory();
+    ft::helper::allow_loading_libfabric();
     try {
         return ft::tools::run(argc, argv);
     } catch (const std::exception& error) {

@@ -9,6 +9,9 @@
  * that the library points to may gain members at the end, so never allocate one or step through an
  * array of them. Enums may gain values.
  *
+ * No function is a cancellation point, nor is a callback while it runs. A child that is forked at
+ * any moment can open a topology; fabtopo(3) has the details.
+ *
  * Bandwidths are in bits per second, in one direction, and 0 where unknown.
  */
 #ifndef FABTOPO_FABTOPO_H

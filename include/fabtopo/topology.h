@@ -79,7 +79,9 @@ struct fabtopo_options {
 /*
  * Finds the machine and plans its rails. `options` may be NULL. It starts neither libfabric nor a
  * compute runtime in this process: what the cache lacks, and hwloc XML, is read by a short-lived
- * helper process, whose end sends SIGCHLD. A machine without accelerators or NICs is no error.
+ * helper process, whose end sends SIGCHLD. Where none can start, or under FABTOPO_HELPER=off, this
+ * process does that work, with a warning, and asks libfabric only if the program has loaded it. A
+ * machine without accelerators or NICs is no error.
  *   -FI_EINVAL     a bad option, variable or file
  *   -FI_ENOSYS     an option that this version of the library lacks
  *   -FI_ETIMEDOUT  the helper took longer than FABTOPO_TIMEOUT

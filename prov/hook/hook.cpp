@@ -21,12 +21,11 @@ int hook_fabric(fi_fabric_attr* attr, fid_fabric** fabric, void* /*hooked_provid
     });
 }
 
+fi_provider hook = describe_module("ofi_hook_fabtopo", nullptr, hook_fabric);
+
 }  // namespace
 
-fi_provider& self() noexcept {
-    static fi_provider hook = describe_module("ofi_hook_fabtopo", nullptr, hook_fabric);
-    return hook;
-}
+fi_provider& self() noexcept { return hook; }
 
 }  // namespace ft::prov
 

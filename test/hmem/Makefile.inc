@@ -4,7 +4,6 @@ TESTS += test/hmem_test
 HMEM_TEST_FILES = \
 	test/hmem/engine_test.cpp \
 	test/hmem/export_test.cpp \
-	test/hmem/fork_test.cpp \
 	test/hmem/lifetime_test.cpp \
 	test/hmem/lookup_test.cpp \
 	test/hmem/ordinals_test.cpp \

@@ -17,6 +17,8 @@
 #include <fstream>
 #include <iostream>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include <fabtopo/fabtopo.hpp>
 
@@ -54,16 +56,61 @@ void print_state() {
 }
 
 /// As a sandbox may.
-void forbid_programs() {
-    std::array<sock_filter, 4> rules{
-        {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execve, 0, 1),
-         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
-    const sock_fprog program{rules.size(), rules.data()};
+void forbid(const std::vector<unsigned>& calls, unsigned penalty) {
+    std::vector<sock_filter> rules{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+    for (const unsigned call : calls) {
+        rules.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
+        rules.push_back(BPF_STMT(BPF_RET | BPF_K, penalty));
+    }
+    rules.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+    const sock_fprog program{static_cast<unsigned short>(rules.size()), rules.data()};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
         std::exit(77);
+}
+
+void die_on_clone() {
+    constexpr unsigned clone3 = 435;  // older headers lack it
+    forbid({SYS_clone, clone3}, SECCOMP_RET_KILL_PROCESS);
+#ifdef SYS_fork
+    forbid({SYS_fork, SYS_vfork}, SECCOMP_RET_KILL_PROCESS);
+#endif
+}
+
+/// A sanitizer's check for leaks would clone.
+void exit_at_once() {
+    std::cout.flush();
+    _exit(0);
+}
+
+void break_standard_error() {
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0 || dup2(ends[1], STDERR_FILENO) < 0) std::exit(2);
+    for (const int end : ends) close(end);
+    static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
+}
+
+/// The first fork comes during the thread's first open.
+void fork_during_opens() {
+    const auto opens = [] {
+        fabtopo* topology = nullptr;
+        const int status = fabtopo_open(nullptr, &topology);
+        fabtopo_close(topology);
+        return status == 0;
+    };
+    const std::jthread other([&](const std::stop_token& stop) {
+        while (!stop.stop_requested()) opens();
+    });
+    int status = 0;
+    for (int round = 0; round < 150 && status == 0; ++round) {
+        const pid_t child = fork();
+        if (child == 0) {
+            alarm(20);
+            _exit(opens() ? 0 : 1);
+        }
+        waitpid(child, &status, 0);
+    }
+    std::cout << "the children ended with " << status << '\n';
 }
 
 void reap_children(int /*signal*/) {
@@ -84,7 +131,11 @@ void take_step(char* word) {
     const std::string step = word;
     if (step == "open") return open_topology();
     if (step == "state") return print_state();
-    if (step == "forbid-programs") return forbid_programs();
+    if (step == "forbid-programs") return forbid({SYS_execve}, SECCOMP_RET_ERRNO | EPERM);
+    if (step == "die-on-clone") return die_on_clone();
+    if (step == "exit") return exit_at_once();
+    if (step == "break-errors") return break_standard_error();
+    if (step == "fork-during-opens") return fork_during_opens();
     if (step == "getinfo") return print_first_provider();
     if (step == "ignore-children") return static_cast<void>(std::signal(SIGCHLD, SIG_IGN));
     if (step == "reap-children") return static_cast<void>(std::signal(SIGCHLD, reap_children));

@@ -1,4 +1,5 @@
 // What opening the live machine does to the program that calls the library.
+#include <csignal>
 #include <filesystem>
 
 #include <gmock/gmock.h>
@@ -9,6 +10,7 @@
 #include "topo/base/file.hpp"
 #include "topo/base/libfabric.hpp"
 #include "topo/base/settings.hpp"
+#include "topo/base/text.hpp"
 
 namespace ft::test {
 namespace {
@@ -77,8 +79,79 @@ TEST(Caller, WhereNoProgramMayBeStartedTheCodeRunsInTheCallerWithAWarning) {
     const Outcome outcome =
         run_caller({"FABTOPO_CACHE=" + folder.path().string(), "forbid-programs", "open"});
     if (outcome.status == 77) GTEST_SKIP() << "no seccomp";
-    EXPECT_THAT(outcome.out, StartsWith("opened\nwarning: cannot start the helper process"));
+    EXPECT_THAT(outcome.out,
+                AllOf(StartsWith("opened"), HasSubstr("cannot start the helper process")));
     EXPECT_THAT(list_folder(folder.path()), testing::ElementsAre("fabtopo.lock"));
+}
+
+TEST(Caller, WithTheHelperOffNoProcessIsStarted) {
+    const Outcome usual = run_caller({"die-on-clone", "open", "exit"});
+    if (usual.status == 77) GTEST_SKIP() << "no seccomp";
+    EXPECT_EQ(usual.status, 128 + SIGSYS);
+    for (const std::string& input : {std::string(), data_path("server.hwloc2.xml")}) {
+        const Outcome outcome = run_caller(
+            {"FABTOPO_HELPER=off", "FABTOPO_INPUT=" + input, "die-on-clone", "open", "exit"});
+        EXPECT_EQ(outcome.status, 0);
+        EXPECT_THAT(outcome.out, AllOf(StartsWith("opened"), HasSubstr("FABTOPO_HELPER is off")));
+    }
+}
+
+TEST(Caller, WithTheHelperOffTheCommandStillAsksLibfabric) {
+    ScopedEnv variables("FABTOPO_HELPER", "off");
+    variables.set("FABTOPO_CACHE", "off");
+    const Outcome map = run_fabtopo({"--include", "lo"});
+    EXPECT_THAT(map.out + map.err,
+                AllOf(HasSubstr("FABTOPO_HELPER is off"), HasSubstr("provider tcp"),
+                      Not(HasSubstr("there is no libfabric"))));
+}
+
+/// The lines of the step "state" that tell of signals.
+Names signal_states(const std::string& out) {
+    Names lines = split(out, '\n');
+    std::erase_if(lines, [](const std::string& line) { return !line.starts_with("Sig"); });
+    return lines;
+}
+
+void expect_same_signal_states(const std::string& out) {
+    const std::size_t middle = out.find("opened\n");
+    ASSERT_NE(middle, std::string::npos) << out;
+    EXPECT_THAT(signal_states(out.substr(middle)),
+                AllOf(testing::SizeIs(3), signal_states(out.substr(0, middle))));
+}
+
+TEST(Caller, WithoutAHelperLibfabricIsNotLoadedAndNoHandlerChanges) {
+    const std::string out = run_caller({"FABTOPO_HELPER=off", "state", "open", "state"}).out;
+    expect_same_signal_states(out);
+    EXPECT_THAT(out, AllOf(HasSubstr("has not loaded it"), Not(HasSubstr("/libfabric.so"))));
+}
+
+TEST(Caller, WithoutAHelperItsOwnLibfabricIsAskedAndAProvidersHandlerIsUndone) {
+    // The variable keeps Debian's libfabric from taking SIGTERM first, which would hide the change.
+    const Outcome outcome =
+        run_caller({"FABTOPO_HELPER=off", "FI_PROVIDER_PATH=" BUILD_DIR "/test/load/.libs",
+                    "IPATH_NO_BACKTRACE=1", "load:libfabric.so.1", "state", "open", "state"});
+    EXPECT_THAT(outcome.err, HasSubstr("a provider took SIGTERM"));
+    expect_same_signal_states(outcome.out);
+}
+
+TEST(Caller, StandardErrorMayBeAClosedPipe) {
+    for (const Names& printer :
+         std::vector<Names>{{"FABTOPO_LOG=debug"},
+                            {"FI_LOG_LEVEL=info"},
+                            {"FI_LOG_LEVEL=info", "FABTOPO_HELPER=off", "load:libfabric.so.1"}}) {
+        Names steps = printer;
+        steps.insert(steps.end(), {"open", "exit"});
+        EXPECT_NE(run_caller(steps).err, "") << printer.back();
+        steps.insert(steps.end() - 2, "break-errors");
+        EXPECT_EQ(run_caller(steps).status, 0) << printer.back();
+    }
+}
+
+TEST(Caller, AChildThatIsForkedDuringOpensCanOpen) {
+    const Scratch folder;
+    const std::string cache = "FABTOPO_CACHE=" + folder.path().string();
+    ASSERT_EQ(run_caller({cache, "open"}).out, "opened\n");
+    EXPECT_EQ(run_caller({cache, "fork-during-opens"}).out, "the children ended with 0\n");
 }
 
 TEST(Caller, WithoutLibfabricThereIsAMapAndAWarning) {
@@ -92,13 +165,13 @@ TEST(Caller, WithoutLibfabricThereIsAMapAndAWarning) {
 }
 
 TEST(Caller, TheHelperUsesTheCopyOfLibfabricThatTheCallerLoaded) {
-    const std::string own = loaded_libfabric().value().path;
+    const std::string own = loaded_libfabric_file();
     const BrokenLibfabric broken;
     EXPECT_EQ(run_caller({"load:" + own, "open"}).out, "opened\n");
 }
 
 TEST(Caller, ItMayLoadLibfabricByARelativeNameAndChangeItsFolder) {
-    const std::filesystem::path own = loaded_libfabric().value().path;
+    const std::filesystem::path own = loaded_libfabric_file();
     const BrokenLibfabric broken;
     EXPECT_EQ(run_caller({"enter:" + own.parent_path().string(),
                           "load:./" + own.filename().string(), "enter:/", "open"})
@@ -118,19 +191,18 @@ TEST(Caller, ItsLibfabricMayNeedAnRdmaCoreOfItsOwn) {
 TEST(Caller, IfItsLibfabricIsGoneTheInstalledOneAnswersWithAWarning) {
     const Scratch folder;
     const std::string copy = folder.path() / "libfabric.so.1";
-    std::filesystem::copy_file(loaded_libfabric().value().path, copy);
+    std::filesystem::copy_file(loaded_libfabric_file(), copy);
     const ScopedEnv dependencies(
-        "LD_LIBRARY_PATH", std::filesystem::path(loaded_libfabric()->path).parent_path().string());
+        "LD_LIBRARY_PATH", std::filesystem::path(loaded_libfabric_file()).parent_path().string());
     EXPECT_THAT(run_caller({"load:" + copy, "remove:" + copy, "open"}).out,
                 AllOf(StartsWith("opened\nwarning: the helper process cannot load this program's"),
                       Not(HasSubstr("there is no libfabric"))));
 }
 
-TEST(Caller, ABadTimeLimitFailsAWarmOpenToo) {
+TEST(Caller, ABadSettingOfTheHelperFailsAWarmOpenToo) {
     const Scratch folder;
-    EXPECT_THAT(run_caller({"FABTOPO_CACHE=" + folder.path().string(), "open", "FABTOPO_TIMEOUT=5s",
-                            "open"})
-                    .out,
+    const std::string cache = "FABTOPO_CACHE=" + folder.path().string();
+    EXPECT_THAT(run_caller({cache, "open", "FABTOPO_TIMEOUT=5s", "open"}).out,
                 StartsWith("opened\nfailed: FABTOPO_TIMEOUT: '5s' is not"));
 }
 

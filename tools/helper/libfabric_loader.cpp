@@ -6,12 +6,16 @@
 #include <rdma/fi_errno.h>
 
 #include "topo/base/error.hpp"
+#include "topo/base/library.hpp"
+#include "topo/load/helper.hpp"
 
 namespace ft::helper {
 
 std::string load_libfabric(const std::string& path) {
+    if (path.empty() && !is_helper_process())
+        return "this program has not loaded it, and loading it may change signal handlers";
     const char* const name = path.empty() ? "libfabric.so.1" : path.c_str();
-    if (dlopen(name, RTLD_LAZY | RTLD_GLOBAL) != nullptr) return {};
+    if (open_library(name, RTLD_LAZY | RTLD_GLOBAL) != nullptr) return {};
     if (!path.empty()) throw Error(ELIBACC, "{}", dlerror());
     return dlerror();
 }

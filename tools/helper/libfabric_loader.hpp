@@ -6,9 +6,9 @@
 
 namespace ft::helper {
 
-/// Loads that file, or throws an Error (ELIBACC). If `path` is empty, it loads the installed
-/// libfabric, and returns why that failed, or nothing. Until it has succeeded, a call of a
-/// libfabric function throws an Error.
+/// Loads that file, or throws an Error (ELIBACC). If `path` is empty, a helper process loads the
+/// installed libfabric, and no other process does; it returns why there is none, or nothing. Until
+/// it has succeeded, a call of a libfabric function throws an Error.
 std::string load_libfabric(const std::string& path);
 
 }  // namespace ft::helper

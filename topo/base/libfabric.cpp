@@ -1,7 +1,6 @@
 #include "topo/base/libfabric.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <cstdlib>
 #include <fstream>
@@ -17,16 +16,19 @@
 namespace ft {
 namespace {
 
+constexpr const char* libfabric_soname = "libfabric.so.1";
+
 template <typename Signature>
 Signature* libfabric_function(const char* name, const char* version = "FABRIC_1.0") noexcept {
-    return loaded_function<Signature>("libfabric.so.1", name, version);
+    return loaded_function<Signature>(libfabric_soname, name, version);
 }
 
-/// The file of the loaded library that holds `address`. The loader keeps a relative name as it was
-/// given, and the program may have changed its working folder since, so the kernel is asked then.
-std::string absolute_name(const char* name, const void* address) {
-    if (*name == '/') return name;
-    const auto wanted = reinterpret_cast<std::uintptr_t>(address);
+/// The loader keeps a relative name as it was given, and the program may have changed its working
+/// folder since, so the kernel is asked then.
+std::string absolute_name(const std::optional<LoadedFile>& file) {
+    if (!file) return {};
+    const auto& [name, wanted] = *file;
+    if (name.starts_with('/')) return name;
     std::ifstream maps("/proc/self/maps");
     for (std::string line; std::getline(maps, line);) {
         char* dash = nullptr;
@@ -41,26 +43,26 @@ std::string absolute_name(const char* name, const void* address) {
 }  // namespace
 
 std::optional<LoadedLibfabric> loaded_libfabric() {
-    const auto version = libfabric_function<decltype(fi_version)>("fi_version");
-    // A tracer may wrap fi_version, but has no reason to wrap this one.
-    void* const inside = libfabric_function<void>("fi_freeparams");
-    Dl_info place{};
-    if (version == nullptr || dladdr(inside, &place) == 0) return std::nullopt;
-    return LoadedLibfabric{absolute_name(place.dli_fname, inside), version()};
+    const auto version = loaded_libfabric_version();
+    if (!version) return std::nullopt;
+    return LoadedLibfabric{loaded_libfabric_file(), *version};
 }
 
-std::string loaded_libibverbs() {
-    void* const handle = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (handle == nullptr) {
-        dlerror();
-        return {};
-    }
-    const link_map* object = nullptr;
-    dlinfo(handle, RTLD_DI_LINKMAP, &object);
-    std::string path = absolute_name(object->l_name, object->l_ld);
-    dlclose(handle);
-    return path;
+std::string loaded_libfabric_file() {
+    // The copy that the program calls comes first. A tracer has no reason to wrap this function.
+    void* const inside = dlvsym(RTLD_DEFAULT, "fi_freeparams", "FABRIC_1.0");
+    if (Dl_info place{}; inside != nullptr && dladdr(inside, &place) != 0)
+        return absolute_name(LoadedFile{place.dli_fname, reinterpret_cast<std::uintptr_t>(inside)});
+    dlerror();  // the program's next dlerror() must not report our failure
+    return absolute_name(loaded_file(libfabric_soname));
 }
+
+std::optional<std::uint32_t> loaded_libfabric_version() {
+    const auto version = libfabric_function<decltype(fi_version)>("fi_version");
+    return version != nullptr ? std::optional(version()) : std::nullopt;
+}
+
+std::string loaded_libibverbs() { return absolute_name(loaded_file("libibverbs.so.1")); }
 
 std::string libfabric_error_text(int code) {
     if (code < FI_ERRNO_OFFSET) return error_text(code);

@@ -18,6 +18,12 @@ struct LoadedLibfabric {
 /// The libfabric that this process has loaded, if any. Asking does not start it.
 std::optional<LoadedLibfabric> loaded_libfabric();
 
+/// The file of the libfabric that this process has loaded, or nothing. Asking does not start it.
+std::string loaded_libfabric_file();
+
+/// What its fi_version() gives, if there is one.
+std::optional<std::uint32_t> loaded_libfabric_version();
+
 /// The file of the libibverbs that this process has loaded, or nothing.
 std::string loaded_libibverbs();
 

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <array>
@@ -13,34 +12,16 @@
 #include <vector>
 
 #include "topo/base/error.hpp"
+#include "topo/base/fork.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft {
 namespace {
 
-// dl_iterate_phdr holds a lock of the loader that fork does not reset, so a child that is forked
-// meanwhile hangs in its first dlopen. Each of our walks therefore holds this lock for reading, and
-// a fork waits until it can have it for writing.
-pthread_rwlock_t walks_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-
-[[gnu::constructor]] void make_forks_wait_for_walks() {
-    pthread_atfork([] { pthread_rwlock_wrlock(&walks_lock); },
-                   [] { pthread_rwlock_unlock(&walks_lock); },
-                   [] {
-                       // Unlocking tells ThreadSanitizer, but does not free the lock, since the
-                       // child's thread has another id than the holder.
-                       pthread_rwlock_unlock(&walks_lock);
-                       walks_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-                   });
-}
-
 /// Calls `visit` for each loaded object until it returns false. It must not call the loader.
 template <typename Visit>
 void walk_loaded_objects(Visit visit) {
-    struct Reading {
-        Reading() { pthread_rwlock_rdlock(&walks_lock); }
-        ~Reading() { pthread_rwlock_unlock(&walks_lock); }
-    } const reading;
+    const ForkDelay delay;  // fork() does not reset the lock that dl_iterate_phdr() holds
     dl_iterate_phdr([](dl_phdr_info* object, std::size_t /*size*/,
                        void* visitor) { return (*static_cast<Visit*>(visitor))(*object) ? 0 : 1; },
                     &visit);
@@ -78,11 +59,62 @@ bool is_copy_of(std::string_view name, std::string_view soname) noexcept {
            (name.starts_with(ending) && name[ending.size()] == '.');
 }
 
+bool is_loaded(std::string_view soname) noexcept {
+    bool found = false;
+    walk_loaded_objects([&](const dl_phdr_info& object) {
+        found = soname_of(object) == soname;
+        return !found;
+    });
+    return found;
+}
+
 }  // namespace
+
+std::vector<std::string> loaded_files() {
+    std::vector<std::string> files;
+    walk_loaded_objects([&](const dl_phdr_info& object) {
+        files.emplace_back(object.dlpi_name);
+        return true;
+    });
+    return files;
+}
+
+std::optional<LoadedFile> loaded_file(std::string_view soname) {
+    std::optional<LoadedFile> file;
+    walk_loaded_objects([&](const dl_phdr_info& object) {
+        if (const std::string_view name = soname_of(object); name == soname)
+            file = {object.dlpi_name, reinterpret_cast<std::uintptr_t>(name.data())};
+        return !file;
+    });
+    return file;
+}
+
+void* loaded_symbol(const char* soname, const char* name, const char* version) noexcept {
+    const auto find_in = [&](void* handle) {
+        return version != nullptr ? dlvsym(handle, name, version) : dlsym(handle, name);
+    };
+    void* address = find_in(RTLD_DEFAULT);
+    if (address != nullptr) return address;
+    // For a library that is not loaded, dlopen() would search the whole library path.
+    if (is_loaded(soname)) {
+        const ForkDelay delay;
+        if (void* const handle = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD)) {
+            address = find_in(handle);
+            dlclose(handle);
+        }
+    }
+    dlerror();  // the program's next dlerror() must not report our failure
+    return address;
+}
+
+void* open_library(const char* name, int flags) noexcept {
+    const ForkDelay delay;
+    return dlopen(name, flags);
+}
 
 std::optional<Library> Library::loaded(std::span<const char* const> sonames) noexcept {
     for (const char* const soname : sonames) {
-        if (void* const handle = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD))
+        if (void* const handle = open_library(soname, RTLD_LAZY | RTLD_NOLOAD))
             return Library(handle, soname);
     }
     dlerror();  // the program's next dlerror() must not report our failure
@@ -92,7 +124,7 @@ std::optional<Library> Library::loaded(std::span<const char* const> sonames) noe
 Library Library::load(std::span<const char* const> sonames) {
     if (const auto library = loaded(sonames)) return *library;
     for (const char* const soname : sonames) {
-        if (void* const handle = dlopen(soname, RTLD_LAZY)) return {handle, soname};
+        if (void* const handle = open_library(soname, RTLD_LAZY)) return {handle, soname};
         // glibc starts with the bare name only if it found no such file.
         const std::string_view why = dlerror();
         if (!why.starts_with(soname)) throw Error(ENOSYS, "{} cannot be loaded: {}", soname, why);

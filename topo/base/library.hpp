@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -20,6 +21,27 @@ struct Symbol {
 template <const auto& symbol>
 using Function = typename std::remove_reference_t<decltype(symbol)>::Pointer;
 
+/// The files of the loaded libraries, by the names that they were loaded under. The program's own
+/// is the empty name.
+std::vector<std::string> loaded_files();
+
+struct LoadedFile {
+    std::string name;
+    std::uintptr_t address;  ///< Of one of its bytes.
+};
+
+/// The first loaded library with this soname. Asking changes nothing in the dynamic loader, so it
+/// also works in a child that was forked in the middle of another library's dlopen().
+std::optional<LoadedFile> loaded_file(std::string_view soname);
+
+/// A symbol of a library that the process has loaded, or null. Without a symbol `version` it is
+/// the newest. This looks where the linker would have, so that a preloaded tracer sees a call, and
+/// then in a copy that a plug-in has loaded for itself. It never loads the library.
+void* loaded_symbol(const char* soname, const char* name, const char* version = nullptr) noexcept;
+
+/// dlopen(), which a fork waits for: a child would abort or crash on a half-done one.
+void* open_library(const char* name, int flags) noexcept;
+
 /// A vendor's shared library. It is never closed: few of them survive being unloaded.
 class Library {
 public:
@@ -32,8 +54,7 @@ public:
     /// the system's, under the same soname or with a hash added to it.
     static std::vector<Library> copies(std::span<const char* const> sonames);
 
-    /// Rises whenever the process loads a library. Unlike loaded(), it touches no file. Another
-    /// thread may fork at any moment of it, or of copies().
+    /// Rises whenever the process loads a library. Unlike loaded(), it touches no file.
     static std::uint64_t generation() noexcept;
 
     [[nodiscard]] bool is_same(const Library& other) const noexcept {

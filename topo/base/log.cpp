@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
+#include "topo/base/write_signals.hpp"
 
 namespace ft {
 namespace {
@@ -28,7 +28,7 @@ void Log::emit(LogLevel level, const std::string& line) const {
         sink_(level, text);
     } else {
         const char* const name = level_names.at(static_cast<std::size_t>(level));
-        static_cast<void>(std::fprintf(stderr, "fabtopo: %s: %s\n", name, text.c_str()));
+        write_to_standard_error(fmt::format("fabtopo: {}: {}\n", name, text));
     }
 }
 

@@ -8,11 +8,16 @@
 #include <cmath>
 #include <cstring>
 #include <filesystem>
+#include <memory>
 
 #include "config.h"
+#include "topo/base/lazy.hpp"
 #include "topo/base/libfabric.hpp"
+#include "topo/base/library.hpp"
 #include "topo/base/settings.hpp"
+#include "topo/base/signal_handlers.hpp"
 #include "topo/base/text.hpp"
+#include "topo/base/write_signals.hpp"
 #include "topo/formats/machine_bytes.hpp"
 #include "topo/load/helper_process.hpp"
 
@@ -32,18 +37,16 @@ fs::path find_own_file() noexcept {
     return fs::absolute(name != nullptr ? name : "", ignored);
 }
 
-const fs::path& own_file() noexcept {
-    static const fs::path& file =
-        *new fs::path(find_own_file());  // NOLINT: exit handlers may open.
-    return file;
-}
+// The name may be relative, so it is read before the program can change its working folder. Neither
+// of the two is ever destroyed, since exit handlers may open a topology.
+const fs::path& own_file = *new fs::path(find_own_file());
+const Lazy<std::string>& found_program = *new Lazy<std::string>;
 
-/// The name may be relative, so it is read before the program can change its working folder.
-[[maybe_unused]] const fs::path& own_file_at_start = own_file();
+bool may_load_libfabric = false;
 
 std::string find_program() {
     std::error_code ignored;
-    const fs::path folder = fs::weakly_canonical(own_file(), ignored).parent_path();
+    const fs::path folder = fs::weakly_canonical(own_file, ignored).parent_path();
     const fs::path beside = folder / program_name;
     const fs::path from_command = folder / LIBDIR_FROM_BINDIR / program_name;
     const bool is_beside = fs::exists(beside, ignored) || !fs::exists(from_command, ignored);
@@ -67,10 +70,14 @@ Answer ask_again(Question question, std::chrono::milliseconds limit, const Error
                         failure.what())};
 }
 
-/// The module stays loaded, since libfabric cannot be unloaded safely.
-Answer ask_in_this_process(const Question& question, const CannotStart& refusal) {
+/// The module stays loaded, since hwloc and rdma-core may not survive being unloaded.
+Answer ask_in_this_process(Question question, const CannotStart& refusal) {
+    const NoWriteSignals no_signals;  // hwloc and libfabric print on standard error
+    const KeptSignalHandlers handlers;
+    if (may_load_libfabric && open_library("libfabric.so.1", RTLD_LAZY) != nullptr)
+        question.libfabric = loaded_libfabric_file();
     const fs::path path = fs::path(program_path()).replace_filename("in-process.so");
-    void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* const module = open_library(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     void* const function = module != nullptr ? dlsym(module, module_function_name) : nullptr;
     if (function == nullptr) {
         throw Error(refusal.code(), "cannot start the helper process ({}), nor load its code ({})",
@@ -83,26 +90,29 @@ Answer ask_in_this_process(const Question& question, const CannotStart& refusal)
     };
     reinterpret_cast<ModuleFunction>(function)(bytes.data(), bytes.size(), take, &reply);
     return {unpack_reply(reply),
-            fmt::format("cannot start the helper process ({}), so its work was done in this one, "
-                        "where libfabric may install signal handlers and start a GPU runtime",
+            fmt::format("cannot start the helper process ({}), so its work was done in this one",
                         refusal.what())};
 }
 
 }  // namespace
 
 const std::string& program_path() {
-    static const std::string& path = *new std::string(find_program());  // NOLINT: as own_file().
-    return path;
+    return *found_program.get([] { return std::make_unique<std::string>(find_program()); });
+}
+
+void allow_loading_libfabric() noexcept { may_load_libfabric = true; }
+
+bool is_helper_process() noexcept {
+    return std::strcmp(program_invocation_name, program_name) == 0;
 }
 
 void refuse_within_helper() {
-    if (std::strcmp(program_invocation_name, program_name) == 0)
+    if (is_helper_process())
         throw Error(EDEADLK, "the helper process does not start another helper");
 }
 
 Question question_about(Topic topic, Fields fields) {
-    const auto libfabric = loaded_libfabric();
-    return {topic, std::move(fields), libfabric ? libfabric->path : ""};
+    return {topic, std::move(fields), loaded_libfabric_file()};
 }
 
 std::chrono::milliseconds parse_time_limit(std::string_view text) {

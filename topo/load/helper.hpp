@@ -15,6 +15,12 @@ namespace ft::helper {
 /// the library's code itself, looks there from its own place. So an installation can be moved.
 const std::string& program_path();
 
+/// For a program of our own. Where the helper's work has to be done in this process, libfabric is
+/// then loaded for it. The library never loads libfabric into its caller.
+void allow_loading_libfabric() noexcept;
+
+[[nodiscard]] bool is_helper_process() noexcept;
+
 /// Throws an Error if this process is a helper. Our provider or a preloaded library may open a
 /// topology there, and each helper would start the next.
 void refuse_within_helper();

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdio>
 #include <cstring>
 #include <thread>
 #include <vector>
@@ -17,6 +16,7 @@
 #include "topo/base/file.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
+#include "topo/base/write_signals.hpp"
 
 namespace ft::helper {
 namespace {
@@ -115,13 +115,18 @@ bool receive(const Descriptor& socket, std::string& bytes) {
     return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-void print_on_standard_error(std::string_view text) {
-    static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
-}
-
 }  // namespace
 
+bool may_start_process() {
+    const std::string given = resolve(Setting::helper);
+    const std::string word = lower(trim(given));
+    if (!word.empty() && word != "on" && word != "off")
+        throw Error(EINVAL, "{}: '{}' is neither on nor off", name_of(Setting::helper), given);
+    return word != "off";
+}
+
 Process::Process(const std::string& program, const std::string& preload) {
+    if (!may_start_process()) throw CannotStart(EPERM, "{} is off", name_of(Setting::helper));
     std::string assignment;
     std::vector<char*> variables;
     if (!preload.empty()) {
@@ -141,7 +146,7 @@ Process::Process(const std::string& program, const std::string& preload) {
 Process::~Process() {
     try {
         stop(time_to_exit);
-        print_on_standard_error(last_line_);
+        write_to_standard_error(last_line_);
     } catch (const std::bad_alloc&) {
         // Only the helper's output is lost: its socket closes, and that ends it.
     }
@@ -238,7 +243,7 @@ void Process::relay_output() {
         const std::size_t newline = last_line_.rfind('\n', last_line_.find_last_not_of('\n'));
         std::size_t done = newline == std::string::npos ? 0 : newline + 1;
         if (last_line_.size() - done > max_held_bytes) done = last_line_.size();
-        print_on_standard_error(std::string_view(last_line_).substr(0, done));
+        write_to_standard_error(std::string_view(last_line_).substr(0, done));
         last_line_.erase(0, done);
     }
 }

@@ -12,7 +12,11 @@
 
 namespace ft::helper {
 
-/// The system refuses to start a process, or to run the helper's file.
+/// False if FABTOPO_HELPER forbids it. Throws an Error if the variable is bad.
+bool may_start_process();
+
+/// FABTOPO_HELPER forbids a process, or the system refuses to start one or to run the helper's
+/// file.
 class CannotStart : public Error {
 public:
     using Error::Error;
@@ -24,7 +28,7 @@ public:
 class Process {
 public:
     /// `preload` is a library to add to the helper's LD_PRELOAD. Throws CannotStart, or an Error if
-    /// no descriptor is free.
+    /// no descriptor is free or FABTOPO_HELPER is bad.
     explicit Process(const std::string& program, const std::string& preload = {});
     Process(const Process&) = delete;
     Process& operator=(const Process&) = delete;

@@ -1,5 +1,6 @@
 #include "topo/system/link_watch.hpp"
 
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -12,6 +13,7 @@
 
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
+#include "topo/base/fork.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft {
@@ -19,10 +21,10 @@ namespace {
 
 constexpr timespec watch_period{0, 200'000'000};
 
-Descriptor required_descriptor(int number) {
+int required(int result) {
     const int code = errno;
-    if (number < 0) throw Error(code, "cannot watch the ports: {}", error_text(code));
-    return Descriptor(number);
+    if (result < 0) throw Error(code, "cannot watch the ports: {}", error_text(code));
+    return result;
 }
 
 /// Not open where a sandbox forbids netlink.
@@ -79,11 +81,29 @@ void read_links_once(std::span<WatchedLink> links, const Sysfs& sysfs) {
 }
 
 LinkWatch::LinkWatch(std::vector<WatchedLink> links, std::optional<Sysfs> sysfs)
-    : links_(std::move(links)),
-      sysfs_(std::move(sysfs)),
-      epoll_(required_descriptor(epoll_create1(EPOLL_CLOEXEC))) {
+    : links_(std::move(links)), sysfs_(std::move(sysfs)), generation_(fork_generation()) {
+    open_sources();
+}
+
+LinkWatch::~LinkWatch() { abandon_inherited_devices(); }
+
+/// Closing a device in a child would destroy objects of its parent's, and unmap pages that the
+/// child has not inherited.
+void LinkWatch::abandon_inherited_devices() noexcept {
+    if (generation_ != fork_generation()) static_cast<void>(devices_.release());
+}
+
+void LinkWatch::open_sources() {
+    Descriptor epoll(required(epoll_create1(EPOLL_CLOEXEC)));
+    if (epoll_.is_open()) {
+        required(dup3(epoll.get(), epoll_.get(), O_CLOEXEC));
+    } else {
+        epoll_ = std::move(epoll);
+    }
     if (!sysfs_) return;
-    timer_ = required_descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
+    abandon_inherited_devices();
+    devices_ = std::make_unique<Devices>();
+    timer_ = Descriptor(required(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)));
     if (!listen_to(timer_.get())) throw Error(ENOMEM, "cannot watch the ports: epoll is full");
     // The kernel's events are not about a tree below HWLOC_FSROOT.
     if (!sysfs_->is_redirected()) netlink_ = subscribe_to_interfaces();
@@ -103,7 +123,7 @@ void LinkWatch::discard_events() {
     // ENOBUFS reports that events were dropped, and more may wait behind it.
     while (recv(netlink_.get(), nullptr, 0, MSG_TRUNC) >= 0 || errno == ENOBUFS) {
     }
-    std::erase_if(devices_, [&](const auto& entry) {
+    std::erase_if(*devices_, [&](const auto& entry) {
         if (entry.second.discard_events()) return false;
         // Closing it would not be enough while a forked child holds a copy.
         epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, entry.second.events(), nullptr);
@@ -115,10 +135,10 @@ void LinkWatch::renew_sources() {
     bool lacks_events = false;
     for (const WatchedLink& link : links_) {
         if (!link.netdev.empty() && !netlink_.is_open()) lacks_events = true;
-        if (link.rdma_device.empty() || devices_.contains(link.rdma_device)) continue;
+        if (link.rdma_device.empty() || devices_->contains(link.rdma_device)) continue;
         auto device = sysfs_->is_redirected() ? std::nullopt : VerbsDevice::open(link.rdma_device);
         if (device && listen_to(device->events())) {
-            devices_.emplace(link.rdma_device, std::move(*device));
+            devices_->emplace(link.rdma_device, std::move(*device));
         } else {
             lacks_events = true;
         }
@@ -128,7 +148,10 @@ void LinkWatch::renew_sources() {
 }
 
 std::span<const WatchedLink> LinkWatch::read() {
-    if (epoll_event event{}; epoll_wait(epoll_.get(), &event, 1, 0) > 0) {
+    if (generation_ != fork_generation()) {
+        open_sources();
+        generation_ = fork_generation();
+    } else if (epoll_event event{}; epoll_wait(epoll_.get(), &event, 1, 0) > 0) {
         discard_events();
         renew_sources();
         read_link_states(links_, *sysfs_, netlink_);

@@ -3,10 +3,14 @@
 // One epoll descriptor gathers three sources: routing netlink for interfaces, each RDMA device's
 // own events for its ports, and a timer that runs only while one of those cannot be had. An event
 // is only a reason to read all states again, so one that is lost or out of order does no harm.
+//
+// A forked child shares all these descriptors with its parent, and an event that one reads is gone
+// for the other. So the child's first read opens sources of its own.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,6 +38,9 @@ public:
     /// Without `sysfs`, as for a recording, nothing ever changes. Throws an Error if the process is
     /// out of descriptors.
     LinkWatch(std::vector<WatchedLink> links, std::optional<Sysfs> sysfs);
+    LinkWatch(const LinkWatch&) = delete;
+    LinkWatch& operator=(const LinkWatch&) = delete;
+    ~LinkWatch();
 
     [[nodiscard]] int descriptor() const noexcept { return epoll_.get(); }
 
@@ -41,6 +48,11 @@ public:
     std::span<const WatchedLink> read();
 
 private:
+    using Devices = std::map<std::string, VerbsDevice>;
+
+    /// The descriptor keeps its number, if it has one.
+    void open_sources();
+    void abandon_inherited_devices() noexcept;
     [[nodiscard]] bool listen_to(int source) const noexcept;
     void discard_events();
     /// Opens the devices that are not open, and runs the timer if a link is left without events.
@@ -51,7 +63,8 @@ private:
     Descriptor epoll_;
     Descriptor timer_;
     Descriptor netlink_;
-    std::map<std::string, VerbsDevice> devices_;
+    std::unique_ptr<Devices> devices_;
+    unsigned generation_;  ///< The fork_generation() of the process that opened the sources.
 };
 
 }  // namespace ft
