@@ -14,6 +14,8 @@ struct fabtopo_watch {
     std::size_t count;
 };
 
+// The header's wrapper has put its own default in place of 0.
+#undef fabtopo_getinfo
 int fabtopo_getinfo(const fabtopo* topology, const fabtopo_nic* nic, uint32_t version,
                     const fi_info* hints, fi_info** info) {
     if (const int status = ft::begin_call(__func__, info, topology, nic)) return status;

@@ -14,6 +14,19 @@ extern "C" {
 /* ---- Opening a rail ---- */
 
 /*
+ * The newest API version up to 1.20 whose structs are no larger than the caller's libfabric headers
+ * have them. efa needs 1.18 for FI_HMEM on some NICs, and a dma-buf needs 1.20. The structs did not
+ * grow from 1.15 to 1.18.
+ */
+#if FI_MAJOR_VERSION > 1 || FI_MINOR_VERSION >= 20
+#define FABTOPO_DEFAULT_FI_VERSION FI_VERSION(1, 20)
+#elif FI_MINOR_VERSION >= 15 && FI_MINOR_VERSION <= 18
+#define FABTOPO_DEFAULT_FI_VERSION FI_VERSION(1, 18)
+#else
+#define FABTOPO_DEFAULT_FI_VERSION FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION)
+#endif
+
+/*
  * fi_getinfo() for one NIC, in the libfabric that this process has loaded. It gives the best entry
  * that meets `hints` and opens `nic`, alone. Free it with fi_freeinfo().
  *
@@ -21,13 +34,21 @@ extern "C" {
  * name is ignored. Its provider name may be NULL, or choose a stack such as "verbs;ofi_rxm".
  *
  * `version` is the newest API version that the caller can handle, and is lowered to that of the
- * running libfabric. 0 stands for 1.20, the first under which all device memory can be registered.
- * From 1.20, fi_cq_readerr() writes a struct that is 8 bytes longer than older headers have it.
+ * running libfabric. 0 stands for FABTOPO_DEFAULT_FI_VERSION.
  *   -FI_ENODATA  no entry on that NIC meets the hints
  *   -FI_ENOSYS   the process has not loaded libfabric as a shared library
  */
 int fabtopo_getinfo(const struct fabtopo* topology, const struct fabtopo_nic* nic, uint32_t version,
                     const struct fi_info* hints, struct fi_info** info);
+
+/* Only the caller's compiler knows its headers. The library's own symbol takes 0 for 1.20. */
+static inline int fabtopo_getinfo_for_headers(const struct fabtopo* topology,
+                                              const struct fabtopo_nic* nic, uint32_t version,
+                                              const struct fi_info* hints, struct fi_info** info) {
+    return fabtopo_getinfo(topology, nic, version != 0 ? version : FABTOPO_DEFAULT_FI_VERSION,
+                           hints, info);
+}
+#define fabtopo_getinfo fabtopo_getinfo_for_headers
 
 /*
  * Whether the domain takes that accelerator's memory, and which way under FABTOPO_DMABUF. It
@@ -43,7 +64,10 @@ int fabtopo_can_register(const struct fabtopo* topology,
 
 /* ---- Watching the ports ---- */
 
-/* One thread at a time may use a watch. It starts no thread, and may outlive its topology. */
+/*
+ * One thread at a time may use a watch. It starts no thread, and may outlive its topology. A forked
+ * child reads it once before it waits for the descriptor, and from then on has events of its own.
+ */
 struct fabtopo_watch;
 
 /*

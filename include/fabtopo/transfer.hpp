@@ -19,7 +19,7 @@ using Info = std::unique_ptr<fi_info, FreeInfo>;
 
 // A program that calls it must link libfabric.
 inline Info getinfo(const Topology& topology, const Nic& nic, const fi_info* hints,
-                    std::uint32_t version = 0) {
+                    std::uint32_t version = FABTOPO_DEFAULT_FI_VERSION) {
     return Info(detail::call<fi_info*>(fabtopo_getinfo, topology.get(), &nic, version, hints));
 }
 

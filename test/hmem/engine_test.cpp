@@ -57,7 +57,7 @@ TEST_IN_CHILD(Getinfo, OneSetOfHintsGivesEachNicsOwnEntry) {
         EXPECT_EQ(info->domain_attr->name, std::string(nic.name) + "-rdm");
         EXPECT_EQ(info->next, nullptr);
         EXPECT_EQ(info->fabric_attr->api_version,
-                  std::min<std::uint32_t>(fi_version(), FI_VERSION(1, 20)));
+                  std::min<std::uint32_t>(fi_version(), FABTOPO_DEFAULT_FI_VERSION));
     }
     EXPECT_EQ(hints->fabric_attr->prov_name, nullptr);
 
