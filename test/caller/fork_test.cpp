@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "test/caller/public_calls.hpp"
+#include "test/support/allocations.hpp"
 #include "test/support/sys_tree.hpp"
 #include "topo/base/descriptor.hpp"
 #include "topo/base/text.hpp"
@@ -60,17 +61,39 @@ bool opens_and_plans(const Stage& stage) {
            fabtopo_explain(recorded.get(), &gpu, nullptr, &text) == 0;
 }
 
+/// Makes the call in a thread that pauses at its allocations 1, 4, 16 and so on, while another
+/// thread forks. So the children meet whatever locks are held there. Tells how each ended.
+Names ends_of_children_within(const std::function<void()>& call,
+                              const std::function<bool()>& childs_work) {
+    std::vector<std::future<std::string>> children;
+    std::size_t seen = 0;
+    const std::function<void()> pause = [&] {
+        if (++seen != std::size_t{1} << (2 * children.size())) return;
+        // The pause has a limit, since the fork may be waiting for this thread.
+        children.push_back(std::async(std::launch::async, end_of_child, childs_work));
+        children.back().wait_for(std::chrono::milliseconds(20));
+    };
+    std::thread([&] {
+        before_each_allocation(&pause);
+        call();
+        before_each_allocation(nullptr);
+    }).join();
+    Names ends;
+    for (std::future<std::string>& child : children) ends.push_back(child.get());
+    return ends;
+}
+
 TEST_IN_CHILD(Fork, DuringAnyCallAChildOpensPlansAndUsesItsParentsObjects) {
     const Stage stage;
     for (const PublicCall& call : public_calls()) {
         const Scene scene(stage);
+        const auto childs_work = [&] {
+            return opens_and_plans(stage) && (call.locks == Locks::theirs_too || call.run(scene));
+        };
+        Names ends = ends_of_children_within([&] { call.run(scene); }, childs_work);
         const Repeater other([&] { call.run(scene); });
-        ASSERT_EQ(end_of_child([&] {
-                      return opens_and_plans(stage) &&
-                             (call.locks == Locks::theirs_too || call.run(scene));
-                  }),
-                  "good")
-            << call.functions;
+        ends.push_back(end_of_child(childs_work));
+        ASSERT_THAT(ends, testing::Each("good")) << call.functions;
     }
 }
 
