@@ -12,6 +12,7 @@
 #include <future>
 #include <thread>
 
+#include "prov/patch.hpp"
 #include "test/caller/public_calls.hpp"
 #include "test/support/allocations.hpp"
 #include "test/support/sys_tree.hpp"
@@ -111,6 +112,19 @@ TEST_IN_CHILD(Fork, AChildCanLoadALibraryAndLookUpWhateverTheParentsThreadsWereD
     for (int round = 0; round < 200; ++round)
         ASSERT_EQ(end_of_child([&] { return dlopen(library, RTLD_NOW) != nullptr && look_up(); }),
                   "good");
+}
+
+TEST(Fork, AChildPatchesAndClosesObjectsAsTheProviderDoes) {
+    const auto patch_and_close = [] {
+        fi_ops core{};
+        core.size = sizeof core;
+        core.close = [](fid* /*object*/) { return 0; };
+        fid object{FI_CLASS_MR, nullptr, &core};
+        prov::Patches<int>::add(object, 7);
+        return prov::Patches<int>::of(object) == 7 && fi_close(&object) == 0;
+    };
+    const Repeater other(patch_and_close);
+    for (int round = 0; round < 50; ++round) ASSERT_EQ(end_of_child(patch_and_close), "good");
 }
 
 /// For while another thread is stuck in a call. A fork that waited for it would take two seconds.
