@@ -15,6 +15,7 @@
 #include "test/support/test_machine.hpp"
 #include "topo/base/file.hpp"
 #include "topo/load/cache.hpp"
+#include "topo/system/file_stamp.hpp"
 
 namespace ft::test {
 namespace {
@@ -125,6 +126,23 @@ TEST_F(Store, AHolderThatHangsIsWaitedForOnlySoLongAndOneThatDiesNotAtAll) {
     EXPECT_EQ(status_of(waiter), 0);
     EXPECT_NE(status_of(holder), 0);
     EXPECT_FALSE(misses());
+}
+
+TEST_F(Store, AnEntryHoldsOnlyWhileTheFileThatItDependsOnIsUnchanged) {
+    const std::string conf = scratch.path() / "libfabric.conf";
+    const auto discoveries_after_open = [&] {
+        Cache(folder, log).get("print", [&] {
+            return Cache::Found{find().machine, true, stamp_file(conf)};
+        });
+        return discoveries();
+    };
+    std::size_t expected = 0;
+    for (const char* const text : {"", "FI_PROVIDER=tcp", "FI_PROVIDER=sockets", ""}) {
+        fs::remove(conf);
+        if (*text != '\0') std::ofstream(conf) << text;
+        EXPECT_EQ(discoveries_after_open(), ++expected) << text;
+        EXPECT_EQ(discoveries_after_open(), expected) << text;
+    }
 }
 
 TEST_F(Store, AnOpenWithinAnOpenDoesNotWaitForItself) {

@@ -9,6 +9,7 @@ DISCOVER_FILES += \
 	topo/discover/hwloc_survey.cpp topo/discover/hwloc_survey.hpp \
 	topo/discover/hwloc_tree.cpp topo/discover/hwloc_tree.hpp \
 	topo/discover/hwloc_xml.cpp topo/discover/hwloc_xml.hpp \
+	topo/discover/libfabric_conf.cpp topo/discover/libfabric_conf.hpp \
 	topo/discover/live_machine.cpp topo/discover/live_machine.hpp \
 	topo/discover/live_nics.cpp topo/discover/live_nics.hpp \
 	topo/discover/newer_verbs.cpp topo/discover/newer_verbs.hpp \

@@ -10,9 +10,11 @@
 #include "topo/base/settings.hpp"
 #include "topo/discover/hwloc_load.hpp"
 #include "topo/discover/hwloc_tree.hpp"
+#include "topo/discover/libfabric_conf.hpp"
 #include "topo/discover/live_nics.hpp"
 #include "topo/discover/offers.hpp"
 #include "topo/discover/rdma.hpp"
+#include "topo/system/file_stamp.hpp"
 #include "topo/system/subnets.hpp"
 
 namespace ft {
@@ -93,7 +95,9 @@ Discovery discover_tree_and_nics(LiveSources sources) {
     Machine machine = sources.tree ? std::move(*sources.tree) : live_tree(sysfs);
     if (machine.interconnect && machine.interconnect->links.empty()) machine.interconnect.reset();
     const bool asks_libfabric = !sources.offered && sources.libfabric_failure.empty();
+    std::string conf_stamp;
     if (asks_libfabric) {
+        if (const auto conf = libfabric_conf_path()) conf_stamp = stamp_file(*conf);
         sources.offered = ask_libfabric(machine);
     } else if (!sources.offered) {
         sources.offered = assume_fabric_devices(machine, sysfs);
@@ -105,7 +109,7 @@ Discovery discover_tree_and_nics(LiveSources sources) {
     set_live_nics(machine, *sources.offered, &sysfs);
     if (asks_libfabric) warn_of_nic_selectors(machine);
     const bool complete = !is_incomplete(machine);
-    return {std::move(machine), complete};
+    return {std::move(machine), complete, std::move(conf_stamp)};
 }
 
 }  // namespace ft

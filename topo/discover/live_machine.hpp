@@ -19,6 +19,8 @@ struct LiveSources {
 struct Discovery {
     Machine machine;
     bool complete;  ///< False if a failure that may pass has left its mark.
+    std::string
+        conf_stamp;  ///< Of libfabric.conf before libfabric read it. Empty if it reads none.
 };
 
 /// All that is slow to find of the machine that we run on: its tree and its NICs.

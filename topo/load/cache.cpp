@@ -15,6 +15,7 @@
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
 #include "topo/formats/machine_bytes.hpp"
+#include "topo/system/file_stamp.hpp"
 
 namespace ft {
 namespace {
@@ -90,8 +91,9 @@ bool may_write(std::size_t bytes) {
 
 }  // namespace
 
-std::string pack_entry(const std::string& fingerprint, const Machine& machine) {
-    const std::string body = fingerprint + '\0' + machine_to_bytes(machine);
+std::string pack_entry(const std::string& fingerprint, const Machine& machine,
+                       const std::string& stamp) {
+    const std::string body = fingerprint + '\0' + stamp + '\0' + machine_to_bytes(machine);
     return digest_of(body) + body;
 }
 
@@ -100,7 +102,11 @@ Machine unpack_entry(std::string_view bytes, const std::string& fingerprint) {
     if (!bytes.starts_with(digest_of(body))) throw Error(EINVAL, "it is damaged");
     if (!body.starts_with(fingerprint) || !body.substr(fingerprint.size()).starts_with('\0'))
         throw Error(EINVAL, "it is of another machine");
-    return machine_from_bytes(body.substr(fingerprint.size() + 1));
+    const std::string_view rest = body.substr(fingerprint.size() + 1);
+    const std::size_t end = rest.find('\0');
+    if (end == std::string_view::npos || !stamp_holds(std::string(rest.substr(0, end))))
+        throw Error(EINVAL, "a file that it depends on has changed");
+    return machine_from_bytes(rest.substr(end + 1));
 }
 
 Cache::Cache(std::string setting, const Log& log, std::chrono::milliseconds patience)
@@ -175,9 +181,9 @@ void Cache::evict() const {
 }
 
 void Cache::store(const std::string& path, const std::string& fingerprint,
-                  const Machine& machine) const {
+                  const Found& found) const {
     try {
-        const std::string bytes = pack_entry(fingerprint, machine);
+        const std::string bytes = pack_entry(fingerprint, found.machine, found.stamp);
         if (bytes.size() > max_entry_bytes || !may_write(bytes.size()))
             throw Error(EFBIG, "{}", error_text(EFBIG));
         evict();
@@ -205,7 +211,7 @@ Machine Cache::get(const std::string& fingerprint, const std::function<Found()>&
     }
     if (auto stored = load(path, fingerprint)) return std::move(*stored);
     Found found = discover();
-    if (found.lasting) store(path, fingerprint, found.machine);
+    if (found.lasting) store(path, fingerprint, found);
     return std::move(found.machine);
 }
 

@@ -24,6 +24,8 @@ public:
     struct Found {
         Machine machine;
         bool lasting;  ///< False if it may already be out of date, or rests on a passing failure.
+        /// Of a file that the answer depends on, and whose path only discovery can tell.
+        std::string stamp{};
     };
 
     /// `setting` is the value of FABTOPO_CACHE.
@@ -40,8 +42,7 @@ private:
     [[nodiscard]] bool prepare_folder() const;
     [[nodiscard]] std::optional<Machine> load(const std::string& path,
                                               const std::string& fingerprint) const;
-    void store(const std::string& path, const std::string& fingerprint,
-               const Machine& machine) const;
+    void store(const std::string& path, const std::string& fingerprint, const Found& found) const;
     void evict() const;
 
     std::string folder_;
@@ -49,9 +50,10 @@ private:
     std::chrono::milliseconds patience_;
 };
 
-/// The bytes of an entry: a checksum, the fingerprint and the machine.
-std::string pack_entry(const std::string& fingerprint, const Machine& machine);
-/// Throws an Error if they are damaged, or are those of another fingerprint.
+/// The bytes of an entry: a checksum, the fingerprint, a file's stamp and the machine.
+std::string pack_entry(const std::string& fingerprint, const Machine& machine,
+                       const std::string& stamp = {});
+/// Throws an Error if they are damaged, are those of another fingerprint, or the file has changed.
 Machine unpack_entry(std::string_view bytes, const std::string& fingerprint);
 
 }  // namespace ft

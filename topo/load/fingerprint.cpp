@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,6 +22,7 @@
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 #include "topo/load/helper.hpp"
+#include "topo/system/file_stamp.hpp"
 #include "topo/system/subnets.hpp"
 
 namespace ft {
@@ -91,10 +91,7 @@ public:
     }
 
     void add_file(const std::string& path) {
-        struct stat status {};
-        if (stat(path.c_str(), &status) != 0) return;
-        add(path, fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                              status.st_ctim.tv_nsec));
+        if (const std::string state = state_of_file(path); !state.empty()) add(path, state);
     }
 
     [[nodiscard]] std::string text() && { return std::move(text_); }
@@ -187,8 +184,9 @@ void add_helper_files(Fingerprint& print) {
              {"/libfabric.so.1", "/libhwloc.so.15", "/libibverbs.so.1", "/libfabric"})
             print.add_file(folder + name);
     }
-    for (const std::string& folder : split(environment("FI_PROVIDER_PATH").value_or(""), ':'))
-        print.add_file(folder);
+    // A leading @ sets the providers' order, and a + marks one provider's file.
+    for (const std::string& item : split(environment("FI_PROVIDER_PATH").value_or(""), ':'))
+        print.add_file(item.substr(std::min(item.find_first_not_of("@+"), item.size())));
 }
 
 /// As this process's network namespace has them, whose sysfs may be another's.

@@ -2,6 +2,7 @@ CORE_UNITS += topo/system/CORE.unity.cpp
 CORE_FILES += \
 	topo/system/amd_links.cpp topo/system/amd_links.hpp \
 	topo/system/fabric_domains.cpp topo/system/fabric_domains.hpp \
+	topo/system/file_stamp.cpp topo/system/file_stamp.hpp \
 	topo/system/kfd.cpp topo/system/kfd.hpp \
 	topo/system/link_watch.cpp topo/system/link_watch.hpp \
 	topo/system/nvidia_nodes.cpp topo/system/nvidia_nodes.hpp \
