@@ -395,5 +395,28 @@ TEST_F(Nics, AStackedInterfaceThatIsDownKeepsItsPlaceInTheList) {
                             "0000:13:00.0 eth0.7:1 ip numa0 down", "0000:14:00.0 eth1:1 ip numa0"));
 }
 
+TEST_F(Nics, AnAnswerIsCompleteOnlyIfAnotherTryWouldGiveTheSame) {
+    const auto is_complete = [](const std::string& libfabric_failure = "") {
+        return discover_tree_and_nics({.libfabric_failure = libfabric_failure}).complete;
+    };
+    add_verbs("mlx5_0", "13:00.0", {"fe80::1"});
+    EXPECT_TRUE(is_complete());
+    const std::string absent = ": cannot open shared object file: No such file or directory";
+    EXPECT_TRUE(is_complete("libfabric.so.1" + absent));
+    EXPECT_FALSE(is_complete("libpsm2.so.2" + absent));
+    EXPECT_FALSE(is_complete("libfabric.so.1: failed to map segment from shared object"));
+
+    for (const auto& [code, lasts] : {std::pair(EPERM, true), {EIO, false}, {ENOMEM, false}}) {
+        script().devices[0].open_error = code;
+        EXPECT_EQ(is_complete(), lasts) << code;
+    }
+    script().devices[0].open_error = 0;
+    script().devices[0].gids.resize(9, "fe80::2");  // The table has grown since its size was read.
+    EXPECT_FALSE(is_complete());
+    script().devices[0].gids.clear();
+    sys.write("sys/class/infiniband/mlx5_0", {{"ports/2/state", "4: ACTIVE"}});
+    EXPECT_FALSE(is_complete()) << "the query of port 2 fails";
+}
+
 }  // namespace
 }  // namespace ft::test

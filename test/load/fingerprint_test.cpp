@@ -13,6 +13,7 @@
 #include "test/support/test_machine.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/settings.hpp"
+#include "topo/load/fingerprint.hpp"
 #include "topo/load/live.hpp"
 
 namespace ft::test {
@@ -224,6 +225,48 @@ TEST(CacheOfTheCommand, AnotherCopyOfALibraryGetsItsOwnEntry) {
         dlclose(handle);
         EXPECT_THAT(run_fabtopo({}).err, Not(HasSubstr("from the cache"))) << soname;
     }
+}
+
+TEST(CacheOfTheCommand, WhatALibraryThatDoesNotLoadLeavesIsNotStored) {
+    SysTree sys;
+    sys.write("proc/sys/kernel/random", {{"boot_id", "one"}});
+    sys.rdma("mlx5_0", sys.function("0000:10:00.0", connectx_ib), "InfiniBand");
+    Infos infos;
+    infos.add({"tcp", "lo"});
+    for (const std::string soname : {"libfabric.so.1", "libibverbs.so.1"}) {
+        const Scratch folder;
+        Scratch broken;
+        broken.write(soname, "");
+        ScopedEnv variables("FABTOPO_CACHE", folder.path());
+        variables.set("LD_LIBRARY_PATH",
+                      broken.path().string() + ":" + environment("LD_LIBRARY_PATH").value_or(""));
+        if (soname == "libfabric.so.1") {
+            EXPECT_THAT(run_fabtopo({}).err, HasSubstr("there is no libfabric"));
+        } else {
+            // With a list, the helper loads rdma-core alone.
+            EXPECT_THAT(discover_live(infos.list(), folder.path(), Log()).machine.nics.at(0).fault,
+                        HasSubstr("there is no rdma-core"));
+        }
+        EXPECT_THAT(list_folder(folder.path()), testing::ElementsAre("fabtopo.lock")) << soname;
+    }
+}
+
+TEST_F(Cached, AProcessWithLessMemoryOrOtherLibrariesGetsItsOwnEntry) {
+    opened();
+    for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+        rlimit usual{};
+        getrlimit(resource, &usual);
+        const rlimit lower{usual.rlim_cur - 1, usual.rlim_max};
+        const std::string before = process_fingerprint({});
+        ASSERT_EQ(setrlimit(resource, &lower), 0);
+        EXPECT_NE(process_fingerprint({}), before);
+        setrlimit(resource, &usual);
+    }
+    const Scratch modules;
+    const ScopedEnv path("LD_LIBRARY_PATH", modules.path().string() + ":" +
+                                                environment("LD_LIBRARY_PATH").value_or(""));
+    opened();
+    EXPECT_FALSE(hit);
 }
 
 TEST(CacheOfTheCommand, AnOpenFromWithinLibfabricIsStoredOnce) {

@@ -12,6 +12,7 @@ DISCOVER_FILES += \
 	topo/discover/libfabric_conf.cpp topo/discover/libfabric_conf.hpp \
 	topo/discover/live_machine.cpp topo/discover/live_machine.hpp \
 	topo/discover/live_nics.cpp topo/discover/live_nics.hpp \
+	topo/discover/load_failure.hpp \
 	topo/discover/newer_verbs.cpp topo/discover/newer_verbs.hpp \
 	topo/discover/nic_members.cpp topo/discover/nic_members.hpp \
 	topo/discover/offers.cpp topo/discover/offers.hpp \

@@ -12,8 +12,8 @@
 #include "topo/discover/hwloc_tree.hpp"
 #include "topo/discover/libfabric_conf.hpp"
 #include "topo/discover/live_nics.hpp"
+#include "topo/discover/load_failure.hpp"
 #include "topo/discover/offers.hpp"
-#include "topo/discover/rdma.hpp"
 #include "topo/system/file_stamp.hpp"
 #include "topo/system/subnets.hpp"
 
@@ -31,13 +31,13 @@ bool has_spare_descriptors() {
 }
 
 /// hwloc gives vendor 0 to a function that it could not read.
-bool is_incomplete(const Machine& machine) {
+bool has_unread_function(const Machine& machine) {
     for (NodeId node = 0; node < machine.tree.size(); ++node) {
         if (machine.tree[node].kind == NodeKind::function &&
             machine.tree[node].identity.vendor == 0)
             return true;
     }
-    return std::ranges::any_of(machine.nics, has_passing_fault) || !has_spare_descriptors();
+    return false;
 }
 
 Machine live_tree(const Sysfs& sysfs) {
@@ -106,9 +106,12 @@ Discovery discover_tree_and_nics(LiveSources sources) {
                         "with the providers and domains that libfabric usually has for them",
                         sources.libfabric_failure));
     }
-    set_live_nics(machine, *sources.offered, &sysfs);
+    const bool has_all_nics = set_live_nics(machine, *sources.offered, &sysfs);
     if (asks_libfabric) warn_of_nic_selectors(machine);
-    const bool complete = !is_incomplete(machine);
+    const bool libfabric_is_known = sources.libfabric_failure.empty() ||
+                                    says_not_installed(sources.libfabric_failure, "libfabric.so.1");
+    const bool complete = has_all_nics && libfabric_is_known && !has_unread_function(machine) &&
+                          has_spare_descriptors();
     return {std::move(machine), complete, std::move(conf_stamp)};
 }
 

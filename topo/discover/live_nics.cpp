@@ -61,6 +61,11 @@ public:
         subnets_.emplace();
     }
 
+    [[nodiscard]] bool has_read_all() const {
+        return std::ranges::none_of(rdma_devices_, &RdmaDevice::partly_unread) &&
+               std::ranges::none_of(netdevs_, &Netdev::unread);
+    }
+
     std::vector<Nic> join(const std::vector<FabricDevice>& offered) && {
         for (const RdmaDevice& device : rdma_devices_) add_rdma_ports(device);
         std::set<std::string> offered_names;
@@ -330,11 +335,14 @@ private:
 
 }  // namespace
 
-void set_live_nics(Machine& machine, const std::vector<FabricDevice>& offered, const Sysfs* sysfs) {
-    machine.nics = Joiner(machine, sysfs).join(offered);
+bool set_live_nics(Machine& machine, const std::vector<FabricDevice>& offered, const Sysfs* sysfs) {
+    Joiner joiner(machine, sysfs);
+    const bool has_read_all = joiner.has_read_all();
+    machine.nics = std::move(joiner).join(offered);
     machine.normalize();
     if (sysfs != nullptr)
         warn_of_unmatched_data_direct(machine, "that takes a newer rdma-core and mlx5 driver");
+    return has_read_all;
 }
 
 }  // namespace ft

@@ -8,6 +8,7 @@
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
+#include "topo/discover/load_failure.hpp"
 #include "topo/discover/verbs_library.hpp"
 
 namespace ft {
@@ -15,7 +16,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view passing_fault = "it cannot be opened just now: ";
+/// Whether an error of rdma-core tells what this process may do or the driver can do. Any other,
+/// such as EIO during a reset of the firmware, may be gone at the next try.
+bool is_lasting_error(int code) {
+    return code == EPERM || code == EACCES || code == ENOENT || code == EOPNOTSUPP;
+}
 
 /// Reads "4: ACTIVE".
 std::optional<unsigned> read_code(const fs::path& attribute) {
@@ -83,6 +88,7 @@ RdmaDevice read_device(const Sysfs& sysfs, const std::string& name) {
         }
     } catch (const Error& error) {
         device.unfit = error.what();
+        device.partly_unread = true;
     }
     if (device.ports.empty()) device.ports.emplace_back();
     if (read_code(entry / "node_type") == IBV_NODE_RNIC) {
@@ -109,8 +115,11 @@ void query_ports(const VerbsLibrary& verbs, ibv_context* context, RdmaDevice& de
     for (RdmaPort& port : device.ports) {
         port.effective_rate = query_effective_rate(context, port.number);
         ibv_port_attr attributes{};
-        if (verbs.query_port(context, static_cast<std::uint8_t>(port.number), &attributes) != 0)
+        if (const int code =
+                verbs.query_port(context, static_cast<std::uint8_t>(port.number), &attributes)) {
+            if (!is_lasting_error(code)) device.partly_unread = true;
             continue;
+        }
         port.state = port_state_from_verbs(attributes.state);
         // The speed code has eight bits, and reports XDR as NDR; the kernel's text is exact.
         if (!port.rate) port.rate = rate_of(attributes);
@@ -123,6 +132,7 @@ void query_ports(const VerbsLibrary& verbs, ibv_context* context, RdmaDevice& de
     std::vector<ibv_gid_entry> table(gid_slots);
     const ssize_t count =
         verbs.query_gid_table(context, table.data(), table.size(), 0, sizeof(ibv_gid_entry));
+    if (count < 0 && !is_lasting_error(static_cast<int>(-count))) device.partly_unread = true;
     table.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
     for (const ibv_gid_entry& entry : table) {
         const auto port = std::ranges::find(device.ports, entry.port_num, &RdmaPort::number);
@@ -138,10 +148,8 @@ void ask_verbs(const VerbsLibrary& verbs, ibv_device* handle, RdmaDevice& device
     if (!context) {
         const int code = errno;
         if (code == EPERM || code == EACCES) device.access = NodeAccess::denied;
-        const bool passing = code == EMFILE || code == ENFILE || code == ENOMEM || code == EAGAIN ||
-                             code == EBUSY || code == EINTR;
-        device.open_failure = fmt::format(
-            "{}{}", passing ? passing_fault : "it cannot be opened: ", error_text(code));
+        if (!is_lasting_error(code)) device.partly_unread = true;
+        device.open_failure = "it cannot be opened: " + error_text(code);
         return;
     }
     device.open_failure.clear();
@@ -150,8 +158,6 @@ void ask_verbs(const VerbsLibrary& verbs, ibv_device* handle, RdmaDevice& device
 }
 
 }  // namespace
-
-bool has_passing_fault(const Nic& nic) noexcept { return nic.fault.starts_with(passing_fault); }
 
 std::vector<RdmaDevice> find_rdma_devices(const Sysfs& sysfs) {
     std::vector<RdmaDevice> devices;
@@ -167,8 +173,10 @@ std::vector<RdmaDevice> find_rdma_devices(const Sysfs& sysfs) {
     try {
         verbs = load_verbs_library();
     } catch (const Error& error) {
-        for (RdmaDevice& device : devices)
+        for (RdmaDevice& device : devices) {
             device.open_failure = fmt::format("it cannot be opened: {}", error.what());
+            if (!says_not_installed(error.what(), "libibverbs.so.1")) device.partly_unread = true;
+        }
         return devices;
     }
     const std::unique_ptr<ibv_device*, decltype(verbs.free_device_list)> list(

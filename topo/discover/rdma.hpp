@@ -32,6 +32,7 @@ struct RdmaDevice {
     std::string verbs_node{};                 ///< "uverbs0". Empty if the kernel has none for it.
     NodeAccess access = NodeAccess::missing;  ///< To that node.
     DataDirect data_direct{};
+    bool partly_unread = false;  ///< Something failed that may work at the next try.
 };
 
 /// Every RDMA device. rdma-core leaves out those whose device node a container lacks, and
@@ -39,8 +40,5 @@ struct RdmaDevice {
 /// Where rdma-core is not installed, that holds for all of them.
 /// Throws an Error if rdma-core cannot list devices at all.
 std::vector<RdmaDevice> find_rdma_devices(const Sysfs& sysfs);
-
-/// Whether its device could not be opened for want of memory or descriptors.
-bool has_passing_fault(const Nic& nic) noexcept;
 
 }  // namespace ft

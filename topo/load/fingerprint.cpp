@@ -156,9 +156,10 @@ void add_interfaces(Fingerprint& print, const Descriptor& sys) {
 }
 
 bool affects_discovery(std::string_view assignment) {
-    constexpr std::array<std::string_view, 11> read_by_them{
-        "FI_",   "HWLOC_", "RDMAV_", "IBV_", "MLX5_",      "SYSFS_PATH=",
-        "PSM2_", "PSM3_",  "HFI_",   "OFI_", "LD_PRELOAD="};
+    // The search path decides whether a provider or a driver finds the libraries that it needs.
+    constexpr std::array<std::string_view, 12> read_by_them{
+        "FI_",   "HWLOC_", "RDMAV_", "IBV_", "MLX5_",       "SYSFS_PATH=",
+        "PSM2_", "PSM3_",  "HFI_",   "OFI_", "LD_PRELOAD=", "LD_LIBRARY_PATH="};
     constexpr std::array<std::string_view, 3> harmless{"FI_LOG_", "FI_OFI_FABTOPO_",
                                                        "FI_OFI_HOOK_"};
     const auto leads = [&](std::string_view prefix) { return assignment.starts_with(prefix); };
@@ -215,9 +216,14 @@ std::string machine_fingerprint(const Sysfs& sysfs) {
 
 std::string process_fingerprint(const std::optional<std::string>& offered) {
     Fingerprint print;
-    rlimit locked{};
-    getrlimit(RLIMIT_MEMLOCK, &locked);  // providers drop a NIC on which they cannot make a queue
-    print.add("process", fmt::format("{} {} {}", PACKAGE_VERSION, geteuid(), locked.rlim_cur));
+    print.add("process", fmt::format("{} {}", PACKAGE_VERSION, geteuid()));
+    // libfabric says nothing of a provider that it cannot load, or of a NIC on which a provider
+    // cannot make a queue.
+    for (const auto resource : {RLIMIT_MEMLOCK, RLIMIT_AS, RLIMIT_DATA}) {
+        rlimit limit{};
+        getrlimit(resource, &limit);
+        print.add("limit", std::to_string(limit.rlim_cur));
+    }
     std::vector<std::string_view> variables;
     for (char** next = environ; next != nullptr && *next != nullptr; ++next) {
         if (affects_discovery(*next)) variables.emplace_back(*next);

@@ -144,7 +144,8 @@ std::vector<Netdev> Sysfs::netdevs() const {
         try {
             found.push_back(netdev(name));
         } catch (const Error&) {
-            found.push_back({name, {}});  // one unreadable interface must not hide the others
+            // One unreadable interface must not hide the others.
+            found.push_back({.name = name, .hardware = {}, .unread = true});
         }
     }
     return found;

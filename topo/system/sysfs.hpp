@@ -33,6 +33,7 @@ struct Netdev {
     bool spreads_traffic = false;  ///< A bond whose members' rates add up.
     bool stands_by = false;        ///< A bond's member that carries nothing now.
     std::string uplink_of{};       ///< For a card's outward port: the id of its embedded switch.
+    bool unread = false;           ///< Its folder could not be read, so only its name is known.
 };
 
 /// Reads /sys, below HWLOC_FSROOT if that is set. Anything may vanish meanwhile, so a missing
