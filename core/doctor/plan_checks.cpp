@@ -125,11 +125,22 @@ void check_dropped(const CheckContext& context) {
                         "an accelerator gets no rails, and a NIC has no known place",
                         "use an hwloc that is configured with --enable-32bits-pci-domain"});
     }
-    if (!context.machine.missing_devices.empty())
-        context.report({"host"}, {Status::unknown, context.machine.missing_devices,
+    const Machine& machine = context.machine;
+    if (!machine.missing_devices.empty() && context.topology.live) {
+        context.report({"host"},
+                       {Status::problem, machine.missing_devices,
+                        "the rails may be wrong, and a fault of such a device would go unseen",
+                        "run it where /sys is mounted whole"});
+    } else if (!machine.missing_devices.empty()) {
+        context.report({"host"}, {Status::unknown, machine.missing_devices,
                                   "a fault of such a device would go unseen", not_recorded().mend});
-    else if (context.machine.dropped.empty())
+    } else if (machine.ip_addresses_unknown) {
+        context.report({"host"}, {Status::unknown, "the IP addresses could not be listed",
+                                  "no interface can be a rail, and subnets are unknown",
+                                  "let the process use netlink"});
+    } else if (machine.dropped.empty()) {
         context.report({"host"}, {Status::ok, "no accelerator or NIC was dropped"});
+    }
 }
 
 void check_locality(const CheckContext& context) {

@@ -3,7 +3,8 @@ UNIT_TEST_FILES += \
 	test/discover/health_test.cpp \
 	test/discover/hwloc_gaps_test.cpp \
 	test/discover/hwloc_xml_test.cpp \
-	test/discover/live_test.cpp
+	test/discover/live_test.cpp \
+	test/discover/sandbox_test.cpp
 
 # Its own definitions of rdma-core's functions and of fi_getinfo take the place of the real ones.
 check_PROGRAMS += test/scripted_test

@@ -150,6 +150,14 @@ TEST(MadeUpSysfs, ADeviceInAWideDomainIsFoundOrReported) {
     EXPECT_EQ(machine.accelerators.size() + machine.warnings.size(), 1U);
 }
 
+TEST(MadeUpSysfs, AHiddenListOfPciFunctionsIsNoMachineWithoutAny) {
+    SysTree sys;
+    EXPECT_EQ(live().missing_devices, "");
+    sys.function("13:00.0", h100);
+    std::filesystem::remove_all(sys.root() / "sys/bus/pci");
+    EXPECT_THAT(live().missing_devices, HasSubstr("/sys does not show"));
+}
+
 TEST(HwlocVariables, XmlFileGivesTheTreeButNotTheNics) {
     const ScopedEnv env("HWLOC_XMLFILE", data_path("server.hwloc2.xml"));
     const Machine machine = live();

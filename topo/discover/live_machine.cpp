@@ -93,6 +93,11 @@ Discovery discover_tree_and_nics(LiveSources sources) {
                     "too few file descriptors are free to discover the machine; see ulimit -n");
     const Sysfs sysfs = Sysfs::from_environment();
     Machine machine = sources.tree ? std::move(*sources.tree) : live_tree(sysfs);
+    const bool is_hidden = sysfs.hides_devices();
+    if (is_hidden)
+        machine.missing_devices =
+            "/sys does not show this process the machine's devices, so accelerators and NICs may "
+            "be missing; mount all of sysfs in its container or sandbox";
     if (machine.interconnect && machine.interconnect->links.empty()) machine.interconnect.reset();
     const bool asks_libfabric = !sources.offered && sources.libfabric_failure.empty();
     std::string conf_stamp;
@@ -110,8 +115,8 @@ Discovery discover_tree_and_nics(LiveSources sources) {
     if (asks_libfabric) warn_of_nic_selectors(machine);
     const bool libfabric_is_known = sources.libfabric_failure.empty() ||
                                     says_not_installed(sources.libfabric_failure, "libfabric.so.1");
-    const bool complete = has_all_nics && libfabric_is_known && !has_unread_function(machine) &&
-                          has_spare_descriptors();
+    const bool complete = !is_hidden && has_all_nics && libfabric_is_known &&
+                          !has_unread_function(machine) && has_spare_descriptors();
     return {std::move(machine), complete, std::move(conf_stamp)};
 }
 

@@ -41,10 +41,11 @@ std::string subnet_prefix(const IpAddress& gid) {
                        gid[2], gid[3], gid[4], gid[5], gid[6], gid[7]);
 }
 
-std::string why_not_offered(const Port& port) {
+std::string why_not_offered(const Port& port, const Machine& machine) {
     if (port.rdma != nullptr)
         return "libfabric does not offer it; check FI_PROVIDER and `fi_info -l`";
     if (!port.master.empty()) return "it is part of " + port.master;
+    if (machine.ip_addresses_unknown) return "libfabric cannot list its IP addresses";
     return "libfabric does not offer it; it may have no IP address";
 }
 
@@ -58,12 +59,20 @@ public:
         }
         rdma_devices_ = find_rdma_devices(*sysfs);
         netdevs_ = sysfs->netdevs();
-        subnets_.emplace();
+        if (const int error = subnets_.emplace().error()) {
+            machine.ip_addresses_unknown = true;
+            machine.warnings.push_back(
+                fmt::format("the IP addresses cannot be listed ({}), so no interface can be a rail "
+                            "and subnets are unknown; "
+                            "let this process use netlink, as with AF_NETLINK in systemd's "
+                            "RestrictAddressFamilies",
+                            error_text(error)));
+        }
     }
 
     [[nodiscard]] bool has_read_all() const {
         return std::ranges::none_of(rdma_devices_, &RdmaDevice::partly_unread) &&
-               std::ranges::none_of(netdevs_, &Netdev::unread);
+               std::ranges::none_of(netdevs_, &Netdev::unread) && !machine_.ip_addresses_unknown;
     }
 
     std::vector<Nic> join(const std::vector<FabricDevice>& offered) && {
@@ -309,7 +318,7 @@ private:
             // opx and psm3 can drive a device that rdma-core has no driver for.
             nic.fault = port.rdma->open_failure;
         } else if (!offered && nic.fault.empty()) {
-            nic.fault = sysfs_ != nullptr ? why_not_offered(port)
+            nic.fault = sysfs_ != nullptr ? why_not_offered(port, machine_)
                                           : "the caller's fi_info list does not have it";
         }
     }

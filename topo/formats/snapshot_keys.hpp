@@ -203,6 +203,7 @@ void keys(auto& io, Contents& contents) {
     io("health", machine.health);
     io("warnings", machine.warnings);
     io("missing_devices", machine.missing_devices);
+    io.flag("ip_addresses_unknown", machine.ip_addresses_unknown);
     io.flag("made_up_addresses", machine.made_up_addresses);
     io("libfabric_version", machine.libfabric_version);
 }

@@ -192,8 +192,11 @@ void add_helper_files(Fingerprint& print) {
 
 /// As this process's network namespace has them, whose sysfs may be another's.
 void add_addresses(Fingerprint& print) {
-    for (const auto& [interface, running, address, subnet] : list_addresses())
-        print.add(interface, fmt::format("{} {:02x} {}", running, fmt::join(address, ""), subnet));
+    int error = 0;
+    for (const InterfaceAddress& entry : list_addresses(&error))
+        print.add(entry.interface, fmt::format("{} {:02x} {}", entry.running,
+                                               fmt::join(entry.address, ""), entry.subnet));
+    if (error != 0) print.add("addresses", "unknown");
 }
 
 }  // namespace

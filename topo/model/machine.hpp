@@ -68,8 +68,11 @@ struct Machine {
     /// Only `doctor` and `capture` read these facts, and only a snapshot records them.
     std::optional<Health> health;
     std::vector<std::string> warnings;
-    /// Why a recording may lack accelerators or NICs that its machine has. Empty if it should not.
+    /// Why the source may lack accelerators or NICs that its machine has. Empty if it should not.
     std::string missing_devices;
+    /// The IP addresses could not be listed, so subnets are unknown, and libfabric has offered no
+    /// interface but loopback.
+    bool ip_addresses_unknown = false;
     /// The source has no PCI addresses, so those here are invented and name no real device.
     bool made_up_addresses = false;
     /// Of the libfabric that listed the NICs, as FI_VERSION() encodes it.

@@ -250,10 +250,16 @@ private:
         return std::move(best);
     }
 
+    /// Loopback is the last resort only where it is known that nothing else has an address.
+    [[nodiscard]] bool may_use_loopback() const {
+        return !machine_.ip_addresses_unknown || !filters_.include.empty();
+    }
+
     /// A container bridge leads nowhere, so it serves only where no interface has hardware.
     [[nodiscard]] std::optional<Candidate> best_ip_fabric() {
         screen(true);
         for (const Backing least_real : {Backing::stacked, Backing::software, Backing::loopback}) {
+            if (least_real == Backing::loopback && !may_use_loopback()) break;
             for (const Provider provider : providers_of(Network::ip)) {
                 if (auto found = candidate({Network::ip, provider}, least_real)) return found;
             }
@@ -275,6 +281,9 @@ private:
             reject(use, Verdict::side, side_.reason);
         } else if (!nic.fault.empty()) {
             reject(use, Verdict::unopenable, nic.fault);
+        } else if (!chosen && nic.backing == Backing::loopback && !may_use_loopback()) {
+            reject(use, Verdict::isolated,
+                   "it reaches no other host, and the other interfaces are unknown");
         } else if (!chosen || !allowed_provider(nic, nic.network)) {
             reject(use, Verdict::filtered,
                    fmt::format("the provider filter '{}' leaves it out", filters_.provider.text()));

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 #include <cstring>
 #include <memory>
 
@@ -48,9 +49,12 @@ bool is_ipv6_link_local(const IpAddress& address) noexcept {
 
 }  // namespace
 
-std::vector<InterfaceAddress> list_addresses() {
+std::vector<InterfaceAddress> list_addresses(int* error) {
     ifaddrs* raw = nullptr;
-    if (getifaddrs(&raw) != 0) return {};
+    if (getifaddrs(&raw) != 0) {
+        if (error != nullptr) *error = errno;
+        return {};
+    }
     const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> list(raw, freeifaddrs);
     std::vector<InterfaceAddress> found;
     for (const int family : {AF_INET, AF_INET6}) {
@@ -81,7 +85,7 @@ bool is_link_local(const IpAddress& address) noexcept {
 }
 
 Subnets::Subnets() {
-    for (InterfaceAddress& entry : list_addresses()) {
+    for (InterfaceAddress& entry : list_addresses(&error_)) {
         if (is_ipv6_link_local(entry.address)) {
             with_ipv6_link_local_.push_back(std::move(entry.interface));
         } else {

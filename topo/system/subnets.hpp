@@ -21,8 +21,9 @@ struct InterfaceAddress {
     std::string subnet;
 };
 
-/// Those of this process's network namespace, IPv4 first. None in a sandbox without netlink.
-std::vector<InterfaceAddress> list_addresses();
+/// Those of this process's network namespace, IPv4 first. If they cannot be listed, as in a sandbox
+/// without netlink, there are none, and `*error` receives the errno value.
+std::vector<InterfaceAddress> list_addresses(int* error = nullptr);
 
 /// The address in a struct sockaddr of that size. Nothing for null, and for other families.
 std::optional<IpAddress> ip_address_of(const void* socket_address, std::size_t size);
@@ -37,12 +38,16 @@ class Subnets {
 public:
     Subnets();
 
+    /// The errno value if the addresses could not be listed, else 0.
+    [[nodiscard]] int error() const noexcept { return error_; }
+
     [[nodiscard]] std::string of_interface(std::string_view name) const;
     [[nodiscard]] std::string of_addresses(std::span<const IpAddress> addresses) const;
     /// Whether the interface has addresses, and all of them are link-local.
     [[nodiscard]] bool is_link_local_only(std::string_view name) const;
 
 private:
+    int error_ = 0;
     std::vector<InterfaceAddress> entries_;
     std::vector<std::string> with_ipv6_link_local_;
 };

@@ -4,6 +4,7 @@
 #include <net/if_arp.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -89,6 +90,13 @@ Sysfs Sysfs::from_environment() {
             *root);
     }
     return {sys, true};
+}
+
+bool Sysfs::hides_devices() const {
+    const std::vector<std::string> roots = list_folder(sys_ / "devices");
+    const auto is_pci_bus = [](const std::string& name) { return name.starts_with("pci0"); };
+    return roots.empty() || (std::ranges::any_of(roots, is_pci_bus) &&
+                             list_folder(sys_ / "bus/pci/devices").empty());
 }
 
 Hardware Sysfs::hardware_of(const fs::path& entry) const { return hardware_of(entry, max_layers); }

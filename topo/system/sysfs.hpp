@@ -46,6 +46,9 @@ public:
     [[nodiscard]] const std::filesystem::path& root() const noexcept { return sys_; }
     [[nodiscard]] bool is_redirected() const noexcept { return redirected_; }
 
+    /// Whether a sandbox hides all of it, or its list of the PCI functions that the machine has.
+    [[nodiscard]] bool hides_devices() const;
+
     [[nodiscard]] std::vector<Netdev> netdevs() const;
 
     /// For an entry of /sys/class: its own device, else that of the interface it runs on.
