@@ -12,9 +12,12 @@
 #include "test/support/process.hpp"
 #include "test/support/runtimes.hpp"
 #include "test/support/scratch.hpp"
+#include "test/support/sys_tree.hpp"
 #include "test/support/test_machine.hpp"
 #include "topo/base/file.hpp"
+#include "topo/formats/snapshot.hpp"
 #include "topo/load/live.hpp"
+#include "topo/system/fabric_domains.hpp"
 
 namespace ft::test {
 namespace {
@@ -68,6 +71,33 @@ TEST(Sandbox, WithSysHiddenTheDevicesAreUnknownAndDoctorFails) {
     const Outcome doctor = hidden("doctor --brief --timeout 60");
     EXPECT_EQ(doctor.status, 1);
     EXPECT_THAT(doctor.out, testing::StartsWith("problem [dropped]"));
+}
+
+TEST(AddressLabel, ItIsNoSecondRailAndNamesAnInterfaceThatHasNoOtherAddress) {
+    if (run_program({"unshare", "-rn", "ip", "link", "add", "type", "veth"}).status != 0)
+        GTEST_SKIP() << "no veth can be made in a network namespace here";
+    const char* const script = R"sh(set -e
+        for n in 0 1; do ip link add name r$n type veth peer name p$n; done
+        for link in r0 r1 p0 p1; do
+            echo 1 >/proc/sys/net/ipv6/conf/$link/disable_ipv6 || :
+            ip link set dev $link up
+        done
+        ip address add 198.51.100.1/24 dev r0 label r0:1
+        ip address add 192.0.2.1/24 dev r0
+        ip address add 192.0.2.2/24 dev r0 label r0vip
+        ip address add 203.0.113.1/24 dev r1 label r1:only
+        for try in $(seq 100); do [ "$(ip link | grep -c 'state UP')" = 4 ] || sleep 0.1; done
+        FI_PROVIDER=tcp "$0" capture --keep-identifiers)sh";
+    const SysTree no_devices;
+    const Outcome outcome = run_program({"unshare", "-rn", "sh", "-c", script, built_command});
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    const Machine machine = read_snapshot(outcome.out);
+    const Plan plan = make_plan(machine, {});
+    ASSERT_EQ(usable(plan), "r0 r1:only");
+    const Nic& first = machine.nics[plan.rails()[0]];
+    EXPECT_EQ(first.ip_subnet, "192.0.2.0/24");
+    EXPECT_TRUE(is_device_of(first, Provider::tcp, "r0:1"));
+    EXPECT_EQ(machine.nics[plan.rails()[1]].netdev, "r1");
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include "topo/discover/nic_members.hpp"
 #include "topo/discover/rdma.hpp"
 #include "topo/model/data_direct.hpp"
+#include "topo/system/address_labels.hpp"
 #include "topo/system/subnets.hpp"
 
 namespace ft {
@@ -75,7 +76,8 @@ public:
                std::ranges::none_of(netdevs_, &Netdev::unread) && !machine_.ip_addresses_unknown;
     }
 
-    std::vector<Nic> join(const std::vector<FabricDevice>& offered) && {
+    std::vector<Nic> join(const std::vector<FabricDevice>& labelled) && {
+        const std::vector<FabricDevice> offered = by_interface(labelled);
         for (const RdmaDevice& device : rdma_devices_) add_rdma_ports(device);
         std::set<std::string> offered_names;
         for (const FabricDevice& device : offered) {
@@ -106,6 +108,28 @@ public:
     }
 
 private:
+    /// libfabric has a domain for each label of an interface's addresses. One stands for the
+    /// interface: that of the address in the NIC's subnet, if it is offered.
+    [[nodiscard]] std::vector<FabricDevice> by_interface(
+        const std::vector<FabricDevice>& offered) const {
+        std::vector<FabricDevice> devices;
+        std::map<std::pair<Provider, std::string>, std::size_t> places;
+        for (FabricDevice device : offered) {
+            const std::string label = device.name;
+            if (subnets_) device.name = subnets_->interface_of_label(label);
+            if (is_ip_only(device.offer.provider))
+                device.name.resize(stem_of_label(device.name).size());
+            const auto [place, is_new] =
+                places.try_emplace({device.offer.provider, device.name}, devices.size());
+            if (is_new) {
+                devices.push_back(std::move(device));
+            } else if (subnets_ && subnets_->label_of_interface(device.name) == label) {
+                devices[place->second] = std::move(device);
+            }
+        }
+        return devices;
+    }
+
     /// psm3 also runs on plain interfaces. An RDMA device may have its interface's name.
     [[nodiscard]] bool is_netdev(const std::string& name) const {
         return std::ranges::find(netdevs_, name, &Netdev::name) != netdevs_.end() &&

@@ -61,10 +61,10 @@ std::vector<FabricDevice> assume_fabric_devices(const Machine& machine, const Sy
     }
     for (const std::string& name : list_folder(sysfs.root() / "class/cxi"))
         devices.push_back(usual_device(Network::slingshot, name));
-    std::set<std::string> interfaces;
+    std::set<std::string> labels;
     for (const InterfaceAddress& address : list_addresses()) {
-        if (address.running && interfaces.insert(address.interface).second)
-            devices.push_back(usual_device(Network::ip, address.interface));
+        if (address.running && labels.insert(address.label).second)
+            devices.push_back(usual_device(Network::ip, address.label));
     }
     return devices;
 }

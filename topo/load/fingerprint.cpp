@@ -194,7 +194,7 @@ void add_helper_files(Fingerprint& print) {
 void add_addresses(Fingerprint& print) {
     int error = 0;
     for (const InterfaceAddress& entry : list_addresses(&error))
-        print.add(entry.interface, fmt::format("{} {:02x} {}", entry.running,
+        print.add(entry.interface, fmt::format("{} {} {:02x} {}", entry.label, entry.running,
                                                fmt::join(entry.address, ""), entry.subnet));
     if (error != 0) print.add("addresses", "unknown");
 }

@@ -78,6 +78,11 @@ private:
         use.provider = fabric.provider;
         use.network = fabric.network;
         use.name = fabric.network == Network::ip && !nic.netdev.empty() ? nic.netdev : nic.name;
+        // Libraries know an interface only by its address's label, which is also the domain.
+        if (const Offer* const offer =
+                is_ip_only(fabric.provider) ? nic.offer(fabric.provider) : nullptr;
+            offer != nullptr && !offer->domain(Endpoint::msg).empty())
+            use.name = offer->domain(Endpoint::msg);
         use.subnet = fabric.network == Network::ip ? nic.ip_subnet : nic.subnet;
     }
 

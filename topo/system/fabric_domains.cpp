@@ -7,6 +7,7 @@
 
 #include "topo/base/text.hpp"
 #include "topo/formats/helper_protocol.hpp"
+#include "topo/system/address_labels.hpp"
 
 namespace ft {
 namespace {
@@ -70,6 +71,8 @@ bool is_device_of(const Nic& nic, Provider provider, std::string_view device) {
         return device_of_domain(provider, domain) == device;
     };
     if (offer != nullptr && std::ranges::any_of(offer->domains, opens)) return true;
+    const std::string_view stem = stem_of_label(device);
+    if (is_ip_only(provider) && stem != device) return nic.netdev == stem;
     // A NIC that was down when the machine was read has no offer, and may have come up since.
     return is_ip_only(provider) ? offer == nullptr && nic.netdev == device : nic.name == device;
 }

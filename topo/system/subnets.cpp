@@ -10,8 +10,11 @@
 #include <cerrno>
 #include <cstring>
 #include <memory>
+#include <tuple>
 
 #include <fmt/format.h>
+
+#include "topo/system/address_labels.hpp"
 
 namespace ft {
 namespace {
@@ -47,6 +50,15 @@ bool is_ipv6_link_local(const IpAddress& address) noexcept {
     return address[0] == 0xfe && (address[1] & 0xc0U) == 0x80;
 }
 
+/// The list starts with an entry for each interface, which has a link-layer address or none.
+bool is_interface_in(const ifaddrs* list, std::string_view name) noexcept {
+    for (const ifaddrs* item = list; item != nullptr; item = item->ifa_next) {
+        const bool is_link = item->ifa_addr == nullptr || item->ifa_addr->sa_family == AF_PACKET;
+        if (is_link && item->ifa_name == name) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 std::vector<InterfaceAddress> list_addresses(int* error) {
@@ -63,7 +75,11 @@ std::vector<InterfaceAddress> list_addresses(int* error) {
                 item->ifa_addr->sa_family != family)
                 continue;
             const IpAddress address = bytes_of(item->ifa_addr, family);
-            found.push_back({item->ifa_name, (item->ifa_flags & IFF_RUNNING) != 0, address,
+            const char* const label = item->ifa_name;
+            found.push_back({family == AF_INET6 || is_interface_in(raw, label)
+                                 ? label
+                                 : interface_with_label(label),
+                             label, (item->ifa_flags & IFF_RUNNING) != 0, address,
                              subnet_text(address, bytes_of(item->ifa_netmask, family), family)});
         }
     }
@@ -92,8 +108,10 @@ Subnets::Subnets() {
             entries_.push_back(std::move(entry));
         }
     }
-    std::stable_partition(entries_.begin(), entries_.end(), [](const InterfaceAddress& entry) {
-        return !is_link_local(entry.address);
+    // A label mostly marks a second address, such as one that moves between hosts.
+    std::ranges::stable_sort(entries_, {}, [](const InterfaceAddress& entry) {
+        const bool is_ipv6 = entry.subnet.find(':') != std::string::npos;
+        return std::tuple(is_link_local(entry.address), is_ipv6, entry.label != entry.interface);
     });
 }
 
@@ -106,6 +124,16 @@ bool Subnets::is_link_local_only(std::string_view name) const {
 std::string Subnets::of_interface(std::string_view name) const {
     const auto found = std::ranges::find(entries_, name, &InterfaceAddress::interface);
     return found == entries_.end() ? std::string() : found->subnet;
+}
+
+std::string Subnets::label_of_interface(std::string_view name) const {
+    const auto found = std::ranges::find(entries_, name, &InterfaceAddress::interface);
+    return found == entries_.end() ? std::string() : found->label;
+}
+
+std::string Subnets::interface_of_label(const std::string& label) const {
+    const auto found = std::ranges::find(entries_, label, &InterfaceAddress::label);
+    return found == entries_.end() ? label : found->interface;
 }
 
 std::string Subnets::of_addresses(std::span<const IpAddress> addresses) const {

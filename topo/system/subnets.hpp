@@ -16,6 +16,7 @@ using IpAddress = std::array<std::uint8_t, 16>;
 
 struct InterfaceAddress {
     std::string interface;
+    std::string label;  ///< libfabric's name for it: the interface's, or one such as "eth0:1".
     bool running;
     IpAddress address;
     std::string subnet;
@@ -42,6 +43,10 @@ public:
     [[nodiscard]] int error() const noexcept { return error_; }
 
     [[nodiscard]] std::string of_interface(std::string_view name) const;
+    /// The label of the address that gives the interface its subnet. Empty if there is none.
+    [[nodiscard]] std::string label_of_interface(std::string_view name) const;
+    /// The interface that has an address with this label. Any other name is returned as it is.
+    [[nodiscard]] std::string interface_of_label(const std::string& label) const;
     [[nodiscard]] std::string of_addresses(std::span<const IpAddress> addresses) const;
     /// Whether the interface has addresses, and all of them are link-local.
     [[nodiscard]] bool is_link_local_only(std::string_view name) const;

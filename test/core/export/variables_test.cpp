@@ -29,7 +29,10 @@ Machine nics_named(Network network, const Names& names) {
     Machine machine = box.machine();
     for (std::size_t id = 0; id < names.size(); ++id) {
         machine.nics[id].name = names[id];
-        if (network == Network::ip) machine.nics[id].netdev = names[id];
+        if (network != Network::ip) continue;
+        machine.nics[id].netdev = names[id];
+        machine.nics[id].offers.clear();
+        assume_offers(machine.nics[id], names[id]);
     }
     return machine;
 }
