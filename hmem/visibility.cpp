@@ -108,8 +108,11 @@ std::vector<Slice> visible_to_cuda(const Runtimes& runtimes) {
     const std::size_t gpus = all.slices.size();
     if (gpus == 0) return {};
     const bool ordered = is_in_cuda_order(machine, all.slices);
-    const auto partitioned = [&](const Slice& slice) { return is_partitioned(machine, slice); };
-    const bool has_mig = std::ranges::any_of(all.slices, partitioned);
+    // Before driver 570, one instance hides every whole GPU. With one GPU it changes no answer.
+    const bool has_mig = std::ranges::any_of(all.slices, [&](const Slice& slice) {
+        return is_partitioned(machine, slice) ||
+               (gpus > 1 && machine.accelerators[slice.accelerator].has_mig_instance);
+    });
     const auto given = environment(variable);
     const bool names_mig = given && given->find("MIG-") != std::string::npos;
     if (names_mig || (has_mig && !given)) add_mig_instances(machine, runtimes.list_mig(), all);

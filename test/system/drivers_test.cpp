@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "hmem/visibility.hpp"
 #include "test/support/drivers.hpp"
 #include "test/support/infos.hpp"
 #include "test/support/test_machine.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
+#include "topo/formats/snapshot.hpp"
 #include "topo/load/input.hpp"
 
 namespace ft::test {
@@ -147,6 +149,27 @@ TEST(NvidiaDriver, ItGivesUuidsMigInstancesAndWhatAContainerMayOpen) {
     sys.write("proc/driver/nvidia/gpus/0000:33:00.0",
               {{"information", "Device Minor: \t 1\nGPU Excluded:\t Yes"}});
     EXPECT_EQ(with_drivers().driver_devices[2].device_node, "");
+}
+
+TEST(NvidiaDriver, OneMigInstanceMakesCudasOrdinalsUnknownUnlessThereIsOneGpu) {
+    SysTree sys;
+    sys.function("0000:22:00.0", h100);
+    add_nvidia_gpu(sys, "0000:22:00.0", 1, "GPU-bb", 1);
+    const auto cuda_devices = [] {
+        const Machine stored = read_snapshot(write_snapshot(with_drivers()));
+        return visible_devices(stored, RuntimeKind::cuda, [&] {
+            return std::vector<MigInstance>{{"MIG-abc", stored.accelerators.back().pci, 0}};
+        });
+    };
+    EXPECT_THAT(cuda_devices(), ElementsAre(Slice{0, 0}));
+
+    sys.function("0000:11:00.0", h100);
+    add_nvidia_gpu(sys, "0000:11:00.0", 0, "GPU-aa");
+    EXPECT_THAT(error_of(cuda_devices), HasSubstr("with MIG"));
+    ScopedEnv variable("CUDA_VISIBLE_DEVICES", "0");
+    EXPECT_THAT(error_of(cuda_devices), HasSubstr("with MIG"));
+    variable.set("CUDA_VISIBLE_DEVICES", "MIG-abc");
+    EXPECT_THAT(cuda_devices(), ElementsAre(Slice{1, 0}));
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ void check_numa_nodes(const Machine& machine) {
 void check_accelerators(const Machine& machine) {
     const Tree& tree = machine.tree;
     std::set<PciAddress> addresses;
-    for (const auto& [pci, node, vendor, partitions] : machine.accelerators) {
+    for (const auto& [pci, node, vendor, partitions, has_mig_instance] : machine.accelerators) {
         const ListEntry entry{"accelerators", addresses.size()};
         entry.require(node < tree.size() && tree[node].address == pci,
                       "has a \"node\" that is not its PCI function");

@@ -62,6 +62,7 @@ void keys(auto& io, Accelerator& accelerator) {
     io.need("node", accelerator.node);
     io.need("vendor", accelerator.vendor);
     io("partitions", accelerator.partitions);
+    io.flag("has_mig_instance", accelerator.has_mig_instance);
 }
 
 void keys(auto& io, Offer& offer) {

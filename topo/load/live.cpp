@@ -45,12 +45,12 @@ Cache::Found ask_helper(const Sysfs& sysfs, const std::optional<std::string>& of
 }
 
 /// Returns each accelerator's partitions.
-std::vector<std::uint32_t> describe_drivers(Machine& machine, const Sysfs& sysfs) {
+decltype(Origin::partitions) describe_drivers(Machine& machine, const Sysfs& sysfs) {
     if (machine.count_accelerators(Vendor::amd) > 0) Kfd::live(sysfs.root()).describe(machine);
     describe_nvidia_gpus(machine, sysfs.root().parent_path());
-    std::vector<std::uint32_t> partitions;
+    decltype(Origin::partitions) partitions;
     for (const Accelerator& accelerator : machine.accelerators)
-        partitions.push_back(accelerator.partitions);
+        partitions.emplace_back(accelerator.partitions, accelerator.has_mig_instance);
     return partitions;
 }
 

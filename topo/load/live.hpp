@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "topo/base/log.hpp"
@@ -20,7 +21,8 @@ struct Origin {
     Sysfs sysfs;
     std::string fingerprint;
     std::vector<Accelerator> accelerators;  ///< Before the drivers were read.
-    std::vector<std::uint32_t> partitions;  ///< Of each, by its driver.
+    /// Of each, by its driver: their number, and whether they are MIG instances.
+    std::vector<std::pair<std::uint32_t, bool>> partitions;
 
     /// Whether it is still like that. It costs about as much as an open from the cache.
     [[nodiscard]] bool is_current() const;

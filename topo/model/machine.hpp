@@ -24,6 +24,7 @@ struct Accelerator {
     NodeId node = Tree::root;
     Vendor vendor = Vendor::nvidia;
     std::uint32_t partitions = 1;
+    bool has_mig_instance = false;  ///< Also with just one, which `partitions` does not show.
 };
 
 /// An accelerator, or one partition of it.

@@ -59,8 +59,10 @@ void describe_nvidia_gpus(Machine& machine, const std::filesystem::path& root) {
             !device.device_node.empty() &&
             (!has_nodes || access((root / ("dev/nvidia" + minor)).c_str(), R_OK | W_OK) == 0);
         if (device.accessible) {
-            gpu.partitions = std::max(
-                count_mig_instances(driver / "capabilities" / ("gpu" + minor) / "mig"), 1U);
+            const std::uint32_t instances =
+                count_mig_instances(driver / "capabilities" / ("gpu" + minor) / "mig");
+            gpu.partitions = std::max(instances, 1U);
+            gpu.has_mig_instance = instances > 0;
         }
         machine.driver_devices.push_back(device);
     }
