@@ -28,7 +28,7 @@ std::set<NicId> side_nics(const CheckContext& context) {
     std::vector<bool> working(context.machine.nics.size());
     for (NicId id = 0; id < context.machine.nics.size(); ++id) {
         const Nic& nic = context.machine.nics[id];
-        if (nic.network == Network::ip || nic.manages_nvswitch) continue;
+        if (nic.network == Network::ip || nic.is_for_management()) continue;
         ports.push_back(id);
         working[id] = !is_down(nic) && nic.fault.empty() &&
                       context.plan.nics[id].verdict != Verdict::filtered;
@@ -40,7 +40,7 @@ std::set<NicId> side_nics(const CheckContext& context) {
 bool is_meant_for_data(const CheckContext& context, NicId id) {
     const Nic& nic = context.machine.nics[id];
     const RdmaHealth* const facts = context.rdma_facts(id);
-    if (nic.network == Network::ip || nic.manages_nvswitch || (facts != nullptr && facts->unfit))
+    if (nic.network == Network::ip || nic.is_for_management() || (facts != nullptr && facts->unfit))
         return false;
     if (nic.pci && context.machine.find_accelerator(*nic.pci)) return false;
     // A pod either lacks the device node, or has a namespace that hides the device.

@@ -79,7 +79,7 @@ private:
                 return nic.offer(provider) != nullptr;
             };
             if (nic.network != Network::ip && nic.state == PortState::up && !nic.inaccessible &&
-                !nic.manages_nvswitch && topology_.plan.nics[id].verdict != Verdict::filtered &&
+                !nic.is_for_management() && topology_.plan.nics[id].verdict != Verdict::filtered &&
                 std::ranges::none_of(providers_of(nic.network), is_offered))
                 return id;
         }

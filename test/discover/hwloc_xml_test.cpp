@@ -101,6 +101,15 @@ TEST(HwlocXml, ADeviceThatHwlocDropsIsReported) {
     }
 }
 
+TEST(HwlocXml, ThePlanesOfAManagementDeviceAreNoRails) {
+    const std::string device = R"(<object type="OSDev" name="mlx5_0")";
+    const Machine machine = read_recording(replaced(server(), device, R"(
+        <object type="OSDev" name="smi0" osdev_type="3">
+          <info name="Port1State" value="4"/><info name="Port2State" value="4"/>
+        </object>)" + device));
+    EXPECT_EQ(usable(make_plan(machine, {})), "mlx5_0 mlx4_0 mlx4_0");
+}
+
 TEST(HwlocXml, ANewerVersionSaysHowToExportAgain) {
     const auto read = [] {
         read_recording(replaced(server(), R"(version="2.0")", R"(version="9.0")"));

@@ -9,6 +9,7 @@
 #include "test/support/sys_tree.hpp"
 #include "test/support/test_machine.hpp"
 #include "topo/discover/live_machine.hpp"
+#include "topo/formats/snapshot.hpp"
 
 namespace ft::test {
 namespace {
@@ -416,6 +417,30 @@ TEST_F(Nics, AnAnswerIsCompleteOnlyIfAnotherTryWouldGiveTheSame) {
     script().devices[0].gids.clear();
     sys.write("sys/class/infiniband/mlx5_0", {{"ports/2/state", "4: ACTIVE"}});
     EXPECT_FALSE(is_complete()) << "the query of port 2 fails";
+}
+
+TEST_F(Nics, TheManagementDeviceOfAMultiPlaneCardIsNamedAndIsNoLostRail) {
+    const SysTree::Path function = add_verbs("mlx5_0", "13:00.0");
+    sys.rdma("smi0", function, "InfiniBand",
+             {{"ports/2/state", "4: ACTIVE"}, {"ports/2/link_layer", "InfiniBand"}});
+    sys.rdma("mlx5_1", sys.function("14:00.0", connectx_ib), "InfiniBand");
+    sys.write("sys/class/infiniband_verbs", {{"uverbs0/ibdev", "mlx5_0"}});
+    const auto expect_named = [&] {
+        const std::string named =
+            "it is the subnet management device of mlx5_0, and carries no data";
+        Names reasons;
+        for (const NicUse& use : plan.nics) reasons.push_back(use.reason);
+        EXPECT_THAT(reasons, ElementsAre(named, "", named, HasSubstr("cannot be opened")));
+        EXPECT_EQ(plan.nics[0].verdict, Verdict::isolated);
+    };
+    look();
+    expect_named();
+
+    for (Nic& nic : machine.nics) {
+        if (std::exchange(nic.manages_subnet, false)) nic.fault = "it cannot be opened";
+    }
+    plan = make_plan(read_snapshot(write_snapshot(machine)), {});
+    expect_named();
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "topo/discover/hwloc_gaps.hpp"
 #include "topo/discover/hwloc_tree.hpp"
 #include "topo/discover/hwloc_xml.hpp"
+#include "topo/model/subnet_management.hpp"
 
 namespace ft {
 namespace {
@@ -59,6 +60,7 @@ Machine read_hwloc_xml(pugi::xml_node topology) {
                     "hwloc rejects the file's contents; HWLOC_XML_VERBOSE=1 makes it say why");
     }
     Machine machine = machine_from_hwloc(loaded.get());
+    mark_subnet_management(machine);
     note_gaps_of_hwloc_xml(machine, loaded.get());
     warn_of_dropped(machine, facts.wide_domain_functions);
     if (facts.has_loose_matrix)

@@ -60,7 +60,7 @@ bool lacks_an_offer(const Machine& machine, Provider provider) {
         return std::ranges::any_of(machine.nics, [&](const Nic& nic) {
             return std::ranges::count(providers_of(nic.network), provider) > 0 &&
                    nic.offer(provider) == nullptr && nic.state <= PortState::up &&
-                   !nic.inaccessible && !nic.manages_nvswitch;
+                   !nic.inaccessible && !nic.is_for_management();
         });
     }
     // A software interface that is not offered is no NIC of the machine.

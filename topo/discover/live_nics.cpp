@@ -15,6 +15,7 @@
 #include "topo/discover/nic_members.hpp"
 #include "topo/discover/rdma.hpp"
 #include "topo/model/data_direct.hpp"
+#include "topo/model/subnet_management.hpp"
 #include "topo/system/address_labels.hpp"
 #include "topo/system/subnets.hpp"
 
@@ -373,6 +374,7 @@ bool set_live_nics(Machine& machine, const std::vector<FabricDevice>& offered, c
     const bool has_read_all = joiner.has_read_all();
     machine.nics = std::move(joiner).join(offered);
     machine.normalize();
+    mark_subnet_management(machine);
     if (sysfs != nullptr)
         warn_of_unmatched_data_direct(machine, "that takes a newer rdma-core and mlx5 driver");
     return has_read_all;

@@ -103,6 +103,7 @@ void keys(auto& io, Nic& nic) {
     io.flag("link_local", nic.link_local);
     io.flag("ip_link_local", nic.ip_link_local);
     io.flag("manages_nvswitch", nic.manages_nvswitch);
+    io.flag("manages_subnet", nic.manages_subnet);
 }
 
 void keys(auto& io, NumaNode& numa) {

@@ -3,6 +3,8 @@
 #include <map>
 #include <string_view>
 
+#include "topo/model/subnet_management.hpp"
+
 namespace ft {
 namespace {
 
@@ -33,6 +35,7 @@ void upgrade_snapshot(Machine& machine) {
             is_nvswitch_manager(machine.tree[nic.node].identity))
             nic.manages_nvswitch = true;
     }
+    mark_subnet_management(machine);
 }
 
 }  // namespace ft

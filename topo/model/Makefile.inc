@@ -17,5 +17,6 @@ CORE_FILES += \
 	topo/model/peer_memory.hpp \
 	topo/model/provider.cpp topo/model/provider.hpp \
 	topo/model/route.cpp topo/model/route.hpp \
+	topo/model/subnet_management.cpp topo/model/subnet_management.hpp \
 	topo/model/tree.cpp topo/model/tree.hpp \
 	topo/model/vendor.hpp

@@ -75,7 +75,12 @@ struct Nic {
     bool link_local = false;        ///< A RoCE port that has addresses, all of them link-local.
     bool ip_link_local = false;     ///< The same of its interface.
     bool manages_nvswitch = false;  ///< It leads to the host's NVSwitches, and to no other host.
+    bool manages_subnet = false;    ///< A port of a multi-plane card's management device.
 
+    /// Whether it is made for management alone, and so is never a rail.
+    [[nodiscard]] bool is_for_management() const noexcept {
+        return manages_nvswitch || manages_subnet;
+    }
     /// Where an accelerator's data enters it. Host memory's data enters at `node`.
     [[nodiscard]] NodeId accelerator_side() const noexcept { return data_direct.value_or(node); }
     /// Whether all of its addresses on `over` are link-local.

@@ -114,8 +114,9 @@ private:
             reject(use, Verdict::filtered, "the exclude filter names it");
         } else if (!is_included(id)) {
             reject(use, Verdict::filtered, "the include filter does not name it");
-        } else if (nic.manages_nvswitch) {
-            reject(use, Verdict::isolated, std::string(nvswitch_manager_fault));
+        } else if (nic.is_for_management()) {
+            reject(use, Verdict::isolated,
+                   nic.manages_nvswitch ? std::string(nvswitch_manager_fault) : nic.fault);
         } else if (nic.state == PortState::down) {
             reject(use, Verdict::down, "its port is down");
         } else if (nic.state == PortState::initializing) {
@@ -152,7 +153,7 @@ private:
         std::vector<bool> working(machine_.nics.size());
         for (NicId id = 0; id < machine_.nics.size(); ++id) {
             const Nic& nic = machine_.nics[id];
-            if (nic.manages_nvswitch || nic.backing == Backing::loopback) continue;
+            if (nic.is_for_management() || nic.backing == Backing::loopback) continue;
             if (over_ip ? nic.network != Network::ip && nic.netdev.empty()
                         : nic.network == Network::ip)
                 continue;
@@ -333,7 +334,7 @@ private:
             const bool on_fabric = chosen.fabric.network == Network::ip
                                        ? !nic.netdev.empty() && nic.backing <= Backing::stacked
                                        : nic.network == chosen.fabric.network;
-            if (on_fabric && !nic.manages_nvswitch && !side_.nics.contains(id) &&
+            if (on_fabric && !nic.is_for_management() && !side_.nics.contains(id) &&
                 (verdict == Verdict::down || verdict == Verdict::unopenable ||
                  verdict == Verdict::filtered || verdict == Verdict::isolated))
                 lost.push_back(id);
