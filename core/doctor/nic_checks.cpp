@@ -139,9 +139,18 @@ bool share_a_switch(const Tree& tree, NodeId a, NodeId b) {
 Diagnosis diagnose_data_direct(const CheckContext& context, AcceleratorId id, NodeId function) {
     const Node& place = context.machine.tree[function];
     const std::string cost = "traffic takes the longer way through the CPU";
+    const std::string mend =
+        "install an mlx5 kernel driver and an rdma-core that support data direct";
     bool all_told = true;
     for (const NicId rail : context.plan.accelerators[id].share) {
         const RdmaHealth* const facts = context.rdma_facts(rail);
+        if (context.machine.nics[rail].data_direct == function && facts != nullptr &&
+            !facts->data_direct) {
+            return {Status::unknown,
+                    "its rail has a data-direct function on its switch, but rdma-core does not "
+                    "report it",
+                    "traffic may take the longer way through the CPU", mend};
+        }
         if (context.machine.nics[rail].data_direct == function ||
             (facts != nullptr && facts->data_direct_function == place.address)) {
             return {Status::ok,
@@ -164,8 +173,7 @@ Diagnosis diagnose_data_direct(const CheckContext& context, AcceleratorId id, No
             all_told
                 ? "its switch has a data-direct function that no NIC claims"
                 : "its switch has a data-direct function, and rdma-core cannot say whose it is",
-            all_told ? cost : "traffic may take the longer way through the CPU",
-            "install an mlx5 kernel driver and an rdma-core that support data direct"};
+            all_told ? cost : "traffic may take the longer way through the CPU", mend};
 }
 
 }  // namespace

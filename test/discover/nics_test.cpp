@@ -9,6 +9,7 @@
 #include "test/support/sys_tree.hpp"
 #include "test/support/test_machine.hpp"
 #include "topo/discover/live_machine.hpp"
+#include "topo/discover/vpd.hpp"
 #include "topo/formats/snapshot.hpp"
 
 namespace ft::test {
@@ -441,6 +442,32 @@ TEST_F(Nics, TheManagementDeviceOfAMultiPlaneCardIsNamedAndIsNoLostRail) {
     }
     plan = make_plan(read_snapshot(write_snapshot(machine)), {});
     expect_named();
+}
+
+TEST_F(Nics, WhereTheDriverCannotTellTheVitalProductDataPairsDataDirectFunctions) {
+    const auto vpd = [](const std::string& uuid) -> SysTree::Attributes {
+        using namespace std::string_literals;
+        // The name and the serial number hold the letters of the field that counts.
+        return {{"vpd", "\x82\x04\x00V3\x01x\x90\x0e\x00SN\x04V3\x01yV3\x04"s + uuid + "\x78"}};
+    };
+    constexpr PciIdentity data_direct{0x15b3, 0x2100, 0x0801};
+    sys.function("13:00.0", h100);
+    sys.function("93:00.0", h100);
+    const SysTree::Path first = sys.function("14:00.0", data_direct);
+    const SysTree::Path second = sys.function("94:00.0", data_direct);
+    sys.write(add_verbs("mlx5_0", "20:00.0"), vpd("bbbb"));
+    sys.write(add_verbs("mlx5_1", "21:00.0"), vpd("aaaa"));
+    look();
+    EXPECT_THAT(machine.warnings, ElementsAre(HasSubstr("nothing says whose")));
+
+    sys.write(first, vpd("aaaa"));
+    sys.write(second, vpd("bbbb"));
+    look();
+    EXPECT_THAT(machine.warnings, testing::IsEmpty());
+    EXPECT_THAT(shares(plan), ElementsAre("mlx5_1", "mlx5_0"));
+    const std::string whole = vpd("aaaa").at("vpd");
+    for (std::size_t size = 0; size + 1 < whole.size(); ++size)
+        EXPECT_EQ(vpd_field(whole.substr(0, size), "V3"), "") << size;
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "topo/base/file.hpp"
 #include "topo/discover/nic_members.hpp"
 #include "topo/discover/rdma.hpp"
+#include "topo/discover/vpd.hpp"
 #include "topo/model/data_direct.hpp"
 #include "topo/model/subnet_management.hpp"
 #include "topo/system/address_labels.hpp"
@@ -61,6 +62,10 @@ public:
         }
         rdma_devices_ = find_rdma_devices(*sysfs);
         netdevs_ = sysfs->netdevs();
+        if (std::ranges::any_of(rdma_devices_, [](const RdmaDevice& device) {
+                return !device.data_direct.present;
+            }))
+            read_data_direct_uuids();
         if (const int error = subnets_.emplace().error()) {
             machine.ip_addresses_unknown = true;
             machine.warnings.push_back(
@@ -181,6 +186,7 @@ private:
             if (const auto function = device.data_direct.function;
                 function && functions_.contains(*function))
                 nic.data_direct = functions_.at(*function);
+            if (!device.data_direct.present) nic.data_direct = data_direct_by_vpd(nic);
             if (source.gids.empty()) continue;
             if (nic.network == Network::roce) {
                 nic.subnet = subnets_->of_addresses(source.gids);
@@ -191,6 +197,28 @@ private:
             }
             join_by_guid(nic, source.gids.front());
         }
+    }
+
+    [[nodiscard]] std::string card_uuid(PciAddress function) const {
+        return vpd_field(
+            read_attribute(sysfs_->root() / "bus/pci/devices" / function.text() / "vpd"), "V3");
+    }
+
+    /// A NIC and its data-direct function have the same UUID, by which rdma-core's rdma_topo pairs
+    /// them too. Reading it is slow, so a machine without such functions reads none.
+    void read_data_direct_uuids() {
+        for (const auto& [address, node] : functions_) {
+            if (is_data_direct_function(machine_.tree[node].identity))
+                data_direct_by_uuid_.emplace(card_uuid(address), node);
+        }
+        data_direct_by_uuid_.erase("");
+    }
+
+    [[nodiscard]] std::optional<NodeId> data_direct_by_vpd(const Nic& nic) const {
+        if (data_direct_by_uuid_.empty() || !nic.pci || nic.backing != Backing::hardware)
+            return std::nullopt;
+        const auto found = data_direct_by_uuid_.find(card_uuid(*nic.pci));
+        return found != data_direct_by_uuid_.end() ? std::optional(found->second) : std::nullopt;
     }
 
     void join_by_guid(Nic& nic, const IpAddress& gid) {
@@ -365,6 +393,7 @@ private:
     std::optional<Subnets> subnets_;
     std::vector<Port> ports_;
     std::map<std::string, std::string> port_by_guid_;
+    std::map<std::string, NodeId> data_direct_by_uuid_;
 };
 
 }  // namespace
@@ -376,7 +405,8 @@ bool set_live_nics(Machine& machine, const std::vector<FabricDevice>& offered, c
     machine.normalize();
     mark_subnet_management(machine);
     if (sysfs != nullptr)
-        warn_of_unmatched_data_direct(machine, "that takes a newer rdma-core and mlx5 driver");
+        warn_of_unmatched_data_direct(machine,
+                                      "that takes root, or a newer rdma-core and mlx5 driver");
     return has_read_all;
 }
 

@@ -3,7 +3,8 @@
 #include "topo/model/machine.hpp"
 
 /// A ConnectX-8 can have a second PCI function, on a GPU's PCIe switch, through which it reaches
-/// that GPU's memory. NVIDIA calls this data direct. Only the NIC's driver knows whose it is.
+/// that GPU's memory. NVIDIA calls this data direct. The NIC's driver knows whose it is, and
+/// root can tell from the vital product data.
 namespace ft {
 
 bool is_data_direct_function(const PciIdentity& identity) noexcept;

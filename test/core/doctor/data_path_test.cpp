@@ -80,6 +80,13 @@ TEST_F(Doctor, DataDirectNeedsItsOwnAcsBitsAndNoOtherPortCounts) {
                                 "xx101x1@0009:02:01.0'"));
 }
 
+TEST_F(Doctor, ADataDirectFunctionThatOnlyTheVitalProductDataShowsMayBeOfNoUse) {
+    machine = grace_with_data_direct();
+    health().rdma = {{.name = "n0", .access = NodeAccess::granted},
+                     {.name = "n1", .access = NodeAccess::granted, .data_direct = true}};
+    EXPECT_EQ(alarms("data-direct"), "unknown 0008:04:00.0");
+}
+
 TEST_F(Doctor, AnOlderCaptureLacksTheDataDirectFunctionsPort) {
     machine = grace_with_data_direct();
     for (const std::uint8_t bus : {2, 3}) health().pci.erase({8, bus, 0, 0});
