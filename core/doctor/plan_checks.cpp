@@ -123,7 +123,7 @@ void check_dropped(const CheckContext& context) {
         context.report({address.text(), address},
                        {Status::problem, "hwloc dropped it, because its PCI domain exceeds 16 bits",
                         "an accelerator gets no rails, and a NIC has no known place",
-                        "use an hwloc that is configured with --enable-32bits-pci-domain"});
+                        "capture the machine again"});
     }
     const Machine& machine = context.machine;
     if (!machine.missing_devices.empty() && context.topology.live) {

@@ -7,6 +7,7 @@
 #include "test/support/scratch.hpp"
 #include "test/support/test_machine.hpp"
 #include "topo/base/file.hpp"
+#include "topo/formats/snapshot.hpp"
 #include "topo/load/input.hpp"
 #include "topo/model/path.hpp"
 
@@ -92,13 +93,19 @@ TEST(HwlocXml, IoOutsideEverySocketHasUnknownLocality) {
     EXPECT_EQ(outline(machine).front(), "0000:00:04.0 nvidia numa? x1");
 }
 
-TEST(HwlocXml, ADeviceThatHwlocDropsIsReported) {
-    const Machine machine = read_recording(replaced(server(), "0000:1a:00.0", "10000:1a:00.0"));
-    if (machine.accelerators.size() == 2) {
-        EXPECT_EQ(machine.accelerators[1].pci.text(), "10000:1a:00.0");
-    } else {
-        EXPECT_THAT(machine.warnings, ElementsAre(HasSubstr("hwloc dropped 10000:1a:00.0")));
+TEST(HwlocXml, ADomainAbove16BitsKeepsItsDevicesAndLinks) {
+    for (const char* const file : {"server.hwloc2.xml", "linked.hwloc2.xml"}) {
+        const auto snapshot_in = [&](const std::string& domain) {
+            return write_snapshot(
+                read_recording(replaced(read_file(data_path(file)), "=\"0000:", "=\"" + domain)));
+        };
+        EXPECT_EQ(snapshot_in("10000:"), replaced(snapshot_in("ffff:"), "ffff:", "10000:"));
     }
+    const std::string mixed = replaced(replaced(server(), "0000:1a:00.0", "10000:1a:00.0"),
+                                       "0000:9a:00.0", "ffff:1a:00.0");
+    EXPECT_THAT(
+        outline(read_recording(mixed)),
+        testing::IsSupersetOf({"10000:1a:00.0 nvidia numa0 x1", "ffff:1a:00.0 amd numa2 x2"}));
 }
 
 TEST(HwlocXml, ThePlanesOfAManagementDeviceAreNoRails) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <rdma/fabric.h>
 
@@ -11,6 +12,7 @@
 #include "test/support/sys_tree.hpp"
 #include "test/support/test_machine.hpp"
 #include "topo/base/file.hpp"
+#include "topo/base/text.hpp"
 #include "topo/formats/snapshot.hpp"
 #include "topo/load/input.hpp"
 #include "topo/model/path.hpp"
@@ -143,11 +145,33 @@ TEST(MadeUpSysfs, AFlatVirtualMachineIsUnknownAndNotNode0) {
     EXPECT_THAT(outline(live()), Contains("0000:00:04.0 nvidia numa? x1"));
 }
 
-TEST(MadeUpSysfs, ADeviceInAWideDomainIsFoundOrReported) {
-    SysTree sys;
-    sys.function("10000:01:00.0", h100);
-    const Machine machine = live();
-    EXPECT_EQ(machine.accelerators.size() + machine.warnings.size(), 1U);
+TEST(MadeUpSysfs, AWideDomainGivesTheSameTreeAsANarrowOne) {
+    const auto tree_in = [](std::uint32_t domain) {
+        SysTree sys;
+        const auto at = [&](const char* rest) { return fmt::format("{:04x}:{}", domain, rest); };
+        sys.pci_switch(0x10, domain);
+        sys.pci_switch(0x90, domain);
+        sys.function(at("13:00.0"), h100);
+        sys.function(at("93:00.0"), mi300x);
+        sys.rdma("mlx5_0", sys.function(at("94:00.0"), connectx_ib), "InfiniBand");
+        sys.function(at("14:00.0"), efa);
+        sys.write(sys.function(at("20:00.0"), h100), {{"local_cpus", "00000000,00000003"}});
+        const Machine machine = live();
+        EXPECT_THAT(machine.warnings, testing::IsEmpty());
+        Names lines = outline(machine);
+        for (const auto& [address, function] : machine.functions()) {
+            machine.tree.walk_up(function, [&](NodeId place) {
+                const Node& node = machine.tree[place];
+                lines.push_back(fmt::format(
+                    "{} of kind {} at {} Gb/s", node.address ? node.address->text() : "",
+                    static_cast<int>(node.kind), node.link.value_or(Bandwidth()).gbps_text()));
+            });
+        }
+        return replaced(join(lines, "\n"), at(""), "DOMAIN:");
+    };
+    const std::string wide = tree_in(0x10000);
+    EXPECT_THAT(wide, HasSubstr("DOMAIN:93:00.0 amd numa1"));
+    EXPECT_EQ(wide, tree_in(0x1234));
 }
 
 TEST(MadeUpSysfs, AHiddenListOfPciFunctionsIsNoMachineWithoutAny) {

@@ -8,10 +8,6 @@ namespace {
 constexpr PciIdentity bridge{0x1000, 0xc030, 0x0604};
 constexpr unsigned ports_per_switch = 6;
 
-PciAddress at(unsigned bus, unsigned device) {
-    return {0, static_cast<std::uint8_t>(bus), static_cast<std::uint8_t>(device), 0};
-}
-
 SysTree::Path host_bridge(PciAddress address) {
     return fmt::format("sys/devices/pci{:04x}:{:02x}", address.domain, address.bus);
 }
@@ -62,20 +58,25 @@ SysTree::Path SysTree::add_pci(const Path& parent, PciAddress address, const Pci
     return folder;
 }
 
-void SysTree::pci_switch(unsigned bus) {
+void SysTree::pci_switch(unsigned bus, std::uint32_t domain) {
+    const auto at = [&](unsigned number, unsigned device) {
+        return PciAddress{domain, static_cast<std::uint8_t>(number),
+                          static_cast<std::uint8_t>(device), 0};
+    };
     const unsigned last = bus + 2 + ports_per_switch;
     const Path root_port = add_pci(host_bridge(at(bus, 0)), at(bus, 1), bridge, bus + 1, last);
     const Path upstream = add_pci(root_port, at(bus + 1, 0), bridge, bus + 2, last);
     for (unsigned port = 0; port < ports_per_switch; ++port) {
         const unsigned below = bus + 3 + port;
-        port_to_bus_[below] = add_pci(upstream, at(bus + 2, port), bridge, below, below);
+        port_to_bus_[{domain, below}] = add_pci(upstream, at(bus + 2, port), bridge, below, below);
     }
 }
 
 SysTree::Path SysTree::function(const std::string& address, const PciIdentity& identity) {
     const PciAddress parsed = PciAddress::parse(address).value();
-    const bool switched = parsed.domain == 0 && port_to_bus_.contains(parsed.bus);
-    return add_pci(switched ? port_to_bus_[parsed.bus] : host_bridge(parsed), parsed, identity);
+    const auto port = port_to_bus_.find({parsed.domain, parsed.bus});
+    return add_pci(port != port_to_bus_.end() ? port->second : host_bridge(parsed), parsed,
+                   identity);
 }
 
 SysTree::Path SysTree::class_entry(const std::string& kind, const std::string& name,

@@ -26,7 +26,7 @@ public:
     SysTree();
 
     /// A root port on `bus`, and a switch on the next. Its ports lead to bus + 3 and onwards.
-    void pci_switch(unsigned bus);
+    void pci_switch(unsigned bus, std::uint32_t domain = 0);
     /// Below the switch that covers its bus, else directly on a host bridge.
     Path function(const std::string& address, const PciIdentity& identity);
 
@@ -48,7 +48,7 @@ private:
 
     Scratch scratch_;
     ScopedEnv fsroot_;
-    std::map<unsigned, Path> port_to_bus_;
+    std::map<std::pair<std::uint32_t, unsigned>, Path> port_to_bus_;  // by domain and bus
 };
 
 }  // namespace ft::test

@@ -19,5 +19,7 @@ DISCOVER_FILES += \
 	topo/discover/pci_config.cpp topo/discover/pci_config.hpp \
 	topo/discover/rdma.cpp topo/discover/rdma.hpp \
 	topo/discover/rdma_health.cpp topo/discover/rdma_health.hpp \
+	topo/discover/sysfs_devices.cpp topo/discover/sysfs_devices.hpp \
 	topo/discover/verbs_library.cpp topo/discover/verbs_library.hpp \
-	topo/discover/vpd.cpp topo/discover/vpd.hpp
+	topo/discover/vpd.cpp topo/discover/vpd.hpp \
+	topo/discover/wide_domains.hpp

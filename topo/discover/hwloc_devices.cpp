@@ -129,7 +129,7 @@ void add_nics(Machine& machine, const NicFunction& function, const OsDevices& de
 
 void add_hwloc_devices(Machine& machine, NodeId node, hwloc_obj* function) {
     const Node& place = machine.tree[node];
-    const OsDevices devices = os_devices(function);
+    const OsDevices devices = function != nullptr ? os_devices(function) : OsDevices();
     if (const auto vendor = accelerator_vendor(place.identity, *place.address)) {
         machine.accelerators.push_back({*place.address, node, *vendor, std::max(devices.rsmi, 1U)});
     } else if (const auto network = network_of(place.identity, !devices.rdma.empty())) {

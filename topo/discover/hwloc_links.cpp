@@ -20,11 +20,11 @@ Matrix matrix_named(hwloc_topology_t topology, const char* name) {
 }
 
 /// An OS device stands for its PCI function. Nothing for a CPU.
-std::optional<PciAddress> function_of(hwloc_obj_t object) {
+std::optional<PciAddress> function_of(hwloc_obj_t object, const WideDomains& domains) {
     while (object != nullptr && object->type != HWLOC_OBJ_PCI_DEVICE) object = object->parent;
     if (object == nullptr) return std::nullopt;
     const auto& pci = object->attr->pcidev;
-    return PciAddress{pci.domain, pci.bus, pci.dev, pci.func};
+    return PciAddress{domains.real(pci.domain), pci.bus, pci.dev, pci.func};
 }
 
 bool is_several_hops(const Matrix& hops, hwloc_obj_t from, hwloc_obj_t to) {
@@ -36,13 +36,13 @@ bool is_several_hops(const Matrix& hops, hwloc_obj_t from, hwloc_obj_t to) {
 
 /// The values are MB/s. A PCI function in the matrix that is no accelerator is a switch.
 void add_matrix(const Matrix& matrix, const Matrix& hops, LinkKind kind, const Machine& machine,
-                Interconnect& interconnect) {
+                const WideDomains& domains, Interconnect& interconnect) {
     for (unsigned row = 0; matrix && row < matrix->nbobjs; ++row) {
-        const auto from = function_of(matrix->objs[row]);
+        const auto from = function_of(matrix->objs[row], domains);
         if (!from || !machine.find_accelerator(*from)) continue;
         Bandwidth switched;
         for (unsigned column = 0; column < matrix->nbobjs; ++column) {
-            const auto to = function_of(matrix->objs[column]);
+            const auto to = function_of(matrix->objs[column], domains);
             const auto rate = Bandwidth::reported_megabytes(
                 matrix->values[std::size_t{row} * matrix->nbobjs + column]);
             if (!to || !rate || to == from ||
@@ -61,12 +61,13 @@ void add_matrix(const Matrix& matrix, const Matrix& hops, LinkKind kind, const M
 
 }  // namespace
 
-Interconnect links_from_hwloc(hwloc_topology* topology, const Machine& machine) {
+Interconnect links_from_hwloc(hwloc_topology* topology, const Machine& machine,
+                              const WideDomains& domains) {
     Interconnect interconnect;
-    add_matrix(matrix_named(topology, "NVLinkBandwidth"), {}, LinkKind::nvlink, machine,
+    add_matrix(matrix_named(topology, "NVLinkBandwidth"), {}, LinkKind::nvlink, machine, domains,
                interconnect);
     add_matrix(matrix_named(topology, "XGMIBandwidth"), matrix_named(topology, "XGMIHops"),
-               LinkKind::xgmi, machine, interconnect);
+               LinkKind::xgmi, machine, domains, interconnect);
     interconnect.normalize();
     return interconnect;
 }

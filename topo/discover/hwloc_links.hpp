@@ -1,5 +1,6 @@
 #pragma once
 
+#include "topo/discover/wide_domains.hpp"
 #include "topo/model/machine.hpp"
 
 struct hwloc_topology;
@@ -7,6 +8,7 @@ struct hwloc_topology;
 namespace ft {
 
 /// The links in hwloc's NVLinkBandwidth and XGMIBandwidth matrices.
-Interconnect links_from_hwloc(hwloc_topology* topology, const Machine& machine);
+Interconnect links_from_hwloc(hwloc_topology* topology, const Machine& machine,
+                              const WideDomains& domains);
 
 }  // namespace ft

@@ -59,10 +59,9 @@ Machine read_hwloc_xml(pugi::xml_node topology) {
         throw Error(EINVAL,
                     "hwloc rejects the file's contents; HWLOC_XML_VERBOSE=1 makes it say why");
     }
-    Machine machine = machine_from_hwloc(loaded.get());
+    Machine machine = machine_from_hwloc(loaded.get(), facts.domains);
     mark_subnet_management(machine);
     note_gaps_of_hwloc_xml(machine, loaded.get());
-    warn_of_dropped(machine, facts.wide_domain_functions);
     if (facts.has_loose_matrix)
         machine.warnings.emplace_back(
             "a matrix names an object that the file lacks, so links may be missing");

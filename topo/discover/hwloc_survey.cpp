@@ -19,14 +19,6 @@ constexpr std::size_t max_children = 8192;  // hwloc takes quadratic time in the
 constexpr unsigned max_os_index = 32767;    // hwloc makes masks of that many bits
 constexpr unsigned max_matrix_objects = 4096;
 
-/// Reads hwloc's "0302 [10de:2330] [10de:16c1] a1".
-PciIdentity parse_pci_type(std::string_view text) {
-    const auto field = [&](std::size_t at) {
-        return parse_integer<std::uint16_t>(text.substr(std::min(at, text.size()), 4), 16);
-    };
-    return {field(6), field(11), field(0)};
-}
-
 class Survey {
 public:
     HwlocFacts take(pugi::xml_node topology) && {
@@ -39,6 +31,7 @@ public:
             check_matrix_size(matrix);
             if (std::string_view(matrix.attribute("indexing").value()) != "os") find_ends(matrix);
         }
+        facts_.domains = WideDomains(domains_);
         return std::move(facts_);
     }
 
@@ -64,10 +57,9 @@ private:
         if (type == HWLOC_OBJ_BRIDGE || type == HWLOC_OBJ_PCI_DEVICE)
             Tree::check_size(++pci_objects_);
 
-        const auto address = PciAddress::parse(object.attribute("pci_busid").value());
-        if (type == HWLOC_OBJ_PCI_DEVICE && address && address->domain > 0xffff)
-            facts_.wide_domain_functions.emplace(
-                *address, parse_pci_type(object.attribute("pci_type").value()));
+        for (const char* const name : {"pci_busid", "bridge_pci"}) {
+            if (const auto domain = pci_domain_in(object.attribute(name))) domains_.insert(*domain);
+        }
 
         // In version 1 a NUMA node holds its CPUs.
         const bool is_memory = hwloc_obj_type_is_memory(type) != 0 && facts_.major_version > 1;
@@ -110,11 +102,21 @@ private:
     HwlocFacts facts_;
     Bitmap mask_ = new_bitmap();
     std::set<std::string_view> gp_indexes_;
+    std::set<std::uint32_t> domains_;
     std::size_t pci_objects_ = 0;
     std::size_t objects_ = 0;
 };
 
 }  // namespace
+
+std::optional<std::uint32_t> pci_domain_in(pugi::xml_attribute attribute) {
+    const std::string_view name = attribute.name();
+    const std::string_view value = attribute.value();
+    if (name == "bridge_pci")
+        return parse_integer<std::uint32_t>(value.substr(0, value.find(':')), 16);
+    const auto address = name == "pci_busid" ? PciAddress::parse(value) : std::nullopt;
+    return address ? std::optional(address->domain) : std::nullopt;
+}
 
 HwlocFacts survey_hwloc_xml(pugi::xml_node topology) { return Survey().take(topology); }
 

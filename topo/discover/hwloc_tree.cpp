@@ -8,7 +8,6 @@
 #include <tuple>
 #include <vector>
 
-#include <fmt/format.h>
 #include <hwloc.h>
 
 #include "topo/discover/hwloc_devices.hpp"
@@ -50,7 +49,7 @@ NodeKind bridge_kind(hwloc_obj_t bridge, NodeKind above) {
     return NodeKind::port;
 }
 
-Node pci_node(hwloc_obj_t object, NodeKind kind, NodeId parent) {
+Node pci_node(hwloc_obj_t object, NodeKind kind, NodeId parent, const WideDomains& domains) {
     const auto& pci = object->attr->pcidev;  // a bridge's upstream side has the same layout
     PciIdentity identity{pci.vendor_id, pci.device_id, pci.class_id};
     if (kind == NodeKind::function && pci.subvendor_id != 0) {
@@ -59,14 +58,15 @@ Node pci_node(hwloc_obj_t object, NodeKind kind, NodeId parent) {
     }
     return {.kind = kind,
             .parent = parent,
-            .address = PciAddress{pci.domain, pci.bus, pci.dev, pci.func},
+            .address = PciAddress{domains.real(pci.domain), pci.bus, pci.dev, pci.func},
             .link = Bandwidth::reported_gbps(static_cast<double>(pci.linkspeed) * 8),
             .identity = identity};
 }
 
 class Copier {
 public:
-    explicit Copier(hwloc_topology_t topology) : topology_(topology) {}
+    Copier(hwloc_topology_t topology, const WideDomains& domains)
+        : topology_(topology), domains_(domains) {}
 
     Machine copy() && {
         const auto count = [&](hwloc_obj_type_t type) {
@@ -88,7 +88,7 @@ public:
         copy_latencies();
         copy_io_below(hwloc_get_root_obj(topology_));
         machine_.normalize();
-        machine_.interconnect = links_from_hwloc(topology_, machine_);
+        machine_.interconnect = links_from_hwloc(topology_, machine_, domains_);
         return std::move(machine_);
     }
 
@@ -207,10 +207,11 @@ private:
             if (is_host_bridge(child)) {
                 copy_pci_below(child, tree.add({.kind = NodeKind::host_bridge, .parent = place}));
             } else if (child->type == HWLOC_OBJ_BRIDGE) {
-                copy_pci_below(
-                    child, tree.add(pci_node(child, bridge_kind(child, tree[place].kind), place)));
+                copy_pci_below(child, tree.add(pci_node(child, bridge_kind(child, tree[place].kind),
+                                                        place, domains_)));
             } else if (child->type == HWLOC_OBJ_PCI_DEVICE) {
-                add_hwloc_devices(machine_, tree.add(pci_node(child, NodeKind::function, place)),
+                add_hwloc_devices(machine_,
+                                  tree.add(pci_node(child, NodeKind::function, place, domains_)),
                                   child);
                 copy_pci_below(child, place);  // what is behind a VMD controller
             }
@@ -218,6 +219,7 @@ private:
     }
 
     hwloc_topology_t topology_;
+    const WideDomains& domains_;
     Machine machine_;
     std::vector<Place> packages_;
     std::vector<Place> cpu_nodes_;
@@ -226,23 +228,8 @@ private:
 
 }  // namespace
 
-Machine machine_from_hwloc(hwloc_topology* topology) { return Copier(topology).copy(); }
-
-void warn_of_dropped(Machine& machine,
-                     const std::map<PciAddress, PciIdentity>& wide_domain_functions) {
-    if (wide_domain_functions.empty()) return;
-    const auto kept = machine.functions();
-    for (const auto& [address, identity] : wide_domain_functions) {
-        if (!kept.contains(address) &&
-            (accelerator_vendor(identity, address) || network_of(identity, false))) {
-            machine.dropped.push_back(address);
-            machine.warnings.push_back(
-                fmt::format("hwloc dropped {} because its PCI domain exceeds 16 bits; use an hwloc "
-                            "configured with "
-                            "--enable-32bits-pci-domain",
-                            address.text()));
-        }
-    }
+Machine machine_from_hwloc(hwloc_topology* topology, const WideDomains& domains) {
+    return Copier(topology, domains).copy();
 }
 
 }  // namespace ft

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "topo/model/pci_address.hpp"
+
 namespace ft {
 namespace {
 
@@ -60,11 +62,21 @@ void write_text(std::string_view text, std::string& out) {
     }
 }
 
-void write_attribute(pugi::xml_attribute attribute, std::string& out) {
-    const std::string_view name = attribute.name();
-    const auto address = name == "pci_busid" ? PciAddress::parse(attribute.value()) : std::nullopt;
-    out.append(" ").append(name).append("=\"");
-    write_text(address ? address->text() : attribute.value(), out);
+std::string value_for_hwloc(pugi::xml_attribute attribute, const HwlocFacts& facts) {
+    const std::string_view value = attribute.value();
+    const auto domain = pci_domain_in(attribute);
+    if (!domain) return std::string(value);
+    if (auto address = PciAddress::parse(value)) {
+        address->domain = facts.domains.for_hwloc(*domain);
+        return address->text();
+    }
+    return fmt::format("{:04x}{}", facts.domains.for_hwloc(*domain),
+                       value.substr(std::min(value.find(':'), value.size())));
+}
+
+void write_attribute(pugi::xml_attribute attribute, const HwlocFacts& facts, std::string& out) {
+    out.append(" ").append(attribute.name()).append("=\"");
+    write_text(value_for_hwloc(attribute, facts), out);
     out += '"';
 }
 
@@ -73,9 +85,10 @@ void write_element(pugi::xml_node element, const HwlocFacts& facts, std::string&
     out.append("<").append(name);
     // hwloc reads the other attributes according to the type, so that must come first.
     const pugi::xml_attribute type = element.attribute("type");
-    if (!type.empty() && is_needed(name, "type")) write_attribute(type, out);
+    if (!type.empty() && is_needed(name, "type")) write_attribute(type, facts, out);
     for (const pugi::xml_attribute attribute : element.attributes()) {
-        if (attribute != type && is_needed(name, attribute.name())) write_attribute(attribute, out);
+        if (attribute != type && is_needed(name, attribute.name()))
+            write_attribute(attribute, facts, out);
     }
     const std::vector<pugi::xml_node> children = needed_children(element, facts);
     const bool has_text = name == "indexes" || name == "u64values";

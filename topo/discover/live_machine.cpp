@@ -9,11 +9,11 @@
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/discover/hwloc_load.hpp"
-#include "topo/discover/hwloc_tree.hpp"
 #include "topo/discover/libfabric_conf.hpp"
 #include "topo/discover/live_nics.hpp"
 #include "topo/discover/load_failure.hpp"
 #include "topo/discover/offers.hpp"
+#include "topo/discover/sysfs_devices.hpp"
 #include "topo/system/file_stamp.hpp"
 #include "topo/system/subnets.hpp"
 
@@ -30,11 +30,11 @@ bool has_spare_descriptors() {
     return true;
 }
 
-/// hwloc gives vendor 0 to a function that it could not read.
+/// A function that could not be read has no vendor, or hwloc's 0.
 bool has_unread_function(const Machine& machine) {
     for (NodeId node = 0; node < machine.tree.size(); ++node) {
         if (machine.tree[node].kind == NodeKind::function &&
-            machine.tree[node].identity.vendor == 0)
+            machine.tree[node].identity.vendor.value_or(0) == 0)
             return true;
     }
     return false;
@@ -42,7 +42,7 @@ bool has_unread_function(const Machine& machine) {
 
 Machine live_tree(const Sysfs& sysfs) {
     Machine machine = read_hwloc_live();
-    warn_of_dropped(machine, sysfs.wide_domain_functions());
+    add_devices_from_sysfs(machine, sysfs);
     return machine;
 }
 

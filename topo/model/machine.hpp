@@ -64,7 +64,7 @@ struct Machine {
     std::vector<DriverDevice> driver_devices;
     /// Nothing on the live machine, whose links Topology::interconnect() reads on first use.
     std::optional<Interconnect> interconnect = Interconnect();
-    /// Accelerators and NICs that the source has and hwloc left out.
+    /// Accelerators and NICs that hwloc left out of a stored snapshot. Discovery leaves none out.
     std::vector<PciAddress> dropped;
     /// Only `doctor` and `capture` read these facts, and only a snapshot records them.
     std::optional<Health> health;

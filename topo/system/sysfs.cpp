@@ -171,14 +171,4 @@ NodeAccess Sysfs::access_to(const fs::path& node) const {
     return errno == ENOENT ? NodeAccess::missing : NodeAccess::denied;
 }
 
-std::map<PciAddress, PciIdentity> Sysfs::wide_domain_functions() const {
-    std::map<PciAddress, PciIdentity> found;
-    const fs::path devices = sys_ / "bus/pci/devices";
-    for (const std::string& name : list_folder(devices)) {
-        if (const auto address = PciAddress::parse(name); address && address->domain > 0xffff)
-            found[*address] = identity_of(devices / name);
-    }
-    return found;
-}
-
 }  // namespace ft

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -62,8 +61,6 @@ public:
 
     /// Whether this process may read and write a node, such as "infiniband/uverbs0", in /dev.
     [[nodiscard]] NodeAccess access_to(const std::filesystem::path& node) const;
-
-    [[nodiscard]] std::map<PciAddress, PciIdentity> wide_domain_functions() const;
 
 private:
     Sysfs(std::filesystem::path sys, bool redirected)
