@@ -128,6 +128,9 @@ private:
     }
 
     [[nodiscard]] std::string allocation() const {
+        if (plan_.is_giving_way(id_))
+            return " It is an integrated GPU beside a discrete accelerator, so it has no claim on "
+                   "its rails.";
         if (plan_.outside_allocation.empty()) return "";
         return std::string(
                    " This process may open only some of the fabric's NICs, so they go to the "

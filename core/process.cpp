@@ -15,6 +15,7 @@
 #include "topo/base/index_set.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
+#include "topo/model/integrated.hpp"
 #include "topo/plan/names.hpp"
 #include "topo/system/nvidia_nodes.hpp"
 #include "topo/system/sysfs.hpp"
@@ -103,6 +104,26 @@ std::vector<Choice> devices_of_rank(const Machine& machine, std::span<const Slic
     return {{visible[local.rank % visible.size()], why}};
 }
 
+/// Whether all of a vendor's devices are integrated GPUs beside another vendor's discrete ones.
+bool has_only_integrated(const Machine& machine, Vendor vendor) {
+    const std::vector<bool> integrated = integrated_beside_discrete(machine);
+    for (AcceleratorId id = 0; id < integrated.size(); ++id) {
+        if (machine.accelerators[id].vendor == vendor && !integrated[id]) return false;
+    }
+    return !integrated.empty();
+}
+
+/// The visible devices, without the integrated GPUs if any other is visible.
+std::vector<Slice> visible_for_computing(const Machine& machine) {
+    const std::vector<bool> integrated = integrated_beside_discrete(machine);
+    const auto is_integrated = [&](Slice slice) {
+        return !integrated.empty() && integrated[slice.accelerator];
+    };
+    std::vector<Slice> visible = visible_slices(machine);
+    if (!std::ranges::all_of(visible, is_integrated)) std::erase_if(visible, is_integrated);
+    return visible;
+}
+
 /// Throws an Error if this is the live machine, only some of its NVIDIA GPUs may be opened, and
 /// nothing says which.
 void refuse_unsettled_nvidia_nodes(const Machine& machine) {
@@ -134,11 +155,16 @@ std::vector<Slice> visible_to(const Machine& machine, RuntimeKind kind) {
 std::vector<Slice> visible_slices(const Machine& machine) {
     std::vector<Slice> slices;
     std::size_t vendors = 0;
-    for (const Vendor vendor : all_vendors) {
-        if (machine.count_accelerators(vendor) == 0) continue;
-        const std::vector<Slice> own = visible_of(machine, vendor);
-        slices.insert(slices.end(), own.begin(), own.end());
-        vendors += own.empty() ? 0U : 1U;
+    for (const bool only_integrated : {false, true}) {
+        if (!slices.empty()) break;
+        for (const Vendor vendor : all_vendors) {
+            if (machine.count_accelerators(vendor) == 0 ||
+                has_only_integrated(machine, vendor) != only_integrated)
+                continue;
+            const std::vector<Slice> own = visible_of(machine, vendor);
+            slices.insert(slices.end(), own.begin(), own.end());
+            vendors += own.empty() ? 0U : 1U;
+        }
     }
     if (vendors > 1) std::ranges::sort(slices);
     return slices;
@@ -161,7 +187,7 @@ std::optional<std::vector<Choice>> named_accelerators(const Machine& machine,
 std::vector<Choice> process_devices(const Machine& machine,
                                     const std::optional<std::string>& given) {
     if (auto named = named_accelerators(machine, given)) return std::move(*named);
-    const std::vector<Slice> visible = visible_slices(machine);
+    const std::vector<Slice> visible = visible_for_computing(machine);
     if (visible.empty()) return {};
     if (visible.size() == 1) return {{visible[0], "it is the only visible device"}};
     if (const auto local = local_rank()) {

@@ -18,8 +18,8 @@ std::vector<Slice> visible_to(const Machine& machine, RuntimeKind kind);
 std::vector<Slice> visible_of(const Machine& machine, Vendor vendor);
 
 /// The devices that the visibility variables leave. They are in their runtime's order, or in PCI
-/// order with several vendors or where no driver gives one. Throws an Error if that cannot be
-/// known.
+/// order with several vendors or where no driver gives one. A vendor that has only an integrated
+/// GPU counts only if no other has a visible device. Throws an Error if that cannot be known.
 std::vector<Slice> visible_slices(const Machine& machine);
 
 struct Choice {
@@ -34,8 +34,8 @@ std::optional<std::vector<Choice>> named_accelerators(const Machine& machine,
 
 /// The devices that this process drives: the named ones, else the only visible one, else those that
 /// the launcher gave it. That is all the visible ones if no other rank of the host shares them,
-/// else the one at its local rank, wrapping around, if some are NVIDIA's or AMD's. Empty if nothing
-/// tells.
+/// else the one at its local rank, wrapping around, if some are NVIDIA's or AMD's. An integrated
+/// GPU beside a visible discrete one must be named. Empty if nothing tells.
 std::vector<Choice> process_devices(const Machine& machine,
                                     const std::optional<std::string>& given = std::nullopt);
 

@@ -89,6 +89,8 @@ private:
         if (accelerator.partitions > 1) model += fmt::format(" ({} parts)", accelerator.partitions);
         std::string number = std::to_string(id);
         if (!details_[id].accessible) number += mark('!', "this process may not open it");
+        if (topology_.plan.is_giving_way(id))
+            number += mark('^', "an integrated GPU, which takes no NIC from the others");
         if (details_[id].pinned) number += mark('=', "its rails are pinned");
         add_row({number, accelerator.pci.text(), model}, accelerator.node,
                 topology_.plan.accelerators[id].share, topology_.plan.serves(id));

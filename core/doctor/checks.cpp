@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/doctor/check_context.hpp"
+#include "topo/model/integrated.hpp"
 #include "topo/plan/allocation.hpp"
 
 namespace ft::doctor {
@@ -39,11 +40,11 @@ constexpr std::array all_checks = std::to_array<Check>({
     {"fabric", check_fabric},
 });
 
-std::vector<AcceleratorId> given_accelerators(const Machine& machine) {
+std::vector<AcceleratorId> given_accelerators(const Machine& machine, const Plan& plan) {
     const std::vector<bool> outside = outside_allocation(machine);
     std::vector<AcceleratorId> given;
     for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
-        if (outside.empty() || !outside[id]) given.push_back(id);
+        if ((outside.empty() || !outside[id]) && !plan.is_giving_way(id)) given.push_back(id);
     }
     return given;
 }
@@ -91,7 +92,10 @@ bool is_integrated(const Machine& machine, AcceleratorId id) {
     constexpr std::uint16_t gb10 = 0x2e12;
     constexpr std::uint32_t gen1 = 2500;
     const Accelerator& gpu = machine.accelerators[id];
-    if (gpu.vendor != Vendor::nvidia) return false;
+    if (gpu.vendor != Vendor::nvidia) {
+        const std::vector<bool> integrated = integrated_beside_discrete(machine);
+        return !integrated.empty() && integrated[id];
+    }
     if (machine.tree[gpu.node].identity.device == gb10) return true;
     // Such a GPU only poses as a PCIe device: one lane to a root port, and both can do only Gen1.
     if (!machine.health) return false;
@@ -115,7 +119,7 @@ CheckContext::CheckContext(const Topology& subject, const char* check,
       machine(subject.machine),
       plan(subject.plan),
       health(machine.health ? &*machine.health : nullptr),
-      accelerators(given_accelerators(machine)),
+      accelerators(given_accelerators(machine, plan)),
       is_in_allocation(std::ranges::count(closed_accelerators(machine), true) > 0),
       check_(check),
       findings_(findings) {}

@@ -3,6 +3,7 @@ UNIT_TEST_FILES += \
 	test/plan/any_machine.hpp \
 	test/plan/fabric_test.cpp \
 	test/plan/host_rails_test.cpp \
+	test/plan/integrated_test.cpp \
 	test/plan/limits_test.cpp \
 	test/plan/pins_test.cpp \
 	test/plan/properties_test.cpp \

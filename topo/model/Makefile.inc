@@ -6,6 +6,7 @@ CORE_FILES += \
 	topo/model/data_direct.cpp topo/model/data_direct.hpp \
 	topo/model/health.hpp \
 	topo/model/identity.cpp topo/model/identity.hpp \
+	topo/model/integrated.cpp topo/model/integrated.hpp \
 	topo/model/interconnect.cpp topo/model/interconnect.hpp \
 	topo/model/link_rates.cpp topo/model/link_rates.hpp \
 	topo/model/machine.cpp topo/model/machine.hpp \

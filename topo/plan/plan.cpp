@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "topo/base/error.hpp"
+#include "topo/model/integrated.hpp"
 #include "topo/plan/allocation.hpp"
 #include "topo/plan/fabric.hpp"
 #include "topo/plan/host_rails.hpp"
@@ -11,6 +12,21 @@
 #include "topo/plan/rails.hpp"
 
 namespace ft {
+namespace {
+
+/// An integrated GPU keeps its claim if it is pinned, or if no discrete one is in the allocation.
+std::vector<bool> gpus_that_give_way(const Machine& machine, const PinnedNics& pins,
+                                     const Plan& plan) {
+    std::vector<bool> integrated = integrated_beside_discrete(machine);
+    bool serves_discrete = false;
+    for (AcceleratorId id = 0; id < integrated.size(); ++id) {
+        serves_discrete = serves_discrete || (!integrated[id] && plan.serves(id));
+        if (pins.contains(id)) integrated[id] = false;
+    }
+    return serves_discrete ? integrated : std::vector<bool>();
+}
+
+}  // namespace
 
 const char* name_of(Verdict verdict) noexcept {
     constexpr std::array names{"usable",    "filtered", "down", "unopenable", "other_fabric",
@@ -55,10 +71,11 @@ Plan make_plan(const Machine& machine, const Filters& filters) {
     MissingRails missing = choose_fabric(machine, filters, pins, plan);
     warn_of_unusable_pins(machine, pins, plan);
     if (missing.some_inaccessible) plan.outside_allocation = outside_allocation(machine);
+    plan.gives_way = gpus_that_give_way(machine, pins, plan);
 
     std::vector<AcceleratorRails> before_loss;
     if (!missing.nics_when_up.empty() && plan.outside_allocation.empty()) {
-        Plan healthy{.nics = std::move(missing.nics_when_up)};
+        Plan healthy{.nics = std::move(missing.nics_when_up), .gives_way = plan.gives_way};
         try {
             assign_rails(machine, pins, filters.scope, {}, healthy);
             before_loss = std::move(healthy.accelerators);

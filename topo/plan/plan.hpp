@@ -83,10 +83,16 @@ struct Plan {
     /// By accelerator, in an allocation such as a pod: whether it lies outside. Such an accelerator
     /// has rails, but no claim on them. Empty where the plan is that of the whole machine.
     std::vector<bool> outside_allocation{};
+    /// By accelerator: whether it is an integrated GPU that gives way to discrete ones. It too has
+    /// rails, but no claim on them. Empty where none does.
+    std::vector<bool> gives_way{};
 
     /// Whether the accelerator counts as a user of its rails.
     [[nodiscard]] bool serves(AcceleratorId id) const noexcept {
-        return outside_allocation.empty() || !outside_allocation[id];
+        return (outside_allocation.empty() || !outside_allocation[id]) && !is_giving_way(id);
+    }
+    [[nodiscard]] bool is_giving_way(AcceleratorId id) const noexcept {
+        return !gives_way.empty() && gives_way[id];
     }
     /// By NIC, the served accelerators that have it as a rail.
     [[nodiscard]] std::vector<std::vector<AcceleratorId>> users() const;

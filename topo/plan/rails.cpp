@@ -269,7 +269,8 @@ void assign_rails(const Machine& machine, const PinnedNics& pins, Scope scope,
                   const std::vector<AcceleratorRails>& before_loss, Plan& plan) {
     plan.accelerators.resize(machine.accelerators.size());
     if (std::ranges::none_of(plan.nics, &NicUse::usable)) return;
-    // The accelerators outside an allocation are planned apart, so that they take nothing from it.
+    // The accelerators that have no claim are planned apart, so that they take nothing from the
+    // rest.
     for (const bool served : {true, false}) {
         std::vector<AcceleratorId> ids;
         for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {

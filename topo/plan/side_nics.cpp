@@ -11,6 +11,7 @@
 
 #include <fmt/format.h>
 
+#include "topo/model/integrated.hpp"
 #include "topo/plan/speeds.hpp"
 
 namespace ft {
@@ -78,6 +79,16 @@ void join_mistrained_ports(std::vector<NicKind>& kinds, std::size_t accelerators
     }
 }
 
+/// The places of the accelerators that the machine's rails were fitted for.
+std::vector<NodeId> discrete_accelerators(const Machine& machine) {
+    const std::vector<bool> integrated = integrated_beside_discrete(machine);
+    std::vector<NodeId> nodes;
+    for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
+        if (integrated.empty() || !integrated[id]) nodes.push_back(machine.accelerators[id].node);
+    }
+    return nodes;
+}
+
 KindKey key_of(const Machine& machine, NicId id) {
     const PciIdentity& identity = machine.tree[machine.nics[id].node].identity;
     return {identity.vendor, identity.device, machine.nics[id].line_rate};
@@ -126,7 +137,7 @@ std::vector<NicKind> sort_into_kinds(const Machine& machine, std::vector<NicId> 
         return std::tuple(kind.all_ports(), kind.total(), kind.cards.size());
     };
     std::ranges::stable_sort(list, std::greater{}, size);
-    join_mistrained_ports(list, machine.accelerators.size());
+    join_mistrained_ports(list, discrete_accelerators(machine).size());
     std::ranges::stable_sort(list, std::greater{}, size);
     return list;
 }
@@ -137,11 +148,11 @@ public:
     RailKind(const Machine& machine, const NicKind& kind)
         : machine_(machine),
           kind_(kind),
+          accelerators_(discrete_accelerators(machine)),
           above_accelerator_(machine.tree.size()),
           above_port_(machine.tree.size()) {
-        for (const Accelerator& accelerator : machine.accelerators)
-            machine.tree.walk_up(accelerator.node,
-                                 [&](NodeId up) { above_accelerator_[up] = true; });
+        for (const NodeId accelerator : accelerators_)
+            machine.tree.walk_up(accelerator, [&](NodeId up) { above_accelerator_[up] = true; });
         for (const NicId id : kind.nics) {
             machine.tree.walk_up(machine.nics[id].accelerator_side(), [&](NodeId up) {
                 above_port_[up] = true;
@@ -196,7 +207,7 @@ private:
         if (kind_.all_ports() >= 2 * other.ports) return true;
         return kind_.cards.size() >= std::max(fewest_rail_ports, 2 * other.cards.size()) &&
                kind_.all_ports() >= other.ports && kind_.total() >= other.total() &&
-               kind_.is_complete_for(machine_.accelerators.size());
+               kind_.is_complete_for(accelerators_.size());
     }
 
     /// What is unknown is no difference. Another rate alone may be a rail that trained too low,
@@ -210,11 +221,12 @@ private:
             both_known_and_unequal(own.device, other.device))
             return true;
         return both_known_and_unequal(own.rate, other.rate) &&
-               kind_.is_complete_for(machine_.accelerators.size());
+               kind_.is_complete_for(accelerators_.size());
     }
 
     const Machine& machine_;
     const NicKind& kind_;
+    std::vector<NodeId> accelerators_;
     std::vector<bool> above_accelerator_;  // by place
     std::vector<bool> above_port_;         // by place
     bool on_their_switch_ = false;         // some port shares a PCIe bridge with an accelerator
@@ -223,7 +235,7 @@ private:
 /// A rail that trained at the front end's rate is of one kind with it. It is told by its place: it
 /// is an accelerator's nearest NIC, and makes the most numerous kind complete.
 void take_back_mistrained_rails(const Machine& machine, std::vector<NicKind>& kinds) {
-    const std::size_t accelerators = machine.accelerators.size();
+    const std::size_t accelerators = discrete_accelerators(machine).size();
     if (kinds.empty() || kinds[0].is_complete_for(accelerators)) return;
     NicKind& main = kinds[0];
     const RailKind rails(machine, main);
