@@ -223,6 +223,40 @@ TEST(Anonymize, ItFindsAddressesInTextAndLeavesNamesAlone) {
     }
 }
 
+TEST(Anonymize, NoPathButTheKernelsIsLeftInAMessage) {
+    const auto scrubbed = [](const std::string& text) {
+        Machine machine;
+        machine.nics = {{.fault = text}};
+        machine.warnings = {text};
+        const Machine anonymous = anonymize(machine);
+        EXPECT_EQ(anonymous.nics[0].fault, anonymous.warnings[0]);
+        return anonymous.warnings[0];
+    };
+    for (const std::string folder :
+         {"/home/alice/lib", "/home/Alice Smith/env", "../alice", "alice", "/dev/shm/alice"}) {
+        EXPECT_EQ(scrubbed("no libfabric (" + folder + "/libfabric.so.1: file too short), so"),
+                  "no libfabric (PATH/libfabric.so.1: file too short), so");
+    }
+    EXPECT_EQ(scrubbed("cannot list /u/alice/sys/class: gone; X=/alice:/tmp/alice.xml is set"),
+              "cannot list PATH: gone; X=PATH:PATH is set");
+    for (const char* const text :
+         {"it may not open /dev/dri/renderD128", "400 Gb/s without I/O", "/sys does not show it"})
+        EXPECT_EQ(scrubbed(text), text);
+}
+
+TEST(Anonymize, AHostNameThatTellsNothingRenamesNoNic) {
+    Machine machine;
+    machine.nics = {{.name = "mlx5_10", .netdev = "eth0"},
+                    {.name = "br-node7", .backing = Backing::software}};
+    const auto names_on = [&](const char* host) {
+        const std::vector<Nic> nics = anonymize(machine, host).nics;
+        return nics[0].name + " " + nics[0].netdev + " " + nics[1].name;
+    };
+    for (const char* const host : {"10.0.3.7", "10", "10.example.org", "mlx5", "eth0.example.org"})
+        EXPECT_EQ(names_on(host), "mlx5_10 eth0 br-node7") << host;
+    EXPECT_EQ(names_on("node7.example.org"), "mlx5_10 eth0 br-HOST");
+}
+
 TEST(Anonymize, NicsKeepTheirIdsAndTheirTwins) {
     TestMachine box;
     box.numa(0).pci_switch().gpus(2).nics(3);

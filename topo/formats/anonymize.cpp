@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -57,6 +58,71 @@ std::size_t identifier_length(std::string_view text) {
     return digits >= mac_digits || groups >= 4 || shortened ? end : 0;
 }
 
+/// "Gb/s" and "10.1.0.0/16" are no paths.
+bool is_path(std::string_view word) {
+    const auto slashes = std::ranges::count(word, '/');
+    return slashes > 1 || (slashes == 1 && (word.find_first_of("/.~") == 0 ||
+                                            word.find(".so") != std::string_view::npos));
+}
+
+/// The kernel's paths name no person or project. Of any other, only a library's own name is kept.
+std::string anonymous_path(std::string_view path) {
+    for (const char* const kernels : {"/sys/", "/proc/", "/dev/"}) {
+        if ((std::string(path) + "/").starts_with(kernels) && !path.starts_with("/dev/shm/") &&
+            path.find(' ') == std::string_view::npos)
+            return std::string(path);
+    }
+    const std::string_view file = path.substr(path.rfind('/') + 1);
+    const bool is_library = file.starts_with("lib") && file.find(".so") != std::string_view::npos;
+    return is_library ? "PATH/" + std::string(file) : "PATH";
+}
+
+/// A folder's name may have spaces, so all from a clause's first path to its last counts as one.
+std::string without_paths(std::string_view text) {
+    std::string result;
+    while (!text.empty()) {
+        const std::string_view clause = text.substr(0, text.find_first_of(":;,=()\"`"));
+        std::size_t first = clause.size();
+        std::size_t last = clause.size();
+        for (std::size_t at = 0; at < clause.size();) {
+            const std::size_t end = std::min(clause.find(' ', at), clause.size());
+            const std::string_view word = clause.substr(at, end - at);
+            if (first < at ? word.find('/') != std::string_view::npos : is_path(word)) {
+                first = std::min(first, at);
+                last = end;
+            }
+            at = end + 1;
+        }
+        result += clause.substr(0, first);
+        if (first < last) result += anonymous_path(clause.substr(first, last - first));
+        const std::size_t next = std::min(clause.size() + 1, text.size());
+        result += text.substr(last, next - last);
+        text.remove_prefix(next);
+    }
+    return result;
+}
+
+/// The whole name and its first label, as far as they tell hosts apart. A number does not, such as
+/// the 10 of 10.0.3.7, and nor does a word that the kernel names NICs with, such as mlx5 or eth0.
+std::vector<std::string> telling_host_names(std::string_view host_name, const Machine& machine) {
+    std::vector<std::string> names{lower(host_name),
+                                   lower(host_name.substr(0, host_name.find('.')))};
+    std::erase_if(names, [&](const std::string& name) {
+        const auto starts = [&](std::string_view device) {
+            return device.starts_with(name) &&
+                   device.find_first_not_of("_0123456789", name.size()) == std::string_view::npos &&
+                   !is_alphanumeric_at(device, name.size());
+        };
+        return name.find_first_not_of("0123456789.-") == std::string::npos ||
+               std::ranges::any_of(machine.nics, [&](const Nic& nic) {
+                   const bool is_kernels =
+                       nic.backing == Backing::hardware || nic.backing == Backing::loopback;
+                   return is_kernels && (starts(nic.name) || starts(nic.netdev));
+               });
+    });
+    return names;
+}
+
 /// Numbers values in the order in which they are first met.
 class Numbering {
 public:
@@ -74,10 +140,10 @@ private:
 
 class Scrubber {
 public:
-    explicit Scrubber(std::string_view host_name)
-        : host_names_{lower(host_name), lower(host_name.substr(0, host_name.find('.')))} {}
+    explicit Scrubber(std::vector<std::string> host_names) : host_names_(std::move(host_names)) {}
 
     void operator()(std::string& text) {
+        text = without_paths(text);
         const std::string lowered = lower(text);
         std::string result;
         for (std::size_t at = 0; at < text.size();) {
@@ -108,7 +174,7 @@ private:
         return 0;
     }
 
-    std::array<std::string, 2> host_names_;
+    std::vector<std::string> host_names_;
     Numbering identifiers_;
 };
 
@@ -127,7 +193,7 @@ void replace_fabric_id(FabricId& fabric) {
 }  // namespace
 
 Machine anonymize(Machine machine, std::string_view host_name) {
-    Scrubber scrub(host_name);
+    Scrubber scrub(telling_host_names(host_name, machine));
     Numbering subnets;
     Numbering ports;
     Numbering uuids;
