@@ -145,12 +145,12 @@ TEST(HwlocXml, AFileThatHwlocRefusesOrDiesOfIsAnError) {
         HasSubstr("two devices have the address 0000:1b:00.0"));
 }
 
+/// No file makes every build of hwloc abort, since some leave their assertions out.
 TEST(HwlocXml, AnAbortOfHwlocIsAnErrorWithItsWords) {
-    const ScopedEnv check("HWLOC_DEBUG_CHECK", "1");  // hwloc then asserts its invariants
-    const std::string overlapping = replaced(server(), R"(cpuset="0x2" complete_cpuset="0x2")",
-                                             R"(cpuset="0x3" complete_cpuset="0x3")");
-    const Outcome outcome = run_fabtopo({"-i", "-"}, overlapping);
-    if (outcome.status == 0) GTEST_SKIP() << "this hwloc loads the file without that check";
+    ScopedEnv env("FAULTY", "hwloc-aborts");
+    env.set("LD_PRELOAD", BUILD_DIR "/test/fakes/.libs/libfaulty.so");
+    env.set("ASAN_OPTIONS", "verify_asan_link_order=0");
+    const Outcome outcome = run_fabtopo({"-i", "-"}, server());
     EXPECT_EQ(outcome.status, 2);
     EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("hwloc cannot read the file"),
                                             HasSubstr("Aborted"), HasSubstr("Assertion")));

@@ -58,14 +58,19 @@ TEST(Live, LibfabricKnowsTheDomainOfEveryRail) {
 }
 
 TEST(Live, AnInterfaceHasTheAddressThatSysfsGives) {
-    std::size_t checked = 0;
-    for (const Nic& nic : live().nics) {
-        if (!nic.pci || nic.netdev.empty() || nic.backing != Backing::hardware) continue;
-        EXPECT_THAT(std::filesystem::canonical("/sys/class/net/" + nic.netdev).string(),
-                    HasSubstr(nic.pci->text()));
-        ++checked;
+    const Machine machine = live();
+    bool has_any = false;
+    for (const std::string& name : list_folder("/sys/class/net")) {
+        std::error_code none;
+        const std::string device =
+            std::filesystem::canonical("/sys/class/net/" + name + "/device", none);
+        const auto nic = std::ranges::find(machine.nics, name, &Nic::netdev);
+        if (!device.starts_with("/sys/devices/pci")) continue;
+        has_any = true;
+        ASSERT_NE(nic, machine.nics.end()) << name;
+        EXPECT_THAT(device, HasSubstr(nic->pci.value().text()));
     }
-    if (checked == 0) GTEST_SKIP() << "no interface of this machine is on PCI";
+    if (!has_any) GTEST_SKIP() << "no interface of this machine is on PCI";
 }
 
 TEST(Live, WithoutRdmaCoreItsDevicesAreListedWithThatReason) {

@@ -1,8 +1,9 @@
-// Preloaded, it spoils the real libfabric's fabrics in the way that FAULTY names.
+// Preloaded, it spoils the real libfabric's fabrics, or hwloc, in the way that FAULTY names.
 #include <dlfcn.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
@@ -53,6 +54,14 @@ void hang() {
 }
 
 }  // namespace
+
+extern "C" int hwloc_topology_load(void* topology) {
+    if (fault_is("hwloc-aborts")) {
+        static_cast<void>(std::fputs("topology.c: Assertion `obj->cpuset' failed.\n", stderr));
+        std::abort();
+    }
+    return reinterpret_cast<decltype(&hwloc_topology_load)>(dlsym(RTLD_NEXT, __func__))(topology);
+}
 
 extern "C" uint32_t fi_version() {
     if (fault_is("crash-early")) static_cast<void>(std::raise(SIGKILL));

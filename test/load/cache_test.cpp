@@ -235,12 +235,13 @@ TEST_F(Store, AKillDuringTheWriteLeavesAWholeEntryOrNone) {
         const rlimit no_core{0, 0};
         setrlimit(RLIMIT_CORE, &no_core);
         Cache(folder, log).get("print", [&] {
-            fcntl(open(folder.c_str(), O_RDONLY), F_NOTIFY, DN_CREATE);
+            if (fcntl(open(folder.c_str(), O_RDONLY), F_NOTIFY, DN_CREATE) != 0) _exit(77);
             return Cache::Found{large, true};
         });
     });
     const int status = status_of(writer);
-    if (status == 0) GTEST_SKIP() << "this kernel has no F_NOTIFY";
+    if (WIFEXITED(status) && WEXITSTATUS(status) == 77)
+        GTEST_SKIP() << "this kernel has no F_NOTIFY";
     EXPECT_EQ(WTERMSIG(status), SIGXFSZ);
     EXPECT_TRUE(has_draft());
     EXPECT_EQ(entry(), "");

@@ -26,8 +26,9 @@ Outcome run_in_megabytes(unsigned megabytes, const std::string& arguments,
 
 class LittleMemory : public testing::Test {
     void SetUp() override {
-        if (run_in_megabytes(32, "--version", "").status != 0)
-            GTEST_SKIP() << "this build, as one with a sanitizer, does not start in 32 MiB";
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+        GTEST_SKIP() << "a sanitizer's own memory exceeds the limit";
+#endif
     }
 };
 

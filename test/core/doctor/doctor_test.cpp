@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <future>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
@@ -57,17 +58,17 @@ std::string snapshot_with_down_nic(const std::string& name) {
     return write_snapshot(machine, SnapshotForm::identified);
 }
 
-/// What the command writes to a terminal. It must fit the terminal's buffer.
-std::string on_a_terminal(const std::string& snapshot) {
+/// What the command writes to a terminal, which must fit its buffer. Nothing if there is none.
+std::optional<std::string> on_a_terminal(const std::string& snapshot) {
     const Descriptor terminal(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK));
-    if (!terminal.is_open() || unlockpt(terminal.get()) != 0) return {};
+    if (!terminal.is_open() || unlockpt(terminal.get()) != 0) return std::nullopt;
     const std::string path = ptsname(terminal.get());
     const Descriptor held(open(path.c_str(), O_RDWR | O_NOCTTY));
     const std::string command = built_command;
     run_program({"sh", "-c", R"("$0" doctor -i - >"$1")", command, path}, snapshot);
     std::array<char, 4096> block{};
     const ssize_t count = read(terminal.get(), block.data(), block.size());
-    return {block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
+    return std::string(block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
 }
 
 TEST(DoctorCommand, ItExits1OnAProblemAndSaysWhatItCostsAndHowToMendIt) {
@@ -100,11 +101,11 @@ TEST(DoctorCommand, ColourIsForATerminalWithoutNoColor) {
     const std::string snapshot = write_snapshot(machine);
     ScopedEnv env("TERM", "xterm");
     env.set("NO_COLOR", "");
-    const std::string coloured = on_a_terminal(snapshot);
-    if (coloured.empty()) GTEST_SKIP() << "no pseudo-terminal can be opened";
-    EXPECT_THAT(coloured, HasSubstr("\x1b[1;31mproblem"));
+    const auto coloured = on_a_terminal(snapshot);
+    if (!coloured) GTEST_SKIP() << "no pseudo-terminal can be opened";
+    EXPECT_THAT(*coloured, HasSubstr("\x1b[1;31mproblem"));
     env.set("NO_COLOR", "1");
-    EXPECT_THAT(on_a_terminal(snapshot),
+    EXPECT_THAT(on_a_terminal(snapshot).value(),
                 testing::AllOf(HasSubstr("problem"), Not(HasSubstr("\x1b"))));
 }
 
@@ -182,12 +183,17 @@ TEST(DoctorCommand, WithoutAProbeAHangingDriverIsNamedInTime) {
                                 "unknown", "--skip", "rails"});
         });
     };
-    auto first = start("HWLOC_FSROOT=" + stuck_in_proc.root().string());
-    const Outcome in_nvml = start("LD_LIBRARY_PATH=" BUILD_DIR "/test/fakes/stuck/.libs").get();
-    const Outcome in_proc = first.get();
-    if ((in_nvml.out + in_proc.out).find("the helper process did not") != std::string::npos ||
-        in_nvml.out.find("kernel's health facts") != std::string::npos)
-        GTEST_SKIP() << "this machine is too busy to discover itself within the limit";
+    // A busy machine may use up the limit before it reaches the driver, but not every time.
+    Outcome in_nvml;
+    Outcome in_proc;
+    for (int attempt = 0; attempt < 10; ++attempt) {
+        auto first = start("HWLOC_FSROOT=" + stuck_in_proc.root().string());
+        in_nvml = start("LD_LIBRARY_PATH=" BUILD_DIR "/test/fakes/stuck/.libs").get();
+        in_proc = first.get();
+        if ((in_nvml.out + in_proc.out).find("the helper process did not") == std::string::npos &&
+            in_nvml.out.find("kernel's health facts") == std::string::npos)
+            break;
+    }
     EXPECT_EQ(in_proc.status, 2);
     EXPECT_THAT(in_proc.out, HasSubstr("reading this machine did not finish within 4.6 s"));
     EXPECT_EQ(in_nvml.status, 1) << in_nvml.err;
@@ -242,10 +248,19 @@ TEST(DoctorCommand, ARuntimeThatHangsLeavesTheOtherChecksAndCanBeSkipped) {
     const FakedServer server(h100, "cuda pci=0000:13:00.0; provider");
     ScopedEnv env("FAULTY", "hang");
     preload(env, ".libs/libfaulty.so");
-    const Outcome hung = run_fabtopo({"doctor", "--json", "--timeout", "2"});
-    if (hung.status == 2) GTEST_SKIP() << "this machine is too busy: " << hung.err;
-    EXPECT_EQ(findings_of(hung, "timeout").at(0)["what"],
-              "asking libfabric about FI_HMEM_CUDA timed out after 2 s; --timeout gives it longer");
+    // The limit also holds for reading the machine, which takes longer while that is busy.
+    Outcome hung{.status = 2};
+    int seconds = 1;
+    while (hung.status == 2 && seconds < 32) {
+        seconds *= 2;
+        hung = run_fabtopo({"doctor", "--json", "--timeout", std::to_string(seconds)});
+    }
+    ASSERT_NE(hung.status, 2) << hung.err;
+    EXPECT_EQ(
+        findings_of(hung, "timeout").at(0)["what"],
+        fmt::format(
+            "asking libfabric about FI_HMEM_CUDA timed out after {} s; --timeout gives it longer",
+            seconds));
     EXPECT_EQ(findings_of(hung, "rails").at(0)["status"], "ok");
     const Outcome skipped =
         run_fabtopo({"doctor", "--json", "--timeout", "60", "--skip", "libfabric"});
