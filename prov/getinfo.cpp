@@ -102,17 +102,34 @@ bool is_on(const char* setting) {
     return fi_param_get(&self(), setting, &value) == 0 && value != 0;
 }
 
+/// Programs and libfabric's own layers ask many times, and one line tells all.
+void report_once(const std::string& line) {
+    static constinit std::atomic<bool> reported = false;
+    if (!reported.exchange(true)) report_failure(line);
+}
+
+/// If the rails cannot be told, no entry is known to be on one, so ONLY_RAILS leaves none.
 void put_rails_first(const fabtopo* machine, fi_info** list) {
     const fabtopo_rails* rails = nullptr;
     const fabtopo_scope scope = is_on("closest") ? FABTOPO_CLOSEST : FABTOPO_SHARE;
-    const unsigned flags = is_on("only_rails") ? FABTOPO_SORT_ONLY_RAILS : 0;
-    if (fabtopo_process_rails(machine, scope, &rails) != 0 ||
-        fabtopo_sort_infos(machine, rails, flags, list) != 0) {
-        FI_WARN(&self(), FI_LOG_CORE, "cannot tell this process's rails, so the order stays: %s\n",
-                fabtopo_last_error());
-    } else if (*list == nullptr) {
-        FI_WARN(&self(), FI_LOG_CORE,
+    const bool only_rails = is_on("only_rails");
+    if (machine != nullptr && fabtopo_process_rails(machine, scope, &rails) == 0 &&
+        fabtopo_sort_infos(machine, rails, only_rails ? FABTOPO_SORT_ONLY_RAILS : 0, list) == 0) {
+        if (*list == nullptr) {
+            FI_WARN(
+                &self(), FI_LOG_CORE,
                 "FI_OFI_FABTOPO_ONLY_RAILS leaves nothing: no entry is on this process's rails\n");
+        }
+        return;
+    }
+    const std::string why = machine != nullptr ? fabtopo_last_error() : "there is no topology";
+    if (only_rails) {
+        report_once(
+            "cannot tell this process's rails, so FI_OFI_FABTOPO_ONLY_RAILS leaves nothing: " +
+            why);
+        fi_freeinfo(std::exchange(*list, nullptr));
+    } else if (machine != nullptr) {
+        report_once("cannot tell this process's rails, so the order stays: " + why);
     }
 }
 
@@ -155,7 +172,7 @@ int list_infos(const Query& query, const fi_info* hints, fi_info** list) {
     if (core_hints && fabtopo_accelerator_count(machine) != 0)
         add_hmem(query, *core_hints, entries);
     *list = put_together(std::move(entries));
-    if (machine != nullptr) put_rails_first(machine, list);
+    put_rails_first(machine, list);
     if (*list == nullptr) return -FI_ENODATA;
     adopt_version_of(**list);
     return 0;

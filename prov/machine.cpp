@@ -1,5 +1,8 @@
 #include "prov/machine.hpp"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -63,8 +66,9 @@ bool read_host_gbps(fabtopo_options& options) {
 }
 
 const fabtopo* unreadable(const char* reason) {
-    FI_WARN(&self(), FI_LOG_CORE, "cannot read the topology, so all calls pass through: %s\n",
-            reason);
+    report_failure(
+        std::string("cannot read the topology; without ONLY_RAILS, all calls pass through: ") +
+        reason);
     return nullptr;
 }
 
@@ -92,6 +96,13 @@ void define_library_settings() {
                             "%s It wins over %s.", known->help, known->name);
         }
     }
+}
+
+void report_failure(const std::string& line) {
+    // Writing to a pipe that nobody reads would kill the program.
+    pollfd output{STDERR_FILENO, POLLOUT, 0};
+    if (poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP)) != 0) return;
+    fi_log(&self(), FI_LOG_WARN, FI_LOG_CORE, __func__, __LINE__, "%s\n", line.c_str());
 }
 
 const fabtopo* topology() {

@@ -1,4 +1,10 @@
 // What fi_getinfo() gives through the provider.
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
 #include <gmock/gmock.h>
 
 #include "test/prov/layered.hpp"
@@ -108,8 +114,33 @@ TEST_F(Order, AHintOfTheBareCoreSkipsTheProvider) {
     expect_domains(cores_order, {.provider = "efa;ofi_fabtopo"});
 }
 
-TEST_F(Order, WhatCannotBeToldIsLoggedAndChangesNothing) {
+TEST_F(Order, WithOnlyRailsNoEntryPassesForARailThatCannotBeTold) {
+    unsetenv("FI_LOG_LEVEL");
     env.set("FI_OFI_FABTOPO_ONLY_RAILS", "1");
+    env.set("FABTOPO_ACCELERATOR", "0000:77:00.0");
+    EXPECT_THAT(expect_domains({}), testing::ContainsRegex("leaves nothing: .*0000:77:00.0"));
+    env.set("FABTOPO_ACCELERATOR", "0000:15:00.0");
+    env.set("FABTOPO_INPUT", "");
+    env.set("HWLOC_FSROOT", "/no/such/root");
+    EXPECT_THAT(expect_domains({}),
+                testing::AllOf(HasSubstr("/no/such/root"), HasSubstr("leaves nothing")));
+}
+
+TEST_F(Order, AReportToAClosedPipeDoesNotKillTheProgram) {
+    unsetenv("FI_LOG_LEVEL");
+    env.set("FABTOPO_INPUT", scratch.path() / "absent.xml");
+    log_of_child([&] {
+        std::array<int, 2> ends{};
+        ASSERT_EQ(pipe(ends.data()), 0);
+        close(ends[0]);
+        dup2(ends[1], STDERR_FILENO);
+        static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
+        EXPECT_EQ(domains_of(get_infos({})), cores_order);
+    });
+}
+
+TEST_F(Order, WhatCannotBeToldIsReportedAndChangesNothing) {
+    unsetenv("FI_LOG_LEVEL");
     env.set("FABTOPO_ACCELERATOR", "0000:77:00.0");
     EXPECT_THAT(expect_domains(cores_order),
                 testing::ContainsRegex("ofi_fabtopo:.*the order stays: .*0000:77:00.0"));
