@@ -1,16 +1,15 @@
 #include "prov/machine.hpp"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdlib>
+#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "prov/module.hpp"
+#include "topo/base/write_signals.hpp"
 
 namespace ft::prov {
 namespace {
@@ -99,15 +98,17 @@ void define_library_settings() {
 }
 
 void report_failure(const std::string& line) {
-    // Writing to a pipe that nobody reads would kill the program.
-    pollfd output{STDERR_FILENO, POLLOUT, 0};
-    if (poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP)) != 0) return;
+    const NoWriteSignals no_signals;
     fi_log(&self(), FI_LOG_WARN, FI_LOG_CORE, __func__, __LINE__, "%s\n", line.c_str());
 }
 
 const fabtopo* topology() {
     if (opening) return nullptr;
-    static const fabtopo* const opened = open_topology();
+    // Unlike a static's guard, glibc's pthread_once starts afresh in a child that is forked
+    // meanwhile.
+    static std::once_flag once;
+    static const fabtopo* opened = nullptr;
+    std::call_once(once, [] { opened = open_topology(); });
     return opened;
 }
 

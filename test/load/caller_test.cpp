@@ -204,6 +204,8 @@ TEST(Caller, ABadSettingOfTheHelperFailsAWarmOpenToo) {
     const std::string cache = "FABTOPO_CACHE=" + folder.path().string();
     EXPECT_THAT(run_caller({cache, "open", "FABTOPO_TIMEOUT=5s", "open"}).out,
                 StartsWith("opened\nfailed: FABTOPO_TIMEOUT: '5s' is not"));
+    EXPECT_THAT(run_caller({cache, "FABTOPO_HELPER=never", "open"}).out,
+                StartsWith("failed: FABTOPO_HELPER: 'never' is neither on nor off"));
 }
 
 TEST(Caller, AHelperStartsNoOtherHelper) {

@@ -42,12 +42,6 @@ std::string absolute_name(const std::optional<LoadedFile>& file) {
 
 }  // namespace
 
-std::optional<LoadedLibfabric> loaded_libfabric() {
-    const auto version = loaded_libfabric_version();
-    if (!version) return std::nullopt;
-    return LoadedLibfabric{loaded_libfabric_file(), *version};
-}
-
 std::string loaded_libfabric_file() {
     // The copy that the program calls comes first. A tracer has no reason to wrap this function.
     void* const inside = dlvsym(RTLD_DEFAULT, "fi_freeparams", "FABRIC_1.0");

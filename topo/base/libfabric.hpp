@@ -10,14 +10,6 @@ struct fi_info;
 
 namespace ft {
 
-struct LoadedLibfabric {
-    std::string path;
-    std::uint32_t version;  ///< As fi_version() gives it.
-};
-
-/// The libfabric that this process has loaded, if any. Asking does not start it.
-std::optional<LoadedLibfabric> loaded_libfabric();
-
 /// The file of the libfabric that this process has loaded, or nothing. Asking does not start it.
 std::string loaded_libfabric_file();
 

@@ -7,6 +7,7 @@
 
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
+#include "topo/base/fork.hpp"
 #include "topo/discover/hwloc_gaps.hpp"
 #include "topo/discover/hwloc_tree.hpp"
 #include "topo/discover/hwloc_xml.hpp"
@@ -15,12 +16,17 @@
 namespace ft {
 namespace {
 
+// hwloc loads and unloads its plugins under a lock, as a topology begins and ends.
 struct DestroyTopology {
-    void operator()(hwloc_topology* topology) const { hwloc_topology_destroy(topology); }
+    void operator()(hwloc_topology* topology) const {
+        const ForkDelay delay;
+        hwloc_topology_destroy(topology);
+    }
 };
 using Topology = std::unique_ptr<hwloc_topology, DestroyTopology>;
 
 Topology new_topology() {
+    const ForkDelay delay;
     hwloc_topology_t raw = nullptr;
     if (hwloc_topology_init(&raw) != 0)
         throw Error(ENOMEM, "hwloc cannot start: {}", error_text(errno));

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "topo/base/error.hpp"
+#include "topo/base/library.hpp"
 
 namespace ft {
 namespace {
@@ -18,7 +19,7 @@ bool find_verb(Pointer& function, const char* name) {
 
 VerbsLibrary load_verbs_library() {
     VerbsLibrary verbs;
-    const bool is_loaded = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_GLOBAL) != nullptr &&
+    const bool is_loaded = open_library("libibverbs.so.1", RTLD_LAZY | RTLD_GLOBAL) != nullptr &&
                            find_verb(verbs.get_device_list, "ibv_get_device_list") &&
                            find_verb(verbs.free_device_list, "ibv_free_device_list") &&
                            find_verb(verbs.get_device_name, "ibv_get_device_name") &&

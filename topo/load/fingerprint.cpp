@@ -173,9 +173,9 @@ void add_helper_files(Fingerprint& print) {
     print.add_file("/etc/ld.so.cache");
     std::vector<std::string> folders =
         split(environment("LD_LIBRARY_PATH").value_or("") + ":" HELPER_LIBRARY_PATH, ':');
-    if (const auto libfabric = loaded_libfabric()) {
-        print.add_file(libfabric->path);
-        folders.push_back(std::filesystem::path(libfabric->path).parent_path());
+    if (const std::string libfabric = loaded_libfabric_file(); !libfabric.empty()) {
+        print.add_file(libfabric);
+        folders.push_back(std::filesystem::path(libfabric).parent_path());
     }
     std::set<std::string_view> seen;
     for (const std::string& folder : folders) {

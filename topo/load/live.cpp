@@ -9,6 +9,7 @@
 #include "topo/load/cache.hpp"
 #include "topo/load/fingerprint.hpp"
 #include "topo/load/helper.hpp"
+#include "topo/load/helper_process.hpp"
 #include "topo/load/input.hpp"
 #include "topo/system/amd_links.hpp"
 #include "topo/system/fabric_domains.hpp"
@@ -67,6 +68,7 @@ LiveMachine discover_live(const fi_info* infos, const std::string& cache, const 
     helper::refuse_within_helper();
     // Read even if the cache answers, so that a bad value fails every process and not the first.
     if (!limit) limit = helper::default_time_limit();
+    helper::may_start_process();
     const Sysfs sysfs = Sysfs::from_environment();
     std::string fingerprint = machine_fingerprint(sysfs);
     const Cache store(boot_id(sysfs).empty() ? "off" : cache, log);
@@ -84,7 +86,7 @@ LiveMachine discover_live(const fi_info* infos, const std::string& cache, const 
 }
 
 std::optional<std::uint32_t> local_libfabric_version(const Machine* live_machine) {
-    if (const auto loaded = loaded_libfabric()) return loaded->version;
+    if (const auto loaded = loaded_libfabric_version()) return loaded;
     if (live_machine != nullptr) return live_machine->libfabric_version;
     return parse_integer<std::uint32_t>(helper::ask(helper::Topic::libfabric_version).fields.at(0));
 }
