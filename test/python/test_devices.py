@@ -26,8 +26,8 @@ def allocate(ordinal, function="cuMemAlloc_v2"):
 def cuda_array(address):
     return types.SimpleNamespace(__cuda_array_interface__={"data": (address, False)})
 
+# As JAX's array of bfloat16 on a GPU, it has only DLPack, and waits on any stream number.
 class JaxArray:
-    """As JAX's array of bfloat16 on a GPU: it has only DLPack, and waits on any stream number."""
     def __init__(self, device_type, address):
         self.device_type, self.tensor = device_type, (ctypes.c_void_p * 8)(address)
     def __dlpack_device__(self):
