@@ -3,14 +3,16 @@ EXTRA_PROGRAMS += test/bench/bench test/bench/starter test/bench/tree test/bench
 EXTRA_test_bench_bench_DEPENDENCIES = examples/stripe test/bench/starter test/bench/tree test/bench/tree_and_nics
 test/bench/%.o test/support/allocations.o: TEST_OPTIMISATION =
 
-test_bench_bench_SOURCES = \
+BENCH_FILES = \
 	test/bench/cluster.cpp \
 	test/bench/fleet.cpp \
 	test/bench/planning.cpp \
 	test/bench/ratio.hpp \
 	test/bench/startup.cpp \
-	test/bench/striping.cpp \
-	test/support/allocations.cpp
+	test/bench/striping.cpp
+nodist_test_bench_bench_SOURCES = test/bench/BENCH.unity.cpp
+test_bench_bench_SOURCES = test/support/allocations.cpp
+EXTRA_DIST += $(BENCH_FILES) test/bench/run
 test_bench_bench_LDADD = -lbenchmark_main -lbenchmark libfabtopo.la $(TEST_LIBS)
 
 test_bench_starter_SOURCES = test/bench/starter.c test/bench/baseline.h

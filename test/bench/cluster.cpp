@@ -7,6 +7,7 @@
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
+#include "test/bench/ratio.hpp"
 #include "topo/cluster/oddities.hpp"
 #include "topo/cluster/reader.hpp"
 
@@ -15,8 +16,8 @@ namespace {
 using ft::cluster::Cluster;
 using ft::cluster::Rank;
 
-constexpr Rank few_ranks = 100'000;
-constexpr Rank many_ranks = 1'000'000;
+const Rank few_ranks = ft::bench::input_size(100'000, 2000);
+const Rank many_ranks = 10 * few_ranks;
 
 struct Layout {
     Rank ranks_per_host;
@@ -76,7 +77,7 @@ Cost cost_of_parsing(const std::string& text) {
 void cluster_from_records(benchmark::State& state, const Layout& layout) {
     const std::string small = records_of(layout, few_ranks);
     const std::string large = records_of(layout, many_ranks);
-    constexpr Rank repeats = many_ranks / few_ranks;
+    const Rank repeats = many_ranks / few_ranks;
     double small_seconds = 0;
     double large_seconds = 0;
     while (state.KeepRunning()) {
@@ -95,11 +96,11 @@ void cluster_from_records(benchmark::State& state, const Layout& layout) {
     state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(large.size()));
 }
 BENCHMARK_CAPTURE(cluster_from_records, racks, racks)
-    ->Iterations(2)
+    ->Iterations(ft::bench::rounds(2))
     ->UseManualTime()
     ->Unit(benchmark::kSecond);
 BENCHMARK_CAPTURE(cluster_from_records, routed, routed)
-    ->Iterations(2)
+    ->Iterations(ft::bench::rounds(2))
     ->UseManualTime()
     ->Unit(benchmark::kSecond);
 

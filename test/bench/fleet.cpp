@@ -53,8 +53,9 @@ void fleet_2000_against_200(benchmark::State& state, unsigned odd_every) {
     std::vector<std::string> many;
     for (unsigned host = 0; host < many_captures; ++host) {
         const bool odd = host % odd_every == 0;
+        // The limits differ by whole GiB, since smaller differences do not tell hosts apart.
         std::ofstream(many.emplace_back(folder / std::to_string(host))) << ft::write_snapshot(
-            fleet_host(odd ? std::uint64_t{host} << 20U : ft::Health::unlimited));
+            fleet_host(odd ? std::uint64_t{host} << 30U : ft::Health::unlimited));
     }
     const std::vector<std::string> few(many.begin(), many.begin() + few_captures);
     const auto survey = [&](const std::vector<std::string>& files) {
@@ -69,8 +70,10 @@ void fleet_2000_against_200(benchmark::State& state, unsigned odd_every) {
     std::filesystem::remove_all(folder);
 }
 BENCHMARK_CAPTURE(fleet_2000_against_200, one_in_20_odd, 20)
-    ->Iterations(3)
+    ->Iterations(ft::bench::rounds(3))
     ->Unit(benchmark::kSecond);
-BENCHMARK_CAPTURE(fleet_2000_against_200, all_differ, 1)->Iterations(3)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(fleet_2000_against_200, all_differ, 1)
+    ->Iterations(ft::bench::rounds(3))
+    ->Unit(benchmark::kSecond);
 
 }  // namespace

@@ -118,8 +118,8 @@ void model_and_plan(benchmark::State& state) {
     hwloc_topology_destroy(resident);
     if (rails != std::size_t{4} * gpus) state.SkipWithError("the machine is not the intended one");
 }
-BENCHMARK(model_and_plan)->Arg(8)->Iterations(201)->Unit(benchmark::kSecond);
-BENCHMARK(model_and_plan)->Arg(1280)->Iterations(11)->Unit(benchmark::kSecond);
+BENCHMARK(model_and_plan)->Arg(8)->Iterations(rounds(201))->Unit(benchmark::kSecond);
+BENCHMARK(model_and_plan)->Arg(1280)->Iterations(rounds(11))->Unit(benchmark::kSecond);
 
 /// A server as a file, in either format.
 class Recording {
@@ -169,12 +169,12 @@ void ten_times_the_devices(benchmark::State& state, bool snapshot) {
 BENCHMARK_CAPTURE(ten_times_the_devices, xml, false)
     ->Arg(80)
     ->Arg(1280)
-    ->Iterations(11)
+    ->Iterations(rounds(11))
     ->Unit(benchmark::kSecond);
 BENCHMARK_CAPTURE(ten_times_the_devices, snapshot, true)
     ->Arg(80)
     ->Arg(1280)
-    ->Iterations(11)
+    ->Iterations(rounds(11))
     ->Unit(benchmark::kSecond);
 
 using NamesByAddress = std::unordered_map<std::string, std::vector<std::string>>;
@@ -230,7 +230,7 @@ void rails_by_address(benchmark::State& state) {
         ours);
     state.counters["allocations"] = static_cast<double>(allocations);
 }
-BENCHMARK(rails_by_address)->Iterations(101)->Unit(benchmark::kSecond);
+BENCHMARK(rails_by_address)->Iterations(rounds(101))->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace ft::bench

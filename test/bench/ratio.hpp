@@ -2,12 +2,20 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <functional>
 #include <vector>
 
 #include <benchmark/benchmark.h>
 
 namespace ft::bench {
+
+/// Whether each benchmark only has to show that it works, as `./dev bench --once` asks.
+inline bool runs_once() { return std::getenv("BENCH_ONCE") != nullptr; }
+inline int rounds(int to_measure) { return runs_once() ? 1 : to_measure; }
+inline unsigned input_size(unsigned to_measure, unsigned to_try) {
+    return runs_once() ? to_try : to_measure;
+}
 
 template <typename Work>
 double seconds_of(Work work) {

@@ -76,14 +76,14 @@ void command_warm(benchmark::State& state) {
         state, [&] { return life_of(BUILD_DIR "/test/bench/tree", cache); },
         [&] { return life_of(test::built_command, cache); });
 }
-BENCHMARK(command_warm)->Iterations(101)->Unit(benchmark::kSecond);
+BENCHMARK(command_warm)->Iterations(rounds(101))->Unit(benchmark::kSecond);
 
 void command_cold(benchmark::State& state) {
     compare(
         state, [] { return life_of(BUILD_DIR "/test/bench/tree_and_nics", {}); },
         [] { return life_of(test::built_command, {}); });
 }
-BENCHMARK(command_cold)->Iterations(21)->Unit(benchmark::kSecond);
+BENCHMARK(command_cold)->Iterations(rounds(21))->Unit(benchmark::kSecond);
 
 void compare_warm(benchmark::State& state, const Steps& with_fabtopo) {
     const test::Scratch cache;
@@ -94,35 +94,35 @@ void compare_warm(benchmark::State& state, const Steps& with_fabtopo) {
 }
 
 void open_warm(benchmark::State& state) { compare_warm(state, {"open"}); }
-BENCHMARK(open_warm)->Iterations(21)->Unit(benchmark::kSecond);
+BENCHMARK(open_warm)->Iterations(rounds(21))->Unit(benchmark::kSecond);
 
 void open_warm_on_a_server(benchmark::State& state) {
     if (!test::EfaServer::is_available(test::Libfabric::newest)) {
-        state.SkipWithError("the stand-in EFA needs `./dev conda`");
+        state.SkipWithError("skipped: the stand-in EFA needs `./dev conda`");
         return;
     }
     test::EfaServer server(test::Libfabric::newest, {.gpus = 8, .efas = 32, .pci_functions = 300});
     server.tree.write("proc/sys/kernel/random", {{"boot_id", "one"}});  // the cache needs one
     compare_warm(state, {"open"});
 }
-BENCHMARK(open_warm_on_a_server)->Iterations(21)->Unit(benchmark::kSecond);
+BENCHMARK(open_warm_on_a_server)->Iterations(rounds(21))->Unit(benchmark::kSecond);
 
 void open_warm_then_getinfo(benchmark::State& state) { compare_warm(state, {"open", "nics"}); }
-BENCHMARK(open_warm_then_getinfo)->Iterations(21)->Unit(benchmark::kSecond);
+BENCHMARK(open_warm_then_getinfo)->Iterations(rounds(21))->Unit(benchmark::kSecond);
 
 void open_cold(benchmark::State& state) {
     compare(
         state, [] { return start(without_fabtopo, {}).wall; },
         [] { return start({"open"}, {}).wall; });
 }
-BENCHMARK(open_cold)->Iterations(21)->Unit(benchmark::kSecond);
+BENCHMARK(open_cold)->Iterations(rounds(21))->Unit(benchmark::kSecond);
 
 void cpu_of_16_ranks_cold(benchmark::State& state) {
     compare(
         state, [] { return start(without_fabtopo, {}, 16).cpu; },
         [] { return start({"open"}, {}, 16).cpu; });
 }
-BENCHMARK(cpu_of_16_ranks_cold)->Iterations(5)->Unit(benchmark::kSecond);
+BENCHMARK(cpu_of_16_ranks_cold)->Iterations(rounds(5))->Unit(benchmark::kSecond);
 
 /// The time of one 64-byte transfer, which is the next to last figure that fi_pingpong prints.
 double pingpong(const std::string& provider, const char* endpoint) {
@@ -131,7 +131,7 @@ double pingpong(const std::string& provider, const char* endpoint) {
     std::istringstream words(output_of(
         {"env", "FI_PROVIDER_PATH=" + modules, "FI_PROVIDER=" + provider, "FABTOPO_CACHE=off",
          "unshare", "-rn", "sh", "-c", R"(PATH=$PATH:/sbin; ip link set lo up && "$@")", "sh",
-         script, "-e", endpoint, "-S", "64", "-I", "5000"}));
+         script, "-e", endpoint, "-S", "64", "-I", std::to_string(input_size(5000, 100))}));
     const std::vector<std::string> all{std::istream_iterator<std::string>(words), {}};
     return std::stod(all.at(all.size() - 2)) / 1e6;
 }
@@ -140,7 +140,7 @@ void pingpong_through_provider(benchmark::State& state, const std::string& core,
                                const char* endpoint) {
     if (test::run_program({"unshare", "-rn", "true"}).status != 0) {
         state.SkipWithError(
-            "fi_pingpong listens on all addresses, and no network namespace can be made");
+            "skipped: fi_pingpong listens on all addresses, and there are no network namespaces");
         return;
     }
     compare(
@@ -148,10 +148,10 @@ void pingpong_through_provider(benchmark::State& state, const std::string& core,
         [&] { return pingpong(core + ";ofi_fabtopo", endpoint); });
 }
 BENCHMARK_CAPTURE(pingpong_through_provider, msg, "tcp", "msg")
-    ->Iterations(41)
+    ->Iterations(rounds(41))
     ->Unit(benchmark::kSecond);
 BENCHMARK_CAPTURE(pingpong_through_provider, rdm, "tcp;ofi_rxm", "rdm")
-    ->Iterations(41)
+    ->Iterations(rounds(41))
     ->Unit(benchmark::kSecond);
 
 }  // namespace

@@ -20,13 +20,15 @@ constexpr double shaped_sum = 200 + 300 + 450;
 std::optional<double> striped_mbps(benchmark::State& state, const std::string& options) {
     const test::Outcome outcome = test::run_program(
         {SOURCE_DIR "/test/prov/veth_rails.sh", shaped_rates, "sh", "-c",
-         R"("$0" )" + options + R"( 512 $PEER "$0" -t)", BUILD_DIR "/examples/stripe"});
+         R"("$0" )" + options + " " + std::to_string(input_size(512, 16)) + R"( $PEER "$0" -t)",
+         BUILD_DIR "/examples/stripe"});
     const std::string lead = "are right, at ";
     const std::size_t at = outcome.out.find(lead);
     if (outcome.status == 0 && at != std::string::npos)
         return std::strtod(outcome.out.c_str() + at + lead.size(), nullptr);
-    state.SkipWithError(outcome.status == 77 ? "this kernel gives no network namespace with veth"
-                                             : outcome.err.c_str());
+    state.SkipWithError(outcome.status == 77
+                            ? "skipped: this kernel gives no network namespace with veth"
+                            : outcome.err.c_str());
     return std::nullopt;
 }
 
@@ -44,7 +46,7 @@ void striping_on_shaped_rails(benchmark::State& state) {
     state.counters["weighted_percent_of_sum"] = 100 * quantile(weighted, 0.5) / shaped_sum;
     state.counters["times_faster"] = quantile(weighted, 0.5) / quantile(even, 0.5);
 }
-BENCHMARK(striping_on_shaped_rails)->Iterations(3)->UseRealTime()->Unit(benchmark::kSecond);
+BENCHMARK(striping_on_shaped_rails)->Iterations(rounds(3))->UseRealTime()->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace ft::bench
