@@ -4,6 +4,7 @@ dist_doc_DATA += \
 	docs/cluster.md \
 	docs/glossary.md \
 	docs/grouping.md \
+	docs/hardware.md \
 	docs/inputs.md \
 	docs/install.md \
 	docs/links.md \

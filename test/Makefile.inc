@@ -1,11 +1,14 @@
 TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\" \
 	-DCUDA_HOME=\"$(CUDA_HOME)\"
-EXTRA_DIST += test/data test/golden test/guest test/installed.sh test/stacks/slurm test/summarize
+EXTRA_DIST += test/data test/expected-skips test/golden test/guest test/installed.sh test/stacks/slurm \
+	test/stages.sh test/summarize
 EXTRA_LTLIBRARIES =
 
 installcheck-local:
 	CC='$(CC)' CXX='$(CXX)' $(SHELL) $(srcdir)/test/installed.sh '$(bindir)' '$(libdir)' '$(srcdir)' \
 		'$(fiproviderdir)' $(HWLOC_LIBS) $(LIBFABRIC_LIBS) $(LIBFABRIC_CFLAGS)
+
+include test/hardware/Makefile.inc
 
 if HAVE_TESTS
 check_PROGRAMS += test/unit_test test/api_test
