@@ -28,7 +28,7 @@ def load(name: str) -> Any:
         raise Skipped(f"{name} is not installed")
     try:
         module = importlib.import_module(name)
-    except ImportError as error:
+    except Exception as error:  # a GPU build can fail in any way without its runtime
         raise Skipped(f"{name} does not load: {error}") from None
     print(name, module.__version__)
     return module

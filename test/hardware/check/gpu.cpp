@@ -67,6 +67,11 @@ void Gpus::make_current(int ordinal) const {
 
 std::span<char> Gpus::allocate(int ordinal, Kind kind) const {
     constexpr std::size_t size = 3 * mebibyte;
+    int version = 0;
+    call("cuDriverGetVersion", "hipRuntimeGetVersion", &version);
+    // HIP 5 has other structs for VMM, and crashes on a pool's allocation in the default stream.
+    if (!is_cuda() && version < hip::version_6_0 && (kind == Kind::vmm || kind == Kind::pool))
+        throw Skipped("this kind of memory needs HIP 6");
     make_current(ordinal);
     char* memory = nullptr;
     switch (kind) {
@@ -92,10 +97,6 @@ std::span<char> Gpus::allocate(int ordinal, Kind kind) const {
 /// The reservation has room for one more piece, as that of a segment that can still grow.
 std::span<char> Gpus::map_pieces(int ordinal) const {
     constexpr std::size_t pieces = 3;
-    int version = 0;
-    call("cuDriverGetVersion", "hipRuntimeGetVersion", &version);
-    if (!is_cuda() && version < hip::version_6_0) throw Skipped("HIP 5 has other structs for VMM");
-
     char* base = nullptr;
     call("cuMemAddressReserve", "hipMemAddressReserve", &base, (pieces + 1) * vmm_piece,
          std::size_t{0}, static_cast<void*>(nullptr), 0ULL);

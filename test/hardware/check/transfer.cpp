@@ -54,16 +54,20 @@ std::string random_bytes(std::size_t count, std::uint32_t seed) {
     return bytes;
 }
 
-/// The buffer's first rail, if that is an RDMA NIC.
+/// A GPU's first rail. Host memory's rails depend on where each process runs, and two NICs need not
+/// reach each other, so it gets the first usable NIC.
 const fabtopo_nic& rdma_nic(const fabtopo_cxx::Topology& topology,
                             const fabtopo_cxx::Buffer& buffer) {
     const auto is_rdma = [](const fabtopo_nic& nic) { return std::strcmp(nic.network, "ip") != 0; };
-    if (!buffer.nics().empty() && is_rdma(buffer.nics()[0])) return buffer.nics()[0];
+    const fabtopo_cxx::Rails rails = buffer.nics();
+    if (buffer.accelerator != nullptr && !rails.empty() && is_rdma(rails[0])) return rails[0];
+    std::string why_not = "the machine has no RDMA NIC";
     for (const fabtopo_nic& nic : topology.nics()) {
-        if (is_rdma(nic) && nic.reason != nullptr)
-            throw Skipped(fmt::format("no RDMA NIC is usable; {}: {}", nic.name, nic.reason));
+        if (!is_rdma(nic)) continue;
+        if (nic.status == FABTOPO_NIC_USABLE) return nic;
+        why_not = fmt::format("no RDMA NIC is usable; {}: {}", nic.name, nic.reason);
     }
-    throw Skipped("the machine has no RDMA NIC");
+    throw Skipped(why_not);
 }
 
 class Side {
