@@ -1,7 +1,8 @@
 #include "topo/model/integrated.hpp"
 
 #include <algorithm>
-#include <set>
+
+#include "topo/model/partitions.hpp"
 
 namespace ft {
 namespace {
@@ -35,15 +36,17 @@ std::vector<bool> integrated_beside_discrete(const Machine& machine) {
         return {};
     // The graphics is one device with the processor's own USB and security functions. A recording
     // may lack those, and an overlay may replace the port, so either sign is enough.
-    std::set<PciAddress> processor_slots;
-    for (const auto& [address, node] : machine.functions()) {
-        if (tree[node].identity.vendor == amd_processor) processor_slots.insert(address.slot());
+    std::vector<bool> integrated(machine.accelerators.size());
+    for (NodeId node = 0; node < tree.size(); ++node) {
+        if (tree[node].kind != NodeKind::function || tree[node].identity.vendor != amd_processor)
+            continue;
+        if (const auto id = accelerator_behind(machine, Vendor::amd, *tree[node].address))
+            integrated[*id] = true;
     }
-    std::vector<bool> integrated;
-    for (const Accelerator& one : machine.accelerators) {
-        integrated.push_back(is_amd_graphics(tree[one.node]) &&
-                             (processor_slots.contains(one.pci.slot()) ||
-                              is_internal_port(tree, tree[one.node].parent)));
+    for (AcceleratorId id = 0; id < integrated.size(); ++id) {
+        const Node& gpu = tree[machine.accelerators[id].node];
+        integrated[id] =
+            is_amd_graphics(gpu) && (integrated[id] || is_internal_port(tree, gpu.parent));
     }
     const auto count = std::ranges::count(integrated, true);
     if (count == 0 || count == std::ssize(integrated)) integrated.clear();
