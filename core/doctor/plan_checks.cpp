@@ -6,6 +6,7 @@
 #include "core/doctor/check_context.hpp"
 #include "topo/model/path.hpp"
 #include "topo/plan/rates.hpp"
+#include "topo/system/sysfs.hpp"
 
 namespace ft::doctor {
 namespace {
@@ -126,11 +127,11 @@ void check_dropped(const CheckContext& context) {
                         "capture the machine again"});
     }
     const Machine& machine = context.machine;
-    if (!machine.missing_devices.empty() && context.topology.live) {
+    if (machine.missing_devices == hidden_sysfs_text) {
         context.report({"host"},
                        {Status::problem, machine.missing_devices,
                         "the rails may be wrong, and a fault of such a device would go unseen",
-                        "run it where /sys is mounted whole"});
+                        "mount all of sysfs in the container or sandbox"});
     } else if (!machine.missing_devices.empty()) {
         context.report({"host"}, {Status::unknown, machine.missing_devices,
                                   "a fault of such a device would go unseen", not_recorded().mend});

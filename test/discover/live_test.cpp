@@ -181,6 +181,7 @@ TEST(MadeUpSysfs, AWideDomainGivesTheSameTreeAsANarrowOne) {
 
 TEST(MadeUpSysfs, AHiddenListOfPciFunctionsIsNoMachineWithoutAny) {
     SysTree sys;
+    sys.write("sys/devices/pci0000:00", {{"uevent", ""}});
     EXPECT_EQ(live().missing_devices, "");
     sys.function("13:00.0", h100);
     std::filesystem::remove_all(sys.root() / "sys/bus/pci");

@@ -94,10 +94,7 @@ Discovery discover_tree_and_nics(LiveSources sources) {
     const Sysfs sysfs = Sysfs::from_environment();
     Machine machine = sources.tree ? std::move(*sources.tree) : live_tree(sysfs);
     const bool is_hidden = sysfs.hides_devices();
-    if (is_hidden)
-        machine.missing_devices =
-            "/sys does not show this process the machine's devices, so accelerators and NICs may "
-            "be missing; mount all of sysfs in its container or sandbox";
+    if (is_hidden) machine.missing_devices = hidden_sysfs_text;
     if (machine.interconnect && machine.interconnect->links.empty()) machine.interconnect.reset();
     const bool asks_libfabric = !sources.offered && sources.libfabric_failure.empty();
     std::string conf_stamp;

@@ -94,9 +94,14 @@ Sysfs Sysfs::from_environment() {
 
 bool Sysfs::hides_devices() const {
     const std::vector<std::string> roots = list_folder(sys_ / "devices");
-    const auto is_pci_bus = [](const std::string& name) { return name.starts_with("pci0"); };
-    return roots.empty() || (std::ranges::any_of(roots, is_pci_bus) &&
-                             list_folder(sys_ / "bus/pci/devices").empty());
+    const auto has_functions = [&](const std::string& name) {
+        return name.starts_with("pci") &&
+               std::ranges::any_of(
+                   list_folder(sys_ / "devices" / name),
+                   [](const std::string& entry) { return PciAddress::parse(entry).has_value(); });
+    };
+    return roots.empty() || (list_folder(sys_ / "bus/pci/devices").empty() &&
+                             std::ranges::any_of(roots, has_functions));
 }
 
 Hardware Sysfs::hardware_of(const fs::path& entry) const { return hardware_of(entry, max_layers); }

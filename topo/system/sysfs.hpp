@@ -35,6 +35,11 @@ struct Netdev {
     bool unread = false;           ///< Its folder could not be read, so only its name is known.
 };
 
+/// Machine::missing_devices where Sysfs::hides_devices().
+inline constexpr const char* hidden_sysfs_text =
+    "/sys does not show this process the machine's devices, so accelerators and NICs may be "
+    "missing";
+
 /// Reads /sys, below HWLOC_FSROOT if that is set. Anything may vanish meanwhile, so a missing
 /// attribute is an unknown value and no error.
 class Sysfs {
