@@ -269,6 +269,27 @@ TEST_F(Cached, AProcessWithLessMemoryOrOtherLibrariesGetsItsOwnEntry) {
     EXPECT_FALSE(hit);
 }
 
+TEST(CacheOfTheCommand, AChangeOfLibfabricConfTakesEffectAtOnce) {
+    const std::string prefix = BUILD_DIR "/conda/newest";
+    if (!fs::exists(prefix + "/lib/libfabric.so.1"))
+        GTEST_SKIP() << "./dev conda gets a libfabric that reads libfabric.conf";
+    if (run_program({"unshare", "-rm", "true"}).status != 0) GTEST_SKIP() << "no mount namespace";
+    const Scratch folder;
+    ScopedEnv variables("FABTOPO_CACHE", folder.path());
+    variables.set("FABTOPO_LOG", "debug");
+    variables.set("LD_LIBRARY_PATH", prefix + "/lib");
+    const char* const script = R"sh(mount -t tmpfs none "$1/etc" || exit
+        look() { "$0" --include lo 2>&1 | grep -o -e 'from the cache' -e 'through provider [a-z]*'; }
+        look; look
+        echo FI_PROVIDER=sockets >"$1/etc/libfabric.conf"; look; look)sh";
+    const Outcome outcome =
+        run_program({"unshare", "-rm", "sh", "-c", script, built_command, prefix});
+    EXPECT_EQ(outcome.out,
+              "through provider tcp\nfrom the cache\nthrough provider tcp\n"
+              "through provider sockets\nfrom the cache\nthrough provider sockets\n")
+        << outcome.err;
+}
+
 TEST(CacheOfTheCommand, AnOpenFromWithinLibfabricIsStoredOnce) {
     const Scratch folder;
     ScopedEnv variables("FABTOPO_CACHE", folder.path());

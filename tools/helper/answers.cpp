@@ -31,7 +31,7 @@ Fields live_machine(const Question& question) {
         sources.libfabric_failure = load_libfabric(question.libfabric);
     }
     const Discovery found = discover_tree_and_nics(std::move(sources));
-    return {machine_to_bytes(found.machine), found.complete ? "complete" : ""};
+    return {machine_to_bytes(found.machine), found.complete ? "complete" : "", found.conf_stamp};
 }
 
 Fields recorded_nics(const Question& question) {

@@ -28,7 +28,8 @@ using Fields = std::vector<std::string>;
 /// Each comment gives the question's fields, then the answer's.
 enum class Topic {
     /// A machine whose tree stands in for hwloc's, or nothing; the caller's packed devices if it
-    /// gave a list, else no second field. The machine; "complete" unless a passing failure shows.
+    /// gave a list, else no second field. The machine; "complete" unless a passing failure shows;
+    /// the stamp of libfabric.conf, or nothing.
     live_machine,
     /// The bytes of the file. The machine.
     hwloc_xml,

@@ -42,7 +42,7 @@ Cache::Found ask_helper(const Sysfs& sysfs, const std::optional<std::string>& of
     });
     // A libfabric that this process has started keeps what its variables said then.
     return {answer.machine(), answer.fields.at(1) == "complete" && answer.warning.empty(),
-            answer.fields.size() > 2 ? answer.fields[2] : ""};
+            answer.fields.at(2)};
 }
 
 /// Returns each accelerator's partitions.
