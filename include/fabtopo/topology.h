@@ -156,7 +156,7 @@ enum fabtopo_nic_status {
     FABTOPO_NIC_DUPLICATE,    /* another NIC is the same physical port */
     FABTOPO_NIC_SLOW,         /* under 40% of the fabric's speed */
     FABTOPO_NIC_SIDE,         /* a front-end or storage NIC, which leads to another network */
-    FABTOPO_NIC_ISOLATED      /* link-local, a limited partition member, or an NVSwitch's manager */
+    FABTOPO_NIC_ISOLATED      /* link-local, a limited partition member, or for management only */
 };
 
 /* One port. A string is NULL where it is unknown. */
