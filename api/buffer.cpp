@@ -57,17 +57,13 @@ ft::Range ft::range_of(const fabtopo_buffer& buffer) {
             .iface = static_cast<HmemIface>(buffer.iface),
             .hmem_device = buffer.device,
             .runtime = static_cast<Runtime*>(buffer.internal.runtime),
-            .owner = {buffer.internal.ordinal, buffer.internal.context}};
+            .owner = {buffer.internal.ordinal >= 0 ? std::optional(buffer.internal.ordinal)
+                                                   : std::nullopt,
+                      buffer.internal.context}};
 }
 
-fabtopo_domain ft::domain_at(const fabtopo_domain* domains, size_t index) {
-    const auto* const bytes =
-        reinterpret_cast<const unsigned char*>(domains) + index * domains->size;
-    return read_sized(reinterpret_cast<const fabtopo_domain*>(bytes), "fabtopo_domain");
-}
-
-ft::Target ft::target_at(const fabtopo_domain* domains, size_t index) {
-    const fabtopo_domain domain = domain_at(domains, index);
+ft::Target ft::target_of(const fabtopo_domain* given, size_t index) {
+    const fabtopo_domain domain = read_sized(given, "fabtopo_domain");
     if (domain.domain == nullptr || domain.info == nullptr || domain.info->domain_attr == nullptr ||
         domain.info->fabric_attr == nullptr)
         throw ft::Error(FI_EINVAL, "domain {} lacks its fid_domain or its fi_info", index);
@@ -104,6 +100,16 @@ int fabtopo_memory_kind(const fabtopo* topology, const void* address, fabtopo_me
     if (const int status = ft::begin_call(__func__, kind, topology)) return status;
     return ft::guarded(
         [&] { *kind = static_cast<fabtopo_memory>(ft::memory_kind(topology->runtimes, address)); });
+}
+
+int fabtopo_allocation_id(const fabtopo_buffer* buffer, uint64_t* id) {
+    if (const int status = ft::begin_call(__func__, id, buffer)) return status;
+    return ft::guarded([&] {
+        const ft::Range range = ft::range_of(*buffer);
+        if (range.runtime == nullptr)
+            throw ft::Error(FI_ENODATA, "only a runtime can tell, and none owns this memory");
+        *id = range.runtime->allocation_id(range.address, range.length);
+    });
 }
 
 int fabtopo_call_in_context(const fabtopo_buffer* buffer, int (*work)(void*), void* argument) {

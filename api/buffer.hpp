@@ -12,10 +12,8 @@ namespace ft {
 /// no lookup did.
 Range range_of(const fabtopo_buffer& buffer);
 
-/// A member of the caller's array, whose structs may have another size than ours.
-fabtopo_domain domain_at(const fabtopo_domain* domains, std::size_t index);
-
-/// The same as registration takes it. Throws an Error if it is incomplete.
-Target target_at(const fabtopo_domain* domains, std::size_t index);
+/// The caller's domain as registration takes it. Throws an Error that names `index`, its place in
+/// the caller's array, if it is incomplete.
+Target target_of(const fabtopo_domain* given, std::size_t index = 0);
 
 }  // namespace ft

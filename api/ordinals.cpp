@@ -66,10 +66,15 @@ int fabtopo_device_by_accelerator(const fabtopo* topology, fabtopo_runtime runti
 int fabtopo_alloc(const fabtopo* topology, const fabtopo_device* device, size_t length,
                   void** address) {
     if (const int status = ft::begin_call(__func__, address, topology, device)) return status;
+    return fabtopo_alloc_kind(topology, device, FABTOPO_MEMORY_DEVICE, length, address);
+}
+
+int fabtopo_alloc_kind(const fabtopo* topology, const fabtopo_device* device, fabtopo_memory kind,
+                       size_t length, void** address) {
+    if (const int status = ft::begin_call(__func__, address, topology, device)) return status;
     return ft::guarded([&] {
-        if (length == 0) throw ft::Error(FI_EINVAL, "the length is 0");
-        *address =
-            topology->runtimes.load(ft::kind_of(device->runtime)).allocate(device->ordinal, length);
+        *address = ft::allocate_memory(topology->runtimes.load(ft::kind_of(device->runtime)),
+                                       device->ordinal, static_cast<ft::MemoryKind>(kind), length);
     });
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -41,11 +42,29 @@ ft::PoolOptions pool_options_of(const fabtopo_mr_options* given) {
             .best_effort = known.best_effort != 0};
 }
 
+/// The distance between the members of the caller's array, whose structs may have another size than
+/// ours. Those that are left zeroed tell nothing, so it is the first word that is not 0.
+size_t stride_of(const fabtopo_domain* domains, size_t count) {
+    const auto* const words = reinterpret_cast<const size_t*>(domains);
+    // No header has had a shorter struct, so this much belongs to the array.
+    constexpr size_t least_size = offsetof(fabtopo_domain, pcie_mapping) + sizeof(size_t);
+    const auto* const end = words + count * (least_size / sizeof(size_t));
+    const auto* const size = std::find_if(words, end, [](size_t word) { return word != 0; });
+    if (size == end) return least_size;
+    const auto offset = static_cast<size_t>(size - words) * sizeof(size_t);
+    ft::shared_size(*reinterpret_cast<const fabtopo_domain*>(size), "fabtopo_domain",
+                    2 * sizeof(size_t), alignof(fabtopo_domain));
+    if (offset % *size != 0) throw ft::Error(FI_EINVAL, "a fabtopo_domain lacks its size");
+    return *size;
+}
+
 ft::DomainList domain_list_of(const fabtopo_domain* domains, size_t count, bool may_have_gaps) {
+    const size_t stride = stride_of(domains, count);
     return {count, [=](size_t index) -> std::optional<ft::Target> {
-                if (may_have_gaps && ft::domain_at(domains, index).domain == nullptr)
-                    return std::nullopt;
-                return ft::target_at(domains, index);
+                const auto* const member = reinterpret_cast<const fabtopo_domain*>(
+                    reinterpret_cast<const unsigned char*>(domains) + index * stride);
+                if (may_have_gaps && member->domain == nullptr) return std::nullopt;
+                return ft::target_of(member, index);
             }};
 }
 
@@ -98,7 +117,7 @@ int fabtopo_register(const fabtopo* topology, const fabtopo_buffer* buffer,
     return ft::guarded([&] {
         const ft::Range range = range_in(*topology, *buffer);
         NewRegistration made(new fabtopo_registration(*topology, range, pool_options_of(options)));
-        made->keep(made->pool.add(ft::sole_domain(topology->topology, ft::target_at(domain, 0))));
+        made->keep(made->pool.add(ft::sole_domain(topology->topology, ft::target_of(domain))));
         *registration = made.release();
     });
 }
@@ -137,11 +156,11 @@ int fabtopo_register_attr(const fabtopo* topology, const fabtopo_buffer* buffer,
     int nested_status = 0;
     const int status = ft::guarded([&] {
         if (ft::is_registering()) {
-            nested_status = fi_mr_regattr(ft::target_at(domain, 0).domain, attr, flags, mr);
+            nested_status = fi_mr_regattr(ft::target_of(domain).domain, attr, flags, mr);
             return;
         }
         const ft::Range range = range_in(*topology, *buffer);
-        const ft::RailDomain sole = ft::sole_domain(topology->topology, ft::target_at(domain, 0));
+        const ft::RailDomain sole = ft::sole_domain(topology->topology, ft::target_of(domain));
         ft::Registrar registrar(
             range, {.flags = flags, .dmabuf = ft::dmabuf_policy_setting(), .request = attr});
         ft::Region region = registrar.register_on(ft::target_for(topology->topology, range, sole));
@@ -199,12 +218,14 @@ int fabtopo_registration_add(fabtopo_registration* registration, const fabtopo_n
 int fabtopo_registration_drop(fabtopo_registration* registration, const fabtopo_nic* nic) {
     if (const int status = ft::require_arguments(__func__, registration, nic)) return status;
     if (const int status = registration->topology.check_own(nic)) return status;
+    const ft::NoCancellation no_cancellation;
     registration->pool.drop(static_cast<ft::NicId>(nic->id));
     return report_close(registration->close(nic));
 }
 
 int fabtopo_deregister(fabtopo_registration* registration) {
     if (registration == nullptr) return 0;
+    const ft::NoCancellation no_cancellation;
     if (const int status = report_close(registration->close())) return status;
     delete registration;
     return 0;

@@ -14,21 +14,39 @@ std::size_t fabtopo_registration::place_of(const fabtopo_nic* nic) const noexcep
     return nic != nullptr ? nic->id : by_nic_.size() - 1;
 }
 
+fabtopo_registration::Rail& fabtopo_registration::rail_for(const fabtopo_nic* nic,
+                                                           const std::vector<ft::Region>& regions) {
+    const auto is_same = [&](const fabtopo_region& dropped, const ft::Region& region) {
+        return dropped.nic == nic && ft::Extent{dropped.offset, dropped.length} == region.extent;
+    };
+    for (Rail& rail : rails_) {
+        if (rail.owned.empty() && std::ranges::equal(rail.regions, regions, is_same)) return rail;
+    }
+    std::vector<fabtopo_region> published;
+    for (const ft::Region& region : regions) {
+        published.push_back(
+            {nullptr, 0, nic, FABTOPO_WAY_PLAIN, 0, region.extent.offset, region.extent.length});
+    }
+    Rail& made = rails_.emplace_back();
+    made.regions = std::move(published);
+    return made;
+}
+
 void fabtopo_registration::keep(ft::RailRegions rail) {
     const fabtopo_nic* const nic = rail.domain.nic ? &topology.nics[*rail.domain.nic] : nullptr;
-    Rail made;
-    made.earlier = by_nic_[place_of(nic)];
-    for (ft::Region& region : rail.regions) {
-        made.regions.push_back({region.mr.get(), rail.domain.index, nic,
-                                static_cast<fabtopo_way>(region.way), region.remote_address,
-                                region.extent.offset, region.extent.length});
-        made.dmabufs.push_back(std::move(region.dmabuf));
-    }
-    listed_.reserve(listed_.size() + made.regions.size());
-    Rail& kept = rails_.emplace_back(std::move(made));
+    listed_.reserve(listed_.size() + rail.regions.size());
+    Rail& kept = rail_for(nic, rail.regions);
     // Nothing throws from here on.
-    for (ft::Region& region : rail.regions) static_cast<void>(region.mr.release());
-    for (fabtopo_region& region : kept.regions) listed_.push_back(&region);
+    kept.owned = std::move(rail.regions);
+    kept.earlier = by_nic_[place_of(nic)].load();
+    for (std::size_t at = 0; at < kept.owned.size(); ++at) {
+        fabtopo_region& region = kept.regions[at];
+        region.mr = kept.owned[at].mr.get();
+        region.domain = rail.domain.index;
+        region.way = static_cast<fabtopo_way>(kept.owned[at].way);
+        region.remote_address = kept.owned[at].remote_address;
+        listed_.push_back(&region);
+    }
     failures_.remove_if([&](const Failure& failure) { return failure.published.nic == nic; });
     by_nic_[place_of(nic)].store(&kept, std::memory_order_release);
 }
@@ -73,15 +91,19 @@ int fabtopo_registration::close(std::optional<const fabtopo_nic*> only) noexcept
         if (rail != nullptr && (!only || rail->regions.front().nic == *only)) place = nullptr;
     }
     int failure = 0;
-    std::erase_if(listed_, [&](const fabtopo_region* region) {
-        if (only && region->nic != *only) return false;
-        const int status = fi_close(&region->mr->fid);
-        if (status != 0) failure = status;
-        return status == 0;
-    });
     for (Rail& rail : rails_) {
-        if (!rail.dmabufs.empty() && !has_regions_on(rail.regions.front().nic))
-            rail.dmabufs.clear();
+        if (only && rail.regions.front().nic != *only) continue;
+        bool is_closed = true;
+        for (std::size_t at = 0; at < rail.owned.size(); ++at) {
+            if (const int status = rail.owned[at].close()) {
+                failure = status;
+                is_closed = false;
+            } else {
+                rail.regions[at].mr = nullptr;
+            }
+        }
+        if (is_closed) rail.owned.clear();
     }
+    std::erase_if(listed_, [](const fabtopo_region* region) { return region->mr == nullptr; });
     return failure;
 }

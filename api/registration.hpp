@@ -36,21 +36,25 @@ struct fabtopo_registration {
     ft::BufferPool pool;
 
 private:
+    /// The regions that one call gave to one NIC.
     struct Rail {
-        std::vector<fabtopo_region> regions;  ///< By offset.
-        std::vector<ft::Descriptor> dmabufs;  ///< One for each of those.
-        const Rail* earlier = nullptr;        ///< The same NIC's regions from an earlier call.
+        std::vector<fabtopo_region> regions;  ///< By offset. Their NIC and extents never change.
+        std::vector<ft::Region> owned;        ///< The same regions. Empty once all are closed.
+        std::atomic<const Rail*> earlier = nullptr;  ///< The same NIC's, from an earlier call.
     };
     struct Failure {
         fabtopo_failure published;
         std::string message;
     };
 
+    /// A dropped Rail with that NIC and those extents, else a new one.
+    Rail& rail_for(const fabtopo_nic* nic, const std::vector<ft::Region>& regions);
     [[nodiscard]] bool has_regions_on(const fabtopo_nic* nic) const noexcept;
     /// The last place is for a domain that is on no NIC.
     [[nodiscard]] std::size_t place_of(const fabtopo_nic* nic) const noexcept;
 
-    std::list<Rail> rails_;  // dropped ones too, since another thread may still be searching them
+    // Another thread may still be searching a dropped one, so that is never freed, but used again.
+    std::list<Rail> rails_;
     std::vector<std::atomic<const Rail*>> by_nic_;
     std::vector<fabtopo_region*> listed_;
     std::list<Failure> failures_;

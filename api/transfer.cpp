@@ -32,10 +32,23 @@ int fabtopo_can_register(const fabtopo* topology, const fabtopo_accelerator* acc
         return status;
     return ft::guarded([&] {
         topology->require_own(accelerator);
+        *way = static_cast<fabtopo_way>(
+            ft::try_accelerator_memory(topology->topology, topology->runtimes,
+                                       static_cast<ft::AcceleratorId>(accelerator->index),
+                                       ft::sole_domain(topology->topology, ft::target_of(domain))));
+    });
+}
+
+int fabtopo_can_register_kind(const fabtopo* topology, const fabtopo_accelerator* accelerator,
+                              fabtopo_memory kind, const fabtopo_domain* domain, fabtopo_way* way) {
+    if (const int status = ft::begin_call(__func__, way, topology, accelerator, domain))
+        return status;
+    return ft::guarded([&] {
+        topology->require_own(accelerator);
         *way = static_cast<fabtopo_way>(ft::try_accelerator_memory(
             topology->topology, topology->runtimes,
-            static_cast<ft::AcceleratorId>(accelerator->index),
-            ft::sole_domain(topology->topology, ft::target_at(domain, 0))));
+            static_cast<ft::AcceleratorId>(accelerator->index), static_cast<ft::MemoryKind>(kind),
+            ft::sole_domain(topology->topology, ft::target_of(domain))));
     });
 }
 

@@ -4,8 +4,12 @@
 
 namespace ft {
 
-/// Tries some of the accelerator's memory on the domain, as fabtopo_can_register() describes.
-/// Throws an Error: EOPNOTSUPP if it is refused, ENODATA if there is none to try.
+/// Tries some of the accelerator's memory of that kind on the domain. Throws an Error: EOPNOTSUPP
+/// if it is refused, ENODATA if there is none to try.
+Way try_accelerator_memory(const Topology& topology, const Runtimes& runtimes,
+                           AcceleratorId accelerator, MemoryKind kind, const RailDomain& domain);
+
+/// The same for ordinary memory, whose way it gives, and for VMM where that can be had.
 Way try_accelerator_memory(const Topology& topology, const Runtimes& runtimes,
                            AcceleratorId accelerator, const RailDomain& domain);
 

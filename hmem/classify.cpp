@@ -171,11 +171,22 @@ Range classify_on(const Runtimes& runtimes, AcceleratorId accelerator, int devic
     return range;
 }
 
+void* allocate_memory(Runtime& runtime, int ordinal, MemoryKind kind, std::size_t length) {
+    if (length == 0) throw Error(EINVAL, "the length is 0");
+    if (kind == MemoryKind::device) return runtime.allocate(ordinal, length);
+    if (kind == MemoryKind::vmm) return runtime.allocate_vmm(ordinal, length);
+    throw Error(EINVAL, "fabtopo allocates only device and vmm memory");
+}
+
 void free_memory(const Runtimes& runtimes, void* address) {
     const Range range = classify(runtimes, address, 1);
-    if (range.kind != MemoryKind::device)
+    if (range.kind == MemoryKind::device) {
+        range.runtime->free(address, range.owner);
+    } else if (range.kind == MemoryKind::vmm) {
+        range.runtime->free_vmm(address, range.owner);
+    } else {
         throw Error(EINVAL, "{} is not from fabtopo_alloc", address);
-    range.runtime->free(address, range.owner);
+    }
 }
 
 void copy_memory(const Runtimes& runtimes, void* to, const void* from, std::size_t length) {

@@ -35,7 +35,10 @@ Range classify_on(const Runtimes& runtimes, AcceleratorId accelerator, int devic
 /// By the runtimes alone. A hole in a runtime's range has the kind of what could be there.
 MemoryKind memory_kind(const Runtimes& runtimes, const void* address);
 
-/// Frees what Runtime::allocate() gave.
+/// Of the kind `device` or `vmm`. Throws an Error: ENOSYS if the runtime or the device has no such.
+void* allocate_memory(Runtime& runtime, int ordinal, MemoryKind kind, std::size_t length);
+
+/// Frees what allocate_memory() gave.
 void free_memory(const Runtimes& runtimes, void* address);
 
 /// Copies between host, CUDA and HIP memory.

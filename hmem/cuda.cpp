@@ -5,7 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "hmem/cuda_abi.hpp"
+#include "hmem/cuda_driver.hpp"
+#include "hmem/cuda_vmm.hpp"
 #include "hmem/host_memory.hpp"
 #include "hmem/runtimes.hpp"
 #include "topo/base/error.hpp"
@@ -14,10 +15,10 @@
 namespace ft {
 namespace {
 
-class Cuda : public Runtime {
+class Cuda : public Runtime, cuda::Driver {
 public:
-    Cuda(const Library& library, const Runtimes& all)
-        : Runtime(RuntimeKind::cuda), library_(library), all_(all) {}
+    Cuda(const Library& loaded, const Runtimes& all)
+        : Runtime(RuntimeKind::cuda), Driver(loaded), all_(all) {}
 
     bool is_started() override {
         cuda::Device handle = 0;
@@ -53,31 +54,28 @@ public:
 
     std::string version() override {
         int number = 0;
-        if (library_.need(cuda::driver_version)(&number) != cuda::success) return {};
+        if (library().need(cuda::driver_version)(&number) != cuda::success) return {};
         return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
     }
 
+    /// Memory without an owner is served by the thread's own context, else by the first device's.
     void enter(const Owner& owner) override {
-        cuda::Context context = owner.context;
-        if (context == nullptr)
-            call(primary_retain_, cuda::primary_retain, &context, handle_of(owner));
+        cuda::Context context = context_at_hand(owner);
+        const bool retains = context == nullptr;
+        if (retains) call(primary_retain_, cuda::primary_retain, &context, handle_of(owner));
         const cuda::Result result = context_push_(context);
-        if (result != cuda::success && owner.context == nullptr) primary_release_(handle_of(owner));
+        if (result != cuda::success && retains) primary_release_(handle_of(owner));
         check(result, cuda::context_push.name);
     }
 
     void leave(const Owner& owner) noexcept override {
         cuda::Context popped = nullptr;
         context_pop_(&popped);
-        if (owner.context == nullptr) primary_release_(handle_of(owner));
+        if (context_at_hand(owner) == nullptr) primary_release_(handle_of(owner));
     }
 
     std::optional<bool> can_export(int ordinal) override {
-        int supported = 0;
-        // Drivers before 11.7 reject the attribute.
-        return library_.need(cuda::device_attribute)(&supported, cuda::attribute_dmabuf,
-                                                     handle_of({ordinal})) == cuda::success &&
-               supported != 0;
+        return has_attribute(ordinal, cuda::attribute_dmabuf);
     }
 
     Dmabuf export_dmabuf(std::uintptr_t address, std::size_t length, bool pcie) override {
@@ -85,7 +83,7 @@ public:
         const std::size_t size =
             (address - first + length + page_size() - 1) / page_size() * page_size();
         int descriptor = -1;
-        const cuda::Result result = library_.need(cuda::export_range)(
+        const cuda::Result result = library().need(cuda::export_range)(
             &descriptor, first, size, cuda::handle_dmabuf, pcie ? cuda::mapping_pcie : 0);
         if (result == cuda::success) return {Descriptor(descriptor), address - first};
         if (const std::string cause = why_not_for_rdma(address, length); !cause.empty())
@@ -96,28 +94,70 @@ public:
     }
 
     std::string why_not_for_rdma(std::uintptr_t address, std::size_t length) override {
-        const std::uintptr_t end = address + length;
-        for (auto piece = find(address, end); piece; piece = find(address, end)) {
-            if (piece->kind == MemoryKind::vmm && is_barred_from_rdma(address)) {
-                return "it is VMM memory that was not made for GPUDirect RDMA; set "
-                       "allocFlags.gpuDirectRDMACapable in the properties for cuMemCreate";
+        std::string cause;
+        for_each_piece(address, length, [&](std::uintptr_t piece, MemoryKind kind) {
+            if (!is_barred_from_rdma(piece)) return true;
+            if (kind == MemoryKind::vmm) {
+                cause =
+                    "it is VMM memory that was not made for GPUDirect RDMA; set "
+                    "allocFlags.gpuDirectRDMACapable in the properties for cuMemCreate, or under "
+                    "PyTorch upgrade, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:False";
+            } else if (is_from_pool(piece)) {
+                cause = fmt::format("{}, which has no GPUDirect RDMA; {}", from_pool, pool_cure);
             }
-            if (is_from_pool(address) && is_barred_from_rdma(address))
-                return fmt::format("{}, which has no GPUDirect RDMA; {}", from_pool, pool_cure);
-            if (piece->kind != MemoryKind::vmm || piece->end >= end || piece->end <= address) break;
-            address = piece->end.value();
-        }
-        return {};
+            return false;
+        });
+        return cause;
+    }
+
+    bool synchronize_copies(std::uintptr_t address, std::size_t length) override {
+        return for_each_piece(address, length, [&](std::uintptr_t piece, MemoryKind /*kind*/) {
+            // Setting it waits for the copies that are under way, even if it was set before.
+            unsigned value = 0;
+            if (pointer_attribute_(&value, cuda::pointer_sync_memops, piece) == cuda::success &&
+                value != 0)
+                return true;
+            value = 1;
+            return set_attribute_(&value, cuda::pointer_sync_memops, piece) == cuda::success;
+        });
+    }
+
+    std::uint64_t allocation_id(std::uintptr_t address, std::size_t length) override {
+        std::uint64_t all = 0;
+        const auto add = [&](std::uintptr_t piece, MemoryKind /*kind*/) {
+            unsigned long long id = 0;
+            call(pointer_attribute_, cuda::pointer_attribute, &id, cuda::pointer_buffer_id, piece);
+            all = mix_ids(all, id);
+            return true;
+        };
+        if (!for_each_piece(address, length, add))
+            throw Error(EFAULT, "CUDA no longer has all the memory at {:#x}", address);
+        return all;
     }
 
     void* allocate(int ordinal, std::size_t length) override {
         const ContextScope scope(this, {ordinal});
         cuda::Pointer pointer = 0;
         call(cuda::allocate, &pointer, length);
-        // The memory lasts only as long as its context, so it holds a reference until free().
-        cuda::Context context = nullptr;
-        call(cuda::primary_retain, &context, handle_of({ordinal}));
+        keep_context(ordinal);
         return reinterpret_cast<void*>(pointer);
+    }
+
+    void* allocate_vmm(int ordinal, std::size_t length) override {
+        const ContextScope scope(this, {ordinal});
+        if (!has_attribute(ordinal, cuda::attribute_vmm_rdma))
+            throw Error(ENOSYS, "CUDA's device {} has no VMM for GPUDirect RDMA", ordinal);
+        const cuda::Pointer pointer = cuda::map_pieces(*this, ordinal, length);
+        keep_context(ordinal);
+        return reinterpret_cast<void*>(pointer);
+    }
+
+    void free_vmm(void* address, const Owner& owner) override {
+        {
+            const ContextScope scope(this, owner);
+            cuda::unmap_pieces(*this, reinterpret_cast<cuda::Pointer>(address));
+        }
+        primary_release_(handle_of(owner));
     }
 
     void free(void* address, const Owner& owner) override {
@@ -137,7 +177,42 @@ public:
 
 private:
     static constexpr const char* from_pool = "it is from a stream-ordered pool (cudaMallocAsync)";
-    static constexpr const char* pool_cure = "allocate it with cudaMalloc or cuMemCreate";
+    static constexpr const char* pool_cure =
+        "allocate it with cudaMalloc or cuMemCreate, or under PyTorch take backend:cudaMallocAsync "
+        "out of PYTORCH_CUDA_ALLOC_CONF";
+
+    /// Null where a primary context must be retained.
+    [[nodiscard]] cuda::Context context_at_hand(const Owner& owner) const noexcept {
+        cuda::Context context = owner.context;
+        if (context == nullptr && !owner.ordinal) context_current_(&context);
+        return context;
+    }
+
+    /// Our own memory lasts only as long as its context, so it holds a reference until it is freed.
+    void keep_context(int ordinal) {
+        cuda::Context context = nullptr;
+        call(primary_retain_, cuda::primary_retain, &context, handle_of({ordinal}));
+    }
+
+    /// An older driver rejects an attribute that it does not know.
+    [[nodiscard]] bool has_attribute(int ordinal, int attribute) const {
+        int value = 0;
+        return library().need(cuda::device_attribute)(&value, attribute, handle_of({ordinal})) ==
+                   cuda::success &&
+               value != 0;
+    }
+
+    /// Calls `visit` with an address in each allocation or piece of the range, until it says false.
+    /// False also if the range has a hole.
+    template <typename Visit>
+    bool for_each_piece(std::uintptr_t address, std::size_t length, Visit visit) {
+        for (const std::uintptr_t end = address + length; address < end;) {
+            const auto piece = find(address, end);
+            if (!piece || piece->end <= address || !visit(address, piece->kind)) return false;
+            address = piece->end.value();
+        }
+        return true;
+    }
 
     /// Of device memory, only a pool's has no context and is not VMM.
     bool is_from_pool(std::uintptr_t address) {
@@ -148,15 +223,14 @@ private:
 
     /// False where the driver does not say. Only the call for one attribute knows this one.
     [[nodiscard]] bool is_barred_from_rdma(std::uintptr_t address) const {
-        auto* const attribute = library_.find(cuda::pointer_attribute);
         unsigned capable = 0;
-        return attribute != nullptr &&
-               attribute(&capable, cuda::pointer_is_rdma_capable, address) == cuda::success &&
+        return pointer_attribute_(&capable, cuda::pointer_is_rdma_capable, address) ==
+                   cuda::success &&
                capable == 0;
     }
 
     std::vector<RuntimeDevice> list_devices() override {
-        const cuda::Result result = library_.need(cuda::init)(0);
+        const cuda::Result result = library().need(cuda::init)(0);
         if (result == cuda::stub_library)
             throw Error(ENOSYS, "libcuda.so.1 is the SDK's stub, not the driver's library");
         if (result == cuda::no_device) return {};
@@ -222,9 +296,14 @@ private:
         check(result, cuda::handle_properties.name);
         if (properties.location_type == cuda::location_device) {
             allocation.owner.ordinal = properties.location_id;
-        } else if (is_host_readable(address).value_or(false)) {
+        } else if (properties.location_type != cuda::location_invisible &&
+                   is_host_readable(address).value_or(false)) {
             allocation = {MemoryKind::pinned, {}, address + 1};
             return;
+        } else {
+            // It is on the host or on a GPU that we cannot see, whatever the pointer's ordinal
+            // says.
+            allocation.owner.ordinal.reset();
         }
         cuda::Pointer start = 0;
         std::size_t size = 0;
@@ -239,44 +318,27 @@ private:
 
     [[nodiscard]] cuda::Device handle_of(const Owner& owner) const noexcept {
         cuda::Device handle = -1;  // which the next call rejects
-        device_get_(&handle, owner.ordinal.value_or(-1));
+        device_get_(&handle, owner.ordinal.value_or(0));
         return handle;
     }
 
-    [[nodiscard]] Error error_of(cuda::Result result, const char* function, int code = EIO) const {
-        const char* name = nullptr;
-        if (auto* const error_name = library_.find(cuda::error_name)) error_name(result, &name);
-        return {result == cuda::out_of_memory ? ENOMEM : code, "{} gives {} ({})", function,
-                name != nullptr ? name : "an unknown error", result};
-    }
-
-    void check(cuda::Result result, const char* function, int code = EIO) const {
-        if (result != cuda::success) throw error_of(result, function, code);
-    }
-
-    template <typename Signature, typename... Args>
-    void call(Signature* function, Symbol<Signature> symbol, Args... args) const {
-        check(function(args...), symbol.name);
-    }
-    template <typename Signature, typename... Args>
-    void call(Symbol<Signature> symbol, Args... args) const {
-        call(library_.need(symbol), symbol, args...);
-    }
-
-    Library library_;
     const Runtimes& all_;
     // What a lookup calls is resolved once.
     Function<cuda::pointer_attributes> pointer_attributes_ =
-        library_.need(cuda::pointer_attributes);
-    Function<cuda::address_range> address_range_ = library_.need(cuda::address_range);
-    Function<cuda::handle_retain> handle_retain_ = library_.need(cuda::handle_retain);
-    Function<cuda::handle_release> handle_release_ = library_.need(cuda::handle_release);
-    Function<cuda::handle_properties> handle_properties_ = library_.need(cuda::handle_properties);
-    Function<cuda::device_get> device_get_ = library_.need(cuda::device_get);
-    Function<cuda::primary_retain> primary_retain_ = library_.need(cuda::primary_retain);
-    Function<cuda::primary_release> primary_release_ = library_.need(cuda::primary_release);
-    Function<cuda::context_push> context_push_ = library_.need(cuda::context_push);
-    Function<cuda::context_pop> context_pop_ = library_.need(cuda::context_pop);
+        library().need(cuda::pointer_attributes);
+    Function<cuda::pointer_attribute> pointer_attribute_ = library().need(cuda::pointer_attribute);
+    Function<cuda::pointer_set_attribute> set_attribute_ =
+        library().need(cuda::pointer_set_attribute);
+    Function<cuda::context_current> context_current_ = library().need(cuda::context_current);
+    Function<cuda::address_range> address_range_ = library().need(cuda::address_range);
+    Function<cuda::handle_retain> handle_retain_ = library().need(cuda::handle_retain);
+    Function<cuda::handle_release> handle_release_ = library().need(cuda::handle_release);
+    Function<cuda::handle_properties> handle_properties_ = library().need(cuda::handle_properties);
+    Function<cuda::device_get> device_get_ = library().need(cuda::device_get);
+    Function<cuda::primary_retain> primary_retain_ = library().need(cuda::primary_retain);
+    Function<cuda::primary_release> primary_release_ = library().need(cuda::primary_release);
+    Function<cuda::context_push> context_push_ = library().need(cuda::context_push);
+    Function<cuda::context_pop> context_pop_ = library().need(cuda::context_pop);
 };
 
 }  // namespace

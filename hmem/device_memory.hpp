@@ -11,7 +11,7 @@ namespace ft {
 class DeviceMemory {
 public:
     /// Loads and starts the vendor's runtime. Throws an Error if that cannot allocate there.
-    DeviceMemory(const Runtimes& runtimes, AcceleratorId id, std::size_t length);
+    DeviceMemory(const Runtimes& runtimes, AcceleratorId id, MemoryKind kind, std::size_t length);
     DeviceMemory(const DeviceMemory&) = delete;
     DeviceMemory& operator=(const DeviceMemory&) = delete;
     ~DeviceMemory();
@@ -19,7 +19,7 @@ public:
     [[nodiscard]] std::uint8_t* data() const noexcept { return data_; }
 
 private:
-    Runtime* runtime_ = nullptr;
+    const Runtimes& runtimes_;
     std::uint8_t* data_ = nullptr;
 };
 

@@ -21,6 +21,7 @@
 #include "topo/model/cures.hpp"
 #include "topo/model/peer_memory.hpp"
 #include "topo/model/provider.hpp"
+#include "topo/model/registration_table.hpp"
 
 namespace ft {
 namespace {
@@ -53,6 +54,12 @@ std::string fault_of_request(const Range& range, const Refusal& refusal) {
                            name_of(range.iface), libfabric_cure(*vendor));
     }
     if (refusal.code != FI_EOPNOTSUPP && refusal.code != FI_EINVAL) return {};
+    if (range.iface == HmemIface::cuda && range.kind == MemoryKind::vmm &&
+        refusal.code == FI_EINVAL &&
+        registration_row(*refusal.info).demands_sync == DemandsSync::at_registration) {
+        return "before libfabric 1.20, efa sets CUDA's SYNC_MEMOPS, which VMM refuses; upgrade, or "
+               "set FI_EFA_SET_CUDA_SYNC_MEMOPS=0";
+    }
     constexpr std::array rights = std::to_array<std::pair<std::uint64_t, const char*>>(
         {{FI_READ, "FI_READ"},
          {FI_WRITE, "FI_WRITE"},
@@ -104,7 +111,8 @@ std::string fault_of_nic(const Range& range, const Refusal& refusal) {
 std::string fault_of_kernel(const Range& range, const Refusal& refusal) {
     const auto vendor = vendor_of(range.iface);
     const auto core = core_of_stack(refusal.info->fabric_attr->prov_name);
-    if (!vendor || !core || refusal.dmabuf_only || row_of(*core).dmabuf != DmabufUse::imports ||
+    if (!vendor || !core || refusal.dmabuf_only ||
+        registration_row(name_of(*core), 0).dmabuf != DmabufUse::imports ||
         row_of(*vendor).may_register_without_dmabuf)
         return {};
     // InfiniBand and RoCE share their modules.
@@ -117,7 +125,14 @@ std::string fault_of_kernel(const Range& range, const Refusal& refusal) {
     const auto is_loaded = [&](const PeerMemorySign& sign) {
         return sign.serves(*vendor, network) && access((sys + sign.path).c_str(), F_OK) == 0;
     };
-    if (std::ranges::any_of(peer_memory_signs, is_loaded)) return {};
+    if (std::ranges::any_of(peer_memory_signs, is_loaded)) {
+        return range.kind == MemoryKind::vmm
+                   ? "the peer-memory module does not take this VMM, as when it has several "
+                     "pieces; make dma-buf work, or allocate it in one piece, as PyTorch does "
+                     "under "
+                     "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:False"
+                   : "";
+    }
     return fmt::format("no peer-memory module lets the NIC reach the GPU; {}, or make dma-buf work",
                        wanted->cure);
 }

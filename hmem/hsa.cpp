@@ -157,7 +157,7 @@ Allocation Hsa::find_vmm(std::uintptr_t address, std::uintptr_t end, const hsa::
     const auto piece = vmm_piece(address, end, info);
     if (!piece) return {.kind = MemoryKind::vmm, .is_hole = true};
     Allocation allocation{MemoryKind::vmm, {}, piece->range.end};
-    // The pool tells the owner also of imported memory, for which HIP names the importer.
+    // HIP names the importer of an imported piece. Its pool, if ROCm keeps one, tells the owner.
     for (const AgentFacts& gpu : agents().gpus) {
         if (!vmm_.is_owner({gpu.handle}, *piece)) continue;
         allocation.owner.ordinal = ordinal_of({gpu.handle});
@@ -212,7 +212,7 @@ Dmabuf Hsa::export_dmabuf(std::uintptr_t address, std::size_t length, bool /*pci
     if (info->type != hsa::pointer_allocated) {
         throw Error(EOPNOTSUPP,
                     "it is imported memory, as from hipIpcOpenMemHandle, which ROCm cannot export "
-                    "again; register it in the process that allocated it, or share it as VMM");
+                    "again; register it in the process that allocated it");
     }
     // The runtime exports the whole block around the range, and refuses a range that was rounded
     // past its allocation.

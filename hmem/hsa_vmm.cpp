@@ -89,6 +89,11 @@ bool HsaVmm::is_owner(hsa::Agent agent, const VmmPiece& piece) const {
 
 Dmabuf HsaVmm::export_dmabuf(const VmmPiece& piece, std::uintptr_t address,
                              std::size_t length) const {
+    if (piece.pool.handle == 0) {
+        throw Error(EOPNOTSUPP,
+                    "it is VMM that was imported from another process, which this ROCm cannot "
+                    "export again; register it in the process that created it");
+    }
     auto* const export_handle = library_.need(hsa::vmm_export);
     int descriptor = -1;
     if (!with_handle(piece.range.start,

@@ -8,7 +8,7 @@ namespace ft {
 /// Memory that one call has mapped into a reserved range.
 struct VmmPiece {
     AddressRange range;  ///< Its end may be cut to what the caller asked about.
-    hsa::Handle pool;
+    hsa::Handle pool;    ///< The newest ROCm gives 0 for a piece that was imported.
 };
 
 /// Finds and exports the pieces of ROCm's VMM. No call of HSA gives a piece's bounds. One tells

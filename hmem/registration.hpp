@@ -4,70 +4,18 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <rdma/fabric.h>
-#include <rdma/fi_domain.h>
-
 #include "hmem/classify.hpp"
 #include "hmem/diagnosis.hpp"
-#include "hmem/extent.hpp"
+#include "hmem/region.hpp"
+#include "hmem/ways.hpp"
 
 namespace ft {
-
-enum class DmabufPolicy { automatic, always, never };
-
-/// What FABTOPO_DMABUF says. Throws an Error for a word that is no policy.
-DmabufPolicy dmabuf_policy_setting();
-
-struct MrOptions {
-    std::uint64_t access = 0;  ///< 0 takes all that the domain's capabilities allow.
-    std::uint64_t key = 0;     ///< 0 takes any that is free.
-    std::uint64_t flags = 0;
-    void* context = nullptr;
-    DmabufPolicy dmabuf = DmabufPolicy::automatic;
-    /// A program's own request, which takes the place of `access`, `key` and `context`. It reaches
-    /// the provider with the interface and the device filled in, and the program binds the region.
-    const fi_mr_attr* request = nullptr;
-    bool may_stay_unbound = false;  ///< For a trial: FI_MR_ENDPOINT does not demand an endpoint.
-};
-
-/// An open domain.
-struct Target {
-    fid_domain* domain = nullptr;
-    const fi_info* info = nullptr;
-    fid_ep* endpoint = nullptr;
-    bool pcie_mapping = false;  ///< Whether to export through the GPU's PCIe window.
-};
-
-/// The values of enum fabtopo_way.
-enum class Way { plain, dmabuf, dmabuf_pcie, staged };
-
-struct CloseMr {
-    void operator()(fid_mr* mr) const noexcept { fi_close(&mr->fid); }
-};
-
-/// It must close before the endpoint that it is bound to.
-struct Region {
-    Descriptor dmabuf{};  ///< For a provider that needs it as long as the region.
-    std::unique_ptr<fid_mr, CloseMr> mr{};
-    Way way = Way::plain;
-    std::uint64_t remote_address = 0;  ///< Of its first byte, for a peer's RMA.
-    Extent extent{};                   ///< Within the range.
-};
-
-/// Whether this thread is inside a Registrar's call to libfabric. That call may pass through our
-/// own provider or hook, which must then add nothing.
-bool is_registering() noexcept;
-
-/// Asks an endpoint that is not yet enabled never to copy device memory through the host's. False
-/// if the provider says that it must, since the NIC cannot reach that memory.
-bool require_direct_access(fid_ep* endpoint);
 
 /// Registers one range, on any number of domains. While it exists the range's context is current,
 /// and a dma-buf that it exports stays open. The regions do not depend on it.
@@ -95,14 +43,29 @@ private:
         std::uint64_t key;  ///< 0 takes any that is free.
     };
 
-    /// Tries each way that the policy allows. The region has no `mr` if all fail.
+    /// What the runtime made of the whole range.
+    struct Export {
+        Dmabuf dmabuf{Descriptor()};
+        std::string failure{};  ///< Empty if there is a dma-buf.
+    };
+
+    /// Tries each way that choose_ways() gives. The region has no `mr` if all fail.
     Region try_each_way(const Target& target, const Piece& piece, Refusal& refusal);
-    /// These two give 0 or libfabric's negative code.
-    int try_way(const Target& target, const Piece& piece, Way way, Region& region);
+    /// These three give 0 or libfabric's negative code.
+    int try_way(const Target& target, const Piece& piece, Way way, std::uint64_t flags,
+                Region& region);
+    int try_address(const Target& target, const Piece& piece, const Ways& ways, Region& region);
     int try_dmabuf(const Target& target, const Piece& piece, Region& region, std::string& failure);
 
-    /// Why no dma-buf can be given to that domain. Empty if one may be.
-    [[nodiscard]] std::string dmabuf_obstacle(const fi_info& info) const;
+    const Export& export_as(Way way);
+    /// Whether a provider that exports by itself would try that and fail. `dmabuf_code` is what
+    /// became of our own dma-buf.
+    bool would_providers_export_fail(const Target& target, int dmabuf_code);
+    [[nodiscard]] iovec bytes_of(Extent extent) const noexcept;
+    [[nodiscard]] std::uint64_t access_on(const Target& target) const noexcept;
+    /// Does what must follow a registration before the region can carry data.
+    void make_usable(const Target& target, const Region& region);
+
     /// The name of a domain besides `refuser` that takes the memory now.
     std::optional<std::string> try_others(const Target& refuser, Extent extent,
                                           std::span<const Target> others);
@@ -111,7 +74,8 @@ private:
     Range range_;
     MrOptions options_;
     ContextScope context_;
-    std::map<Way, Dmabuf> exported_;
+    std::map<Way, Export> exports_;
+    std::optional<bool> synchronizes_copies_;
     std::optional<std::string> taker_;  // the first domain that took all its extents
 };
 

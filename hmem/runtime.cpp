@@ -1,5 +1,6 @@
 #include "hmem/runtime.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,6 +46,23 @@ void Runtime::throw_unsupported(const char* action) const {
 void* Runtime::allocate(int /*ordinal*/, std::size_t /*length*/) { throw_unsupported("allocate"); }
 
 void Runtime::free(void* /*address*/, const Owner& /*owner*/) { throw_unsupported("free"); }
+
+void* Runtime::allocate_vmm(int /*ordinal*/, std::size_t /*length*/) {
+    throw_unsupported("allocate VMM");
+}
+
+void Runtime::free_vmm(void* address, const Owner& /*owner*/) {
+    throw Error(EINVAL, "{} is not from fabtopo_alloc", address);
+}
+
+/// The kernel gives each dma-buf an inode of its own, and these drivers keep an allocation's
+/// dma-buf and hand it out again.
+std::uint64_t Runtime::allocation_id(std::uintptr_t address, std::size_t length) {
+    const Dmabuf dmabuf = export_dmabuf(address, length, false);
+    struct stat file {};
+    if (fstat(dmabuf.file.get(), &file) != 0) throw Error(EIO, "its dma-buf has no inode");
+    return mix_ids(file.st_ino, dmabuf.offset);
+}
 
 void Runtime::copy(void* /*to*/, const void* /*from*/, std::size_t /*length*/,
                    const Owner& /*owner*/) {

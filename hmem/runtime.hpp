@@ -58,6 +58,11 @@ struct Dmabuf {
     [[nodiscard]] std::uint64_t size() const noexcept;
 };
 
+/// One id that stands for two, in that order.
+constexpr std::uint64_t mix_ids(std::uint64_t first, std::uint64_t second) noexcept {
+    return first * 0x9e37'79b9'7f4a'7c15 + second;
+}
+
 /// A vendor's compute runtime, whose library is loaded. What it cannot do throws an Error (ENOSYS).
 class Runtime {
 public:
@@ -98,8 +103,21 @@ public:
         return {};
     }
 
+    /// Makes the runtime's synchronous copies into this memory end before their calls return, so
+    /// that a NIC reads no stale bytes. False if the memory does not allow that.
+    virtual bool synchronize_copies(std::uintptr_t /*address*/, std::size_t /*length*/) {
+        return true;
+    }
+
+    /// A number that stays the same for this range until any of its memory is freed. Throws an
+    /// Error if the memory is gone, or the runtime cannot tell.
+    virtual std::uint64_t allocation_id(std::uintptr_t address, std::size_t length);
+
     virtual void* allocate(int ordinal, std::size_t length);
     virtual void free(void* address, const Owner& owner);
+    /// Maps several pieces side by side, as PyTorch's expandable segments do.
+    virtual void* allocate_vmm(int ordinal, std::size_t length);
+    virtual void free_vmm(void* address, const Owner& owner);
     /// `owner` is that of a side which is this runtime's.
     virtual void copy(void* to, const void* from, std::size_t length, const Owner& owner);
 

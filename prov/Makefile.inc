@@ -3,11 +3,13 @@ EXTRA_DIST += prov/module.map
 noinst_LTLIBRARIES += prov/liblayer.la
 LAYER_FILES = \
 	prov/core.cpp prov/core.hpp \
+	prov/endpoints.cpp prov/endpoints.hpp \
 	prov/machine.cpp prov/machine.hpp \
 	prov/module.cpp prov/module.hpp \
 	prov/objects.cpp prov/objects.hpp \
 	prov/patch.hpp \
 	prov/provider_abi.hpp \
+	prov/region_cache.cpp prov/region_cache.hpp \
 	prov/registration.cpp prov/registration.hpp
 prov_liblayer_la_SOURCES = topo/base/fork.cpp topo/base/write_signals.cpp
 if UNITY

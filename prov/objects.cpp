@@ -1,5 +1,6 @@
 #include "prov/objects.hpp"
 
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -7,6 +8,7 @@
 #include "prov/module.hpp"
 #include "prov/patch.hpp"
 #include "prov/registration.hpp"
+#include "topo/model/registration_table.hpp"
 
 namespace ft::prov {
 namespace {
@@ -21,6 +23,8 @@ struct Domain {
     Table<fi_ops_domain> ops;
     Table<fi_ops_mr> mr;
     Registrar registrar;
+    bool renames;
+    int (*close)(fid*) = nullptr;  ///< The one that close_domain() has replaced.
 };
 
 thread_local bool opening_domain = false;
@@ -28,16 +32,34 @@ thread_local bool opening_domain = false;
 /// Stands in for the member of fi_ops_mr that has the same name as `method`.
 template <auto method, typename... Args>
 int register_memory(fid* domain, Args... args) {
+    const NoCancellation no_cancellation;
     return (Patches<Domain>::of(*domain).registrar.*method)(args...);
 }
 
 /// Stands in for a member of fi_ops_domain that opens an endpoint.
 template <auto member, typename... Args>
-int open_endpoint(fid_domain* domain, fi_info* info, Args... args) {
+int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** endpoint, Args... args) {
     return guarded([&] {
-        const Infos core_info = info != nullptr ? for_core(*info) : nullptr;
-        return (Patches<Domain>::of(domain->fid).ops.core().*member)(domain, core_info.get(),
-                                                                     args...);
+        const Domain& patch = Patches<Domain>::of(domain->fid);
+        const Infos renamed = info != nullptr && patch.renames ? for_core(*info) : nullptr;
+        const int status =
+            (patch.ops.core().*member)(domain, renamed ? renamed.get() : info, endpoint, args...);
+        if (status != 0 || !patch.registrar.endpoints) return status;
+        try {
+            Endpoints::watch(patch.registrar.endpoints, **endpoint);
+        } catch (...) {
+            fi_close(&std::exchange(*endpoint, nullptr)->fid);
+            throw;
+        }
+        return 0;
+    });
+}
+
+int close_domain(fid* domain) {
+    return guarded([&] {
+        const Domain& patch = Patches<Domain>::of(*domain);
+        patch.registrar.cache->close_idle();
+        return patch.close(domain);
     });
 }
 
@@ -54,7 +76,7 @@ void patch_newer_calls([[maybe_unused]] Table<Ops>& table) {
 }
 
 void patch_domain(fid_domain& domain, const fi_info& info, const Fabric& fabric,
-                  std::uint32_t api_version) {
+                  std::uint32_t api_version, std::uint32_t provider_version) {
     // Utility providers parse the stack again for each endpoint. A core's table must stay its own:
     // tcp tells its kinds of domain apart by the table's address.
     const bool renames =
@@ -70,11 +92,19 @@ void patch_domain(fid_domain& domain, const fi_info& info, const Fabric& fabric,
                         .name = attr.name != nullptr ? attr.name : "?",
                         .stack = std::string(stack_of(info)),
                         .api_version = api_version,
+                        .provider_version = provider_version,
                         .caps = info.caps | attr.caps,
                         .mr_mode = attr.mr_mode};
+    if (registers && registrar.has_hmem()) {
+        const RegistrationRow row = registration_row(registrar.stack, registrar.provider_version);
+        if (row.demands_sync == DemandsSync::at_transfer)
+            registrar.endpoints = std::make_shared<Endpoints>();
+        if (row.caches(attr.mr_mode)) registrar.cache = std::make_shared<RegionCache>();
+    }
     Domain& patch = Patches<Domain>::add(
-        domain.fid, {Table(domain.ops), Table(domain.mr), std::move(registrar)});
-    if (renames) {
+        domain.fid, {Table(domain.ops), Table(domain.mr), std::move(registrar), renames});
+    if (patch.registrar.cache) patch.close = std::exchange(domain.fid.ops->close, close_domain);
+    if (renames || patch.registrar.endpoints) {
         using Ops = fi_ops_domain;
         patch.ops.replace(&Ops::endpoint, open_endpoint<&Ops::endpoint>);
         patch_newer_calls(patch.ops);
@@ -96,6 +126,9 @@ template <auto member, typename... Args>
 int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, Args... args) {
     return guarded([&] {
         const Fabric& patch = Patches<Fabric>::of(fabric->fid);
+        // The copy for the core lacks it.
+        const std::uint32_t version =
+            info != nullptr && info->fabric_attr != nullptr ? info->fabric_attr->prov_version : 0;
         const Infos renamed =
             info != nullptr && patch.role == Role::provider ? for_core(*info) : nullptr;
         if (renamed) info = renamed.get();
@@ -106,7 +139,7 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, Args... 
         const int status = (patch.ops.core().*member)(fabric, info, domain, args...);
         if (status != 0 || info == nullptr || guard.is_nested()) return status;
         try {
-            patch_domain(**domain, *info, patch, fabric->api_version);
+            patch_domain(**domain, *info, patch, fabric->api_version, version);
         } catch (...) {
             fi_close(&std::exchange(*domain, nullptr)->fid);
             throw;

@@ -35,12 +35,11 @@ int open_fabric(fi_fabric_attr* attr, fid_fabric** fabric, void* context) {
     });
 }
 
+fi_provider provider = describe_module(provider_name, getinfo, open_fabric);
+
 }  // namespace
 
-fi_provider& self() noexcept {
-    static fi_provider provider = describe_module(provider_name, getinfo, open_fabric);
-    return provider;
-}
+fi_provider& self() noexcept { return provider; }
 
 }  // namespace ft::prov
 

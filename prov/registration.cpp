@@ -86,14 +86,14 @@ iovec range_of_dmabuf(const fi_mr_attr& attr) {
     return {static_cast<char*>(dmabuf->base) + dmabuf->offset, dmabuf->length};
 }
 
-/// A program that names the interface itself is never refused. It gains the dma-buf fallback if the
-/// lookup agrees with it.
+/// A program that names the interface itself gets the library's way of registering if the lookup
+/// agrees with it, and is otherwise left alone.
 Owner owner_named_in(const Registrar& registrar, const fi_mr_attr& attr, std::uint64_t flags) {
-    if ((flags & (mr_dmabuf_flag | FI_HMEM_HOST_ALLOC)) != 0 || attr.iov_count != 1) return {};
+    if ((flags & FI_HMEM_HOST_ALLOC) != 0 || attr.iov_count != 1) return {};
+    const iovec range = (flags & mr_dmabuf_flag) != 0 ? range_of_dmabuf(attr) : *attr.mr_iov;
     fabtopo_buffer buffer{};
     buffer.size = sizeof buffer;
-    if (fabtopo_lookup(registrar.topology, attr.mr_iov->iov_base, attr.mr_iov->iov_len, &buffer,
-                       nullptr) != 0 ||
+    if (fabtopo_lookup(registrar.topology, range.iov_base, range.iov_len, &buffer, nullptr) != 0 ||
         buffer.iface != attr.iface)
         return {};
     buffer.device = attr.device.cuda;
@@ -115,18 +115,20 @@ Owner owner_in(const Registrar& registrar, const fi_mr_attr& attr, std::uint64_t
 /// into our patch.
 class CoreDomain {
 public:
-    explicit CoreDomain(const Registrar& registrar) {
-        domain_.fid.context = const_cast<Registrar*>(&registrar);
+    explicit CoreDomain(const Registrar& registrar) : registrar_(registrar) {
+        domain_.fid.context = this;
         domain_.mr = &ops_;
         ops_.regattr = [](fid* self, const fi_mr_attr* attr, std::uint64_t flags, fid_mr** mr) {
-            const auto& own = *static_cast<const Registrar*>(self->context);
-            return own.core->regattr(own.domain, attr, flags, mr);
+            auto& own = *static_cast<CoreDomain*>(self->context);
+            own.last_flags_ = flags;
+            return own.registrar_.core->regattr(own.registrar_.domain, attr, flags, mr);
         };
         info_.caps = registrar.caps;
         info_.fabric_attr = &fabric_attr_;
         info_.domain_attr = &domain_attr_;
         fabric_attr_.prov_name = const_cast<char*>(registrar.stack.c_str());
         fabric_attr_.api_version = registrar.api_version;
+        fabric_attr_.prov_version = registrar.provider_version;
         domain_attr_.name = const_cast<char*>(registrar.name.c_str());
         domain_attr_.mr_mode = registrar.mr_mode;
     }
@@ -135,10 +137,15 @@ public:
     ~CoreDomain() = default;
 
     [[nodiscard]] fabtopo_domain get() {
-        return {sizeof(fabtopo_domain), &domain_, &info_, nullptr, 0};
+        return {sizeof(fabtopo_domain), &domain_, &info_,
+                registrar_.endpoints ? registrar_.endpoints->as_one() : nullptr, 0};
     }
 
+    [[nodiscard]] bool was_given_dmabuf() const { return (last_flags_ & mr_dmabuf_flag) != 0; }
+
 private:
+    const Registrar& registrar_;
+    std::uint64_t last_flags_ = 0;
     fid_domain domain_{};
     fi_ops_mr ops_{};
     fi_info info_{};
@@ -146,10 +153,11 @@ private:
     fi_domain_attr domain_attr_{};
 };
 
-/// Makes closing the region close the descriptor too.
-int keep_with_region(Descriptor dmabuf, fid_mr** mr) {
+/// Runs `patch` on a new region, and closes the region if that throws.
+template <typename Patch>
+int patch_region(fid_mr** mr, Patch patch) {
     const int status = guarded([&] {
-        Patches<Descriptor>::add((*mr)->fid, std::move(dmabuf));
+        patch(**mr);
         return 0;
     });
     if (status != 0) fi_close(&std::exchange(*mr, nullptr)->fid);
@@ -159,13 +167,28 @@ int keep_with_region(Descriptor dmabuf, fid_mr** mr) {
 int register_device(const Registrar& registrar, const Owner& owner, const fi_mr_attr& attr,
                     std::uint64_t flags, fid_mr** mr) {
     if (!owner.device) return owner.refusal;
+    const RegionCache::Request request{*owner.device, attr.access, flags};
+    const bool caches = registrar.cache && attr.iov_count == 1 &&
+                        (flags & (mr_dmabuf_flag | mr_no_cache_flag)) == 0;
+    if (fid_mr* const known = caches ? registrar.cache->find(request, attr.context) : nullptr) {
+        *mr = known;
+        return 0;
+    }
+
     CoreDomain core(registrar);
     const fabtopo_domain domain = core.get();
-    int dmabuf = -1;
+    int descriptor = -1;
     const int status = fabtopo_register_attr(registrar.topology, &*owner.device, &domain, &attr,
-                                             flags, mr, &dmabuf);
-    if (status != 0) FI_WARN(&self(), FI_LOG_MR, "%s\n", fabtopo_last_error());
-    return dmabuf >= 0 ? keep_with_region(Descriptor(dmabuf), mr) : status;
+                                             flags, mr, &descriptor);
+    if (status != 0) {
+        FI_WARN(&self(), FI_LOG_MR, "%s\n", fabtopo_last_error());
+        return status;
+    }
+    return patch_region(mr, [&](fid_mr& region) {
+        // Closing the region then closes the descriptor too.
+        if (descriptor >= 0) Patches<Descriptor>::add(region.fid, Descriptor(descriptor));
+        if (caches && core.was_given_dmabuf()) RegionCache::adopt(registrar.cache, request, region);
+    });
 }
 
 }  // namespace

@@ -3,9 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include <fabtopo/fabtopo.h>
+
+#include "prov/endpoints.hpp"
+#include "prov/region_cache.hpp"
 
 namespace ft::prov {
 
@@ -19,8 +23,11 @@ struct Registrar {
     std::string name;
     std::string stack;
     std::uint32_t api_version;
+    std::uint32_t provider_version;
     std::uint64_t caps;
     int mr_mode;
+    std::shared_ptr<Endpoints> endpoints{};  ///< Only where a registration may have to change them.
+    std::shared_ptr<RegionCache> cache{};    ///< Only where the core has a cache.
 
     [[nodiscard]] bool has_hmem() const noexcept { return (caps & FI_HMEM) != 0; }
 

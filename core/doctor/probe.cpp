@@ -45,6 +45,10 @@ Finding finding_of(const Topology& topology, const Trial& trial, const Reply& re
                 "the NIC does not reach the accelerator's memory directly, so transfers are slower",
                 "mend the findings on peer memory first; FI_LOG_LEVEL=warn shows libfabric's "
                 "reason"};
+        } else if (const std::string& why = reply.answer.at(3); !why.empty()) {
+            finding.diagnosis = {
+                Status::warning, finding.diagnosis.what + ", but its VMM memory does not move",
+                "programs with PyTorch's expandable segments fail on this rail", why};
         }
     } else if (reply.kind == Reply::Kind::not_asked) {
         finding.diagnosis = {Status::unknown, reply.why_none, "a fault here would go unseen",

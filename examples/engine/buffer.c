@@ -31,7 +31,8 @@ static int is_reachable(struct side* side, const struct fabtopo_accelerator* acc
         const char* failure = open_endpoint(side, rails->nics[i], 1);
         const struct fabtopo_domain domain = domain_of(&side->rails[rails->nics[i]->id]);
         enum fabtopo_way way = FABTOPO_WAY_PLAIN;
-        if (failure == NULL && fabtopo_can_register(side->topology, accelerator, &domain, &way))
+        if (failure == NULL &&
+            fabtopo_can_register_kind(side->topology, accelerator, side->kind, &domain, &way))
             failure = fabtopo_last_error();
         if (failure != NULL) say(side, accelerator->pci, failure);
         if (way == FABTOPO_WAY_STAGED) say(side, accelerator->pci, "it is copied through the host");
@@ -53,7 +54,7 @@ void open_side(struct side* side) {
     const struct fabtopo_device* device = find_device(side);
     if (device != NULL && is_reachable(side, device->accelerator))
         check(side, "allocating",
-              fabtopo_alloc(side->topology, device, side->length, &side->device));
+              fabtopo_alloc_kind(side->topology, device, side->kind, side->length, &side->device));
     side->buffer.size = sizeof side->buffer;
     check(side, "looking up the buffer",
           fabtopo_lookup(side->topology, side->device != NULL ? side->device : side->host,

@@ -53,7 +53,8 @@ struct side {
     uint64_t serials;
 
     size_t length;
-    unsigned char* host; /* the buffer, or its copy if that is on a device */
+    enum fabtopo_memory kind; /* of device memory to allocate */
+    unsigned char* host;      /* the buffer, or its copy if that is on a device */
     void* device;
     struct fabtopo_buffer buffer;
     struct fabtopo_registration* registration;

@@ -6,7 +6,8 @@
  *   ./stripe 64                         moves 64 MiB to a second process on this host
  *   ./stripe 64 ssh HOST ./stripe -t    runs the target with that command
  *
- * -l repeats the transfer until standard input ends. -e stripes evenly, for comparison.
+ * -l repeats the transfer until standard input ends. -e stripes evenly, for comparison. -v uses
+ * CUDA's VMM, as PyTorch's expandable segments do.
  *
  * The buffer is on a CUDA or HIP device if there is one and a rail can reach it, else in host
  * memory. FABTOPO_ACCELERATOR chooses the device, and FABTOPO_PROVIDER the provider.
@@ -24,18 +25,20 @@ int main(int argc, char** argv) {
     static struct side side = {.role = "target", .in = STDIN_FILENO, .out = STDOUT_FILENO};
     (void)signal(SIGPIPE, SIG_IGN);
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    side.kind = FABTOPO_MEMORY_DEVICE;
     int loops = 0;
     int is_target = 0;
     int option = 0;
-    while ((option = getopt(argc, argv, "+elt")) != -1 && option != '?') {
+    while ((option = getopt(argc, argv, "+eltv")) != -1 && option != '?') {
         side.even |= option == 'e';
+        if (option == 'v') side.kind = FABTOPO_MEMORY_VMM;
         loops |= option == 'l';
         is_target |= option == 't';
     }
     char* end = "";
     const long mib = optind < argc ? strtol(argv[optind++], &end, 10) : 4;
     if (option == '?' || *end != '\0' || mib < 1 || mib > MAX_MIB) {
-        (void)fprintf(stderr, "usage: stripe [-e] [-l] [MIB [COMMAND...]], with 1 to %d MiB\n",
+        (void)fprintf(stderr, "usage: stripe [-elv] [MIB [COMMAND...]], with 1 to %d MiB\n",
                       MAX_MIB);
         return 2;
     }

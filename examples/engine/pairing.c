@@ -62,13 +62,13 @@ void progress(struct side* side) {
     for (size_t id = 0; id < side->nics; id++) {
         struct fid_cq* cq = side->rails[id].cq;
         struct fi_cq_entry entry;
-        struct fi_cq_err_entry error = {0};
+        struct fi_cq_err_entry error[2] = {{0}}; /* room for what API 1.20 adds to older headers' */
         const ssize_t count = cq != NULL ? fi_cq_read(cq, &entry, 1) : 0;
         if (count == 1) {
             ((struct write*)entry.op_context)->serial = 0;
             side->unfinished--;
         } else if (count < 0 && count != -FI_EAGAIN) {
-            fail_rail(side, id, fi_cq_readerr(cq, &error, 0) == 1 ? error.err : (int)-count);
+            fail_rail(side, id, fi_cq_readerr(cq, error, 0) == 1 ? error->err : (int)-count);
         }
     }
     if (is_readable(side->events)) read_links(side);

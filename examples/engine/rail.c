@@ -23,7 +23,8 @@ const char* open_endpoint(struct side* side, const struct fabtopo_nic* nic, int 
     hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
     hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
                                   FI_MR_ENDPOINT | FI_MR_HMEM;
-    int status = fabtopo_getinfo(side->topology, nic, 0, hints, &rail->info);
+    /* efa takes a dma-buf only under 1.20, which the default is not with older headers. */
+    int status = fabtopo_getinfo(side->topology, nic, FI_VERSION(1, 20), hints, &rail->info);
     fi_freeinfo(hints);
 
     /* opx picks its card by a variable, as the endpoint is enabled. */

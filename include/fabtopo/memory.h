@@ -119,6 +119,15 @@ int fabtopo_memory_kind(const struct fabtopo* topology, const void* address,
                         enum fabtopo_memory* kind);
 
 /*
+ * For a cache of regions: a number that differs once any of the buffer's memory has been freed,
+ * even if new memory has taken its addresses. It means something only for that same range, and
+ * costs a few calls of the runtime for each allocation or piece in it. From version 1.3.
+ *   -FI_ENODATA  it is host or pinned memory, or no runtime knows it
+ *   other codes  the memory is gone, or its runtime cannot tell
+ */
+int fabtopo_allocation_id(const struct fabtopo_buffer* buffer, uint64_t* id);
+
+/*
  * For callers that register by themselves: runs `work` with the buffer's CUDA context current,
  * restores the thread's own, and returns what `work` did. For other memory it just runs it.
  */
@@ -141,11 +150,16 @@ struct fabtopo_domain {
     size_t size; /* sizeof(struct fabtopo_domain) */
     struct fid_domain* domain;
     const struct fi_info* info; /* what it was opened with */
-    /* Under FI_MR_ENDPOINT, regions are bound to this and enabled. It is required there. */
+    /*
+     * An endpoint of the domain, after its fi_enable(). It is required in two cases. Under
+     * FI_MR_ENDPOINT, regions are bound to it and enabled. Under efa, registering CUDA's VMM turns
+     * its FI_OPT_CUDA_API_PERMITTED off; do that yourself for the domain's other endpoints.
+     */
     struct fid_ep* endpoint;
     /*
      * Nonzero: export CUDA memory through the GPU's PCIe window, if this NIC shares a switch with
      * that GPU. Only for NICs known to take such handles: others register them and then fail.
+     * Where the GPU has no such mapping, the ordinary one is used.
      */
     int pcie_mapping;
 };
@@ -153,7 +167,7 @@ struct fabtopo_domain {
 /* Only efa, verbs and opx take a dma-buf from their caller. No other provider is given one. */
 enum fabtopo_dmabuf {
     FABTOPO_DMABUF_DEFAULT, /* as FABTOPO_DMABUF says, else auto */
-    FABTOPO_DMABUF_AUTO,    /* register plainly; if that fails, export a dma-buf and try again */
+    FABTOPO_DMABUF_AUTO,    /* both ways, in the order that suits the memory and the provider */
     FABTOPO_DMABUF_ALWAYS,  /* export all device memory, or fail */
     FABTOPO_DMABUF_NEVER
 };
@@ -232,7 +246,7 @@ int fabtopo_register(const struct fabtopo* topology, const struct fabtopo_buffer
  * Registers it on each of buffer->rails, in that order, or on none. `domains` may hold other NICs'
  * too, so one array serves all buffers. The caller may set `rails` to `closest`, or to a set of its
  * own. With `best_effort` the call fails only if some byte is left without any rail, and passes
- * over members of the array whose `domain` is NULL.
+ * over members of the array whose `domain` is NULL, such as those that are left zeroed.
  *   -FI_ENODEV  a rail has no domain in the array, or the buffer has no rail
  */
 int fabtopo_register_rails(const struct fabtopo* topology, const struct fabtopo_buffer* buffer,
@@ -244,7 +258,8 @@ int fabtopo_register_rails(const struct fabtopo* topology, const struct fabtopo_
  * fi_mr_regattr() for a caller that fills in `attr` and owns the region, as the provider does.
  * `buffer` is the lookup of attr's first range. The provider gets a copy of `attr` with the
  * buffer's interface and device, under the buffer's context and the policy of FABTOPO_DMABUF. The
- * region is not bound to an endpoint. `*descriptor` is -1, or a dma-buf to close after the region.
+ * region is not bound to an endpoint, and the provider may keep it in its cache after its close.
+ * `*descriptor` is -1, or a dma-buf to close after the region.
  */
 int fabtopo_register_attr(const struct fabtopo* topology, const struct fabtopo_buffer* buffer,
                           const struct fabtopo_domain* domain, const struct fi_mr_attr* attr,
@@ -298,9 +313,9 @@ int fabtopo_registration_drop(struct fabtopo_registration* registration,
                               const struct fabtopo_nic* nic);
 
 /*
- * Closes the regions, which must happen before their domains and the topology close, and under
- * FI_MR_ENDPOINT before their endpoints. Accepts NULL. If libfabric refuses to close some, the
- * registration keeps just those, and the call can be repeated.
+ * Closes the regions, and peers lose their access. It must happen before their domains and the
+ * topology close, and under FI_MR_ENDPOINT before their endpoints. Accepts NULL. If libfabric
+ * refuses to close some, the registration keeps just those, and the call can be repeated.
  */
 int fabtopo_deregister(struct fabtopo_registration* registration);
 
@@ -309,6 +324,12 @@ int fabtopo_deregister(struct fabtopo_registration* registration);
 /* -FI_ENOSYS except under CUDA, HIP and Level Zero. */
 int fabtopo_alloc(const struct fabtopo* topology, const struct fabtopo_device* device,
                   size_t length, void** address);
+/*
+ * The same for FABTOPO_MEMORY_DEVICE or FABTOPO_MEMORY_VMM. VMM is made as PyTorch's expandable
+ * segments make it, of several pieces of up to 20 MiB, and only under CUDA. From version 1.3.
+ */
+int fabtopo_alloc_kind(const struct fabtopo* topology, const struct fabtopo_device* device,
+                       enum fabtopo_memory kind, size_t length, void** address);
 int fabtopo_free(const struct fabtopo* topology, void* address);
 
 /* Copies between any two ranges of host, CUDA or HIP memory, and waits for the end. */

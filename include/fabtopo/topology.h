@@ -24,7 +24,7 @@ extern "C" {
  * It rises when a function or a member is added. The headers of version 1.0 lack both macros.
  */
 #define FABTOPO_MAKE_VERSION(major, minor) ((major)*65536 + (minor))
-#define FABTOPO_API_VERSION FABTOPO_MAKE_VERSION(1, 2)
+#define FABTOPO_API_VERSION FABTOPO_MAKE_VERSION(1, 3)
 
 /* The NUMA node of a device whose locality is unknown. */
 #define FABTOPO_NUMA_UNKNOWN (-1)

@@ -52,15 +52,25 @@ static inline int fabtopo_getinfo_for_headers(const struct fabtopo* topology,
 
 /*
  * Whether the domain takes that accelerator's memory, and which way under FABTOPO_DMABUF. It
- * allocates 2 MiB there, which starts the runtime, registers them, and undoes both. The domain's
- * `endpoint` may be NULL, even under FI_MR_ENDPOINT.
- *   -FI_EOPNOTSUPP  it does not; the message names the cause and the cure
+ * allocates a few MiB there, which starts the runtime, registers them, and undoes both. Under CUDA
+ * it does the same with VMM of two pieces, as in PyTorch's expandable segments; `way` is that of
+ * the ordinary memory. The domain's `endpoint` may be NULL, even under FI_MR_ENDPOINT.
+ *   -FI_EOPNOTSUPP  it refuses one of the two; the message names the cause and the cure
  *   -FI_ENODATA     the domain has FI_HMEM, but no memory could be allocated for the trial: this
  *                   process does not see the accelerator, or it is a Neuron or Gaudi device
  */
 int fabtopo_can_register(const struct fabtopo* topology,
                          const struct fabtopo_accelerator* accelerator,
                          const struct fabtopo_domain* domain, enum fabtopo_way* way);
+
+/*
+ * The same for FABTOPO_MEMORY_DEVICE or FABTOPO_MEMORY_VMM alone. It gives -FI_ENODATA also where
+ * fabtopo_alloc_kind() cannot make that kind. From version 1.3.
+ */
+int fabtopo_can_register_kind(const struct fabtopo* topology,
+                              const struct fabtopo_accelerator* accelerator,
+                              enum fabtopo_memory kind, const struct fabtopo_domain* domain,
+                              enum fabtopo_way* way);
 
 /* ---- Watching the ports ---- */
 

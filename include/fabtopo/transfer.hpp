@@ -26,10 +26,12 @@ inline Info getinfo(const Topology& topology, const Nic& nic, const fi_info* hin
 // Nothing if the domain does not take that memory; fabtopo_last_error() then says why. It throws
 // where that cannot be told.
 inline std::optional<fabtopo_way> can_register(const Topology& topology,
-                                               const Accelerator& accelerator,
-                                               const Domain& domain) {
+                                               const Accelerator& accelerator, const Domain& domain,
+                                               std::optional<fabtopo_memory> kind = std::nullopt) {
     fabtopo_way way{};
-    const int status = fabtopo_can_register(topology.get(), &accelerator, &domain, &way);
+    const int status =
+        kind ? fabtopo_can_register_kind(topology.get(), &accelerator, *kind, &domain, &way)
+             : fabtopo_can_register(topology.get(), &accelerator, &domain, &way);
     if (status == -FI_EOPNOTSUPP) return std::nullopt;
     detail::check(status);
     return way;

@@ -1,3 +1,5 @@
+#include <rdma/fi_endpoint.h>
+
 #include "test/abi/same_abi.hpp"
 #include "topo/base/mr_abi.hpp"
 
@@ -11,6 +13,7 @@ TEST(Abi, TheSizeOfLibfabricsMrAttr) {
 TEST(Abi, LibfabricsDmabuf) {
 #ifdef FI_MR_DMABUF
     SAME_VALUE(mr_dmabuf_flag, FI_MR_DMABUF);
+    SAME_VALUE(cuda_api_permitted_option, FI_OPT_CUDA_API_PERMITTED);
     SAME_VALUE(sizeof(MrDmabuf), sizeof(fi_mr_dmabuf));
     SAME_MEMBER(MrDmabuf, offset, fi_mr_dmabuf, offset);
     SAME_MEMBER(MrDmabuf, length, fi_mr_dmabuf, len);

@@ -53,6 +53,30 @@ TEST(Abi, Cuda) {
     SAME_MEMBER(cuda::AllocationProperties, location_type, CUmemAllocationProp, location.type);
     SAME_MEMBER(cuda::AllocationProperties, location_id, CUmemAllocationProp, location.id);
     SAME_MEMBER(cuda::AllocationProperties, flags, CUmemAllocationProp, allocFlags);
+    SAME_VALUE(offsetof(cuda::AllocationProperties, flags) + cuda::flag_rdma_capable,
+               offsetof(CUmemAllocationProp, allocFlags.gpuDirectRDMACapable));
+    SAME_VALUE(sizeof(cuda::AllocationProperties), sizeof(CUmemAllocationProp));
+    SAME_MEMBER(cuda::AccessDescription, location_id, CUmemAccessDesc, location.id);
+    SAME_MEMBER(cuda::AccessDescription, flags, CUmemAccessDesc, flags);
+    SAME_FUNCTION(cuda::context_current, cuCtxGetCurrent);
+    SAME_FUNCTION(cuda::pointer_set_attribute, cuPointerSetAttribute);
+    SAME_FUNCTION(cuda::granularity, cuMemGetAllocationGranularity);
+    SAME_FUNCTION(cuda::address_reserve, cuMemAddressReserve);
+    SAME_FUNCTION(cuda::address_free, cuMemAddressFree);
+    SAME_FUNCTION(cuda::handle_create, cuMemCreate);
+    SAME_FUNCTION(cuda::map, cuMemMap);
+    SAME_FUNCTION(cuda::unmap, cuMemUnmap);
+    SAME_FUNCTION(cuda::set_access, cuMemSetAccess);
+    SAME_VALUE(cuda::pointer_sync_memops, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
+    SAME_VALUE(cuda::pointer_buffer_id, CU_POINTER_ATTRIBUTE_BUFFER_ID);
+    SAME_VALUE(cuda::allocation_pinned, CU_MEM_ALLOCATION_TYPE_PINNED);
+    SAME_VALUE(cuda::granularity_minimum, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+    SAME_VALUE(cuda::access_read_write, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    SAME_VALUE(cuda::attribute_vmm_rdma,
+               CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED);
+#if CUDA_VERSION >= 13020
+    SAME_VALUE(cuda::location_invisible, CU_MEM_LOCATION_TYPE_INVISIBLE);
+#endif
 #if CUDA_VERSION >= 12080
     SAME_FUNCTION(cuda::export_range, cuMemGetHandleForAddressRange);
     SAME_VALUE(cuda::attribute_dmabuf, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED);

@@ -71,6 +71,8 @@ bool allocate_and_copy(const Scene& scene) {
     return fabtopo_device_by_ordinal(scene.topology, FABTOPO_RUNTIME_CUDA, 0, &device) == 0 &&
            fabtopo_alloc(scene.topology, device, 64, &memory) == 0 &&
            fabtopo_copy(scene.topology, memory, Out(), 64) == 0 &&
+           fabtopo_free(scene.topology, memory) == 0 &&
+           fabtopo_alloc_kind(scene.topology, device, FABTOPO_MEMORY_VMM, 64, &memory) == 0 &&
            fabtopo_free(scene.topology, memory) == 0;
 }
 
@@ -189,9 +191,10 @@ const std::vector<PublicCall> all_calls{
     CALL_THEIRS(fabtopo_lookup_on, s.topology, s.gpu, 0, s.stage.device_memory, 1,
                 Out(sizeof(fabtopo_buffer)), nullptr),
     CALL_THEIRS(fabtopo_memory_kind, s.topology, &s, Out()),
+    CALL_THEIRS(fabtopo_allocation_id, &s.buffer, Out()),
     CALL_THEIRS(fabtopo_call_in_context, &s.buffer, call_back<void*>, nullptr),
-    {"fabtopo_device_by_ordinal fabtopo_alloc fabtopo_copy fabtopo_free", Locks::theirs_too,
-     allocate_and_copy},
+    {"fabtopo_device_by_ordinal fabtopo_alloc fabtopo_alloc_kind fabtopo_copy fabtopo_free",
+     Locks::theirs_too, allocate_and_copy},
     {"fabtopo_register fabtopo_region_count fabtopo_region_at fabtopo_deregister",
      Locks::theirs_too, register_on_one_domain},
     {"fabtopo_register_rails fabtopo_failure_at fabtopo_registration_drop "
@@ -202,6 +205,7 @@ const std::vector<PublicCall> all_calls{
     // <fabtopo/transfer.h> and <fabtopo/pairing.h>
     {"fabtopo_getinfo fabtopo_sort_infos", Locks::theirs_too, get_and_sort_infos},
     CALL_THEIRS(fabtopo_can_register, s.topology, s.gpu, s.domains, Out()),
+    CALL_THEIRS(fabtopo_can_register_kind, s.topology, s.gpu, FABTOPO_MEMORY_VMM, s.domains, Out()),
     {"fabtopo_watch_open fabtopo_watch_read fabtopo_watch_close", Locks::theirs_too,
      watch_live_ports},
     CALL(fabtopo_weights, s.topology, s.gpu, 0, s.rails, Out()),

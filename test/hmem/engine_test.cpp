@@ -137,6 +137,44 @@ TEST(CanRegister, ItTellsTheWayOrTheCauseAndLeavesNothingBehind) {
     }
 }
 
+TEST_IN_CHILD(CanRegister, ItTriesVmmOfTwoPiecesTooAndLeavesNothingBehind) {
+    const Machine machine = machine_with({{"11:00.0"}});
+    const Rig rig(machine, fake_gpus(machine) + fake_nics(machine, Provider::efa, "stages"));
+    load_fake("vendor/libcuda.so.1");
+    Domains domains("efa", FI_RMA | FI_HMEM);
+    domains.claim_dmabuf_api();
+    const fabtopo_accelerator& gpu = rig.topology().accelerators()[0];
+    EXPECT_FALSE(fabtopo_cxx::can_register(rig.topology(), gpu, domains.all[0]));
+    EXPECT_THAT(fabtopo_last_error(), HasSubstr("ordinary device memory works, but VMM"));
+    EXPECT_EQ(fake::registrations().back().length, 4 * mebibyte);
+    EXPECT_EQ(fabtopo_cxx::can_register(rig.topology(), gpu, domains.all[0], FABTOPO_MEMORY_DEVICE),
+              FABTOPO_WAY_STAGED);
+    EXPECT_THROW(
+        fabtopo_cxx::can_register(rig.topology(), gpu, domains.all[0], FABTOPO_MEMORY_HOST),
+        fabtopo_cxx::Error);
+    for (const char* const counter : {"context", "handle", "region", "mapping", "reservation"})
+        EXPECT_EQ(fake::adjust(counter, 0), 0) << counter;
+}
+
+TEST_IN_CHILD(Alloc, VmmHasPiecesOfTwentyMebibytesOrTwoSmallerOnes) {
+    const Machine machine = machine_with({{"11:00.0"}});
+    const Rig rig(machine, fake_gpus(machine));
+    load_fake("vendor/libcuda.so.1");
+    const fabtopo_device& device = fabtopo_cxx::device(rig.topology(), FABTOPO_RUNTIME_CUDA, 0);
+    for (const auto& [length, pieces] :
+         {std::pair(1UL, 1), {4 * mebibyte, 2}, {41 * mebibyte, 3}}) {
+        void* address = nullptr;
+        ASSERT_EQ(
+            fabtopo_alloc_kind(rig.topology().get(), &device, FABTOPO_MEMORY_VMM, length, &address),
+            0);
+        EXPECT_EQ(rig.lookup(address, length).kind, FABTOPO_MEMORY_VMM);
+        EXPECT_EQ(fake::adjust("mapping", 0), pieces);
+        EXPECT_EQ(fabtopo_free(rig.topology().get(), address), 0);
+    }
+    for (const char* const counter : {"context", "handle", "mapping", "reservation"})
+        EXPECT_EQ(fake::adjust(counter, 0), 0) << counter;
+}
+
 TEST_IN_CHILD(CanRegister, ItTriesTheMemoryOfAnIntelGpu) {
     const Machine machine = machine_with({{"11:00.0", intel_gpu}, {"22:00.0", intel_gpu}});
     const Rig rig(machine, fake_gpus(machine) + fake_nics(machine, Provider::efa));

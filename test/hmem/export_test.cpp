@@ -12,6 +12,7 @@ public:
     explicit Exporter(const std::string& world)
         : rig(machine_, world + ";" + fake_nics(machine_, Provider::efa, "needs_dmabuf")) {
         domains_.claim_dmabuf_api();
+        domains_.open_endpoints();
     }
 
     /// "exported", or the error.
@@ -60,13 +61,28 @@ TEST_IN_CHILD(Export, CudasPoolsAndVmmWithoutRdmaAreNamedAsTheCause) {
     Rig::start({"cuda"});
     EXPECT_THAT(
         exporter.outcome(fake::allocate(fake::Owner::cuda, fake::Kind::pool, 0, 4096), 4096),
-        HasSubstr("stream-ordered pool"));
+        testing::AllOf(HasSubstr("stream-ordered pool"), HasSubstr("PYTORCH_CUDA_ALLOC_CONF")));
     char* const range = fake::reserve(2 * mebibyte);
     fake::allocate(fake::Owner::cuda, fake::Kind::vmm, 0, mebibyte, range);
     fake::allocate(fake::Owner::cuda, fake::Kind::vmm_without_rdma, 0, mebibyte, range + mebibyte);
     EXPECT_EQ(exporter.outcome(range, mebibyte), "exported");
-    EXPECT_THAT(exporter.outcome(range, mebibyte + 1), HasSubstr("gpuDirectRDMACapable"));
+    EXPECT_THAT(
+        exporter.outcome(range, mebibyte + 1),
+        testing::AllOf(HasSubstr("gpuDirectRDMACapable"), HasSubstr("PYTORCH_CUDA_ALLOC_CONF")));
     EXPECT_EQ(fake::adjust("handle", 0), 0);
+}
+
+TEST_IN_CHILD(Export, VmmWithoutAnOwnerBorrowsAContextAndGivesItBack) {
+    const Exporter exporter("cuda pci=0:11:00.0");
+    Rig::start({"cuda"});
+    const char* const memory =
+        fake::allocate(fake::Owner::cuda, fake::Kind::invisible_vmm, 0, mebibyte);
+    EXPECT_EQ(exporter.outcome(memory, mebibyte), "exported");
+    EXPECT_TRUE(fake::context_stack().empty());
+    fake::context_stack().push_back(0);
+    EXPECT_EQ(exporter.outcome(memory, mebibyte), "exported");
+    EXPECT_THAT(fake::context_stack(), ElementsAre(0));
+    EXPECT_EQ(fake::adjust("context", 0), 0);
 }
 
 TEST(Export, Rocm7sVmmHasItsOffsetInThePiece) {
@@ -79,6 +95,10 @@ TEST(Export, Rocm7sVmmHasItsOffsetInThePiece) {
                 fake::allocate(fake::Owner::rocm, fake::Kind::vmm, 0, mebibyte, piece);
             EXPECT_EQ(exporter.outcome(range + mebibyte + 70000, 5000), "exported") << runtime;
             EXPECT_THAT(exporter.outcome(range + 70000, mebibyte), HasSubstr("each mapped piece"));
+            EXPECT_THAT(
+                exporter.outcome(
+                    fake::allocate(fake::Owner::rocm, fake::Kind::imported_vmm, 0, mebibyte), 8),
+                HasSubstr("register it in the process that created it"));
             EXPECT_EQ(fake::adjust("handle", 0), 0);
         });
     }

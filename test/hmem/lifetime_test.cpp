@@ -1,5 +1,3 @@
-#include <malloc.h>
-
 #include <thread>
 
 #include "test/hmem/rig.hpp"
@@ -8,14 +6,6 @@
 
 namespace ft::test {
 namespace {
-
-/// glibc counts the freed blocks that it keeps for a thread as used, so those lists are filled
-/// first. Under a sanitizer this is 0, and the sanitizer looks for leaks itself.
-std::size_t heap_in_use() {
-    for (std::size_t size = 8; size < 1100; size += 16)
-        std::vector(8, std::vector<char>(size)).clear();
-    return mallinfo2().uordblks;
-}
 
 TEST_IN_CHILD(Lifetime, AThousandOpensLeakNoMemoryAndNoDescriptor) {
     const Scratch folder;

@@ -53,6 +53,27 @@ TEST_IN_CHILD(Lookup, ItFillsTheWholeDeviceUnionAndLeavesTheRestOfTheAttr) {
     EXPECT_EQ(buffer.numa, 0);
 }
 
+TEST_IN_CHILD(Lookup, AnAllocationsIdChangesOnceAnyOfItIsFreed) {
+    const Rig rig = two_vendors();
+    Rig::start({"cuda"});
+    char* const range = fake::reserve(3 * mebibyte);
+    for (std::size_t piece = 0; piece < 3; ++piece)
+        allocate(Owner::cuda, Kind::vmm, 0, mebibyte, range + piece * mebibyte);
+    const Buffer buffer = rig.lookup(range, 3 * mebibyte);
+    std::uint64_t first = 0;
+    std::uint64_t later = 1;
+    ASSERT_EQ(fabtopo_allocation_id(&buffer, &first), 0);
+    ASSERT_EQ(fabtopo_allocation_id(&buffer, &later), 0);
+    EXPECT_EQ(later, first);
+    fake::release(range + mebibyte);
+    EXPECT_EQ(fabtopo_allocation_id(&buffer, &later), -FI_EFAULT);
+    allocate(Owner::cuda, Kind::vmm, 0, mebibyte, range + mebibyte);
+    ASSERT_EQ(fabtopo_allocation_id(&buffer, &later), 0);
+    EXPECT_NE(later, first);
+    const Buffer host = rig.lookup(&first);
+    EXPECT_EQ(fabtopo_allocation_id(&host, &later), -FI_ENODATA);
+}
+
 TEST_IN_CHILD(Lookup, CudaTellsItsKindsApart) {
     const Rig rig = two_vendors();
     Rig::start({"cuda"});
@@ -64,6 +85,8 @@ TEST_IN_CHILD(Lookup, CudaTellsItsKindsApart) {
     EXPECT_EQ(kind(Kind::vmm), "vmm iface=1 device=1 0000:22:00.0/0 e1");
     EXPECT_EQ(kind(Kind::pinned), "pinned");
     EXPECT_EQ(kind(Kind::host_vmm), "pinned");
+    EXPECT_EQ(kind(Kind::unmapped_host_vmm), "vmm iface=1 device=-1 ?/? e0 e1 e2 e3");
+    EXPECT_EQ(kind(Kind::invisible_vmm), "vmm iface=1 device=-1 ?/? e0 e1 e2 e3");
     EXPECT_EQ(fake::adjust("handle", 0), 0);
     EXPECT_EQ(fake::adjust("context", 0), 0);
     EXPECT_TRUE(fake::context_stack().empty());
@@ -101,7 +124,10 @@ TEST(Lookup, RocmsVmmIsItsOwnersAndEndsWithItsPiece) {
             Rig::start({release.first});
             for (const Kind kind : {Kind::vmm, Kind::imported_vmm}) {
                 const char* const middle = allocate(Owner::rocm, kind, 1, 2 * mebibyte) + mebibyte;
-                EXPECT_EQ(rig.describe(middle, mebibyte), "vmm iface=2 device=1 0000:44:00.0/0 e3");
+                const bool keeps_owner = kind == Kind::vmm || *release.second == '6';
+                EXPECT_EQ(rig.describe(middle, mebibyte),
+                          keeps_owner ? "vmm iface=2 device=1 0000:44:00.0/0 e3"
+                                      : "vmm iface=2 device=-1 ?/? e0 e1 e2 e3");
                 EXPECT_THAT(rig.describe(middle, mebibyte + 1), HasSubstr("run past the vmm"));
             }
             // The nearest piece at a round address is not always the one that is asked about.

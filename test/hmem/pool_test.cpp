@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <random>
 #include <sstream>
@@ -87,6 +88,43 @@ TEST_IN_CHILD(Failover, BestEffortLeavesOutAndListsTheRailsThatFail) {
     ASSERT_EQ(registration.failures().size(), 1U);
     EXPECT_EQ(registration.failures()[0].nic, &rig.nic(0));
     EXPECT_EQ(fake::adjust("region", 0), 3);
+}
+
+TEST_IN_CHILD(Failover, AZeroedDomainIsPassedOverWhereverItStands) {
+    PoolRig rig;
+    rig.options.best_effort = 1;
+    const Buffer buffer = rig.gpu_memory();
+    for (unsigned zeroed = 0; zeroed < 16; ++zeroed) {
+        std::array<fabtopo_domain, 4> domains{};
+        for (unsigned rail = 0; rail < 4; ++rail) {
+            if ((zeroed >> rail & 1U) == 0) domains.at(rail) = rig.domains.all[rail];
+        }
+        fabtopo_registration* registration = nullptr;
+        EXPECT_EQ(fabtopo_register_rails(rig.rig.topology().get(), &buffer, domains.data(), 4,
+                                         &rig.options, &registration),
+                  zeroed == 15 ? -FI_ENODEV : 0);
+        EXPECT_EQ(fabtopo_region_count(registration), 4U - std::popcount(zeroed));
+        EXPECT_EQ(fabtopo_deregister(registration), 0);
+    }
+}
+
+TEST_IN_CHILD(Failover, ARailThatLeavesAndReturnsOftenTakesNoMoreMemory) {
+    PoolRig rig;
+    rig.options.cut = FABTOPO_CUT_AT_LIMITS;
+    rig.options.max_region_length = mebibyte;
+    Registration registration = rig.registered(rig.gpu_memory(4 * mebibyte));
+    const std::size_t regions = registration.regions().size();
+    const auto cycle = [&](int times) {
+        while (times-- > 0) {
+            registration.drop(rig.nic(1));
+            registration.add(rig.nic(1), rig.domains.all);
+            fake::forget_registrations();
+        }
+        return heap_in_use();
+    };
+    const std::size_t before = cycle(10);
+    EXPECT_LT(cycle(1000), before + 4000) << "the smallest block in each cycle would be more";
+    EXPECT_EQ(registration.regions().size(), regions);
 }
 
 TEST_IN_CHILD(Failover, ACallersOwnSetIsTakenAndChecked) {

@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <cstring>
 #include <thread>
 
 #include <rdma/fi_endpoint.h>
@@ -103,7 +104,8 @@ TEST_IN_CHILD(Register, EveryInterfaceReachesTheProvider) {
 }
 
 TEST_IN_CHILD(Register, AFreshThreadNeedsNoContextOfItsOwn) {
-    const Bench bench;
+    Bench bench;
+    bench.domains.open_endpoints();
     std::thread([&] {
         for (const fake::Kind kind : {fake::Kind::device, fake::Kind::vmm}) {
             const Buffer buffer = bench.memory(fake::Owner::cuda, kind, 1);
@@ -203,8 +205,9 @@ TEST(Dmabuf, AProviderThatCannotTakeOneIsNotGivenOne) {
     }
 }
 
-TEST_IN_CHILD(Dmabuf, AutoExportsTheWholeAlignedRangeOnlyWhenPlainRegistrationFails) {
-    Bench bench("needs_dmabuf");
+TEST_IN_CHILD(Dmabuf, VmmIsExportedFirstAndAsOneAlignedRange) {
+    Bench bench;
+    bench.domains.open_endpoints();
     bench.domains.claim_dmabuf_api();
     char* const vmm = fake::reserve(2 * mebibyte);
     for (const std::size_t offset : {std::size_t{0}, mebibyte})
@@ -215,8 +218,7 @@ TEST_IN_CHILD(Dmabuf, AutoExportsTheWholeAlignedRangeOnlyWhenPlainRegistrationFa
     EXPECT_EQ(registration.regions()[3].way, FABTOPO_WAY_DMABUF);
     EXPECT_EQ(open_descriptors(), descriptors);
     const auto seen = fake::registrations();
-    ASSERT_EQ(seen.size(), 8U);
-    EXPECT_FALSE(seen[0].dmabuf);
+    ASSERT_EQ(seen.size(), 4U);
     ASSERT_TRUE(seen[1].dmabuf);
     EXPECT_EQ(seen[1].dmabuf->first, reinterpret_cast<std::uintptr_t>(vmm + mebibyte - page));
     EXPECT_EQ(seen[1].dmabuf->size, 2 * page);
@@ -255,6 +257,7 @@ TEST_IN_CHILD(Dmabuf, AlwaysExportsUnderEachRuntimeButNeverHostOrManagedMemory) 
 
 TEST_IN_CHILD(Dmabuf, OpxGetsADescriptorThatLastsAsLongAsTheRegion) {
     Bench bench("needs_dmabuf", "", "", "opx");
+    bench.domains.claim_version(206);
     bench.domains.claim_dmabuf_api();
     const std::size_t descriptors = open_descriptors();
     Registration registration(bench.rig.topology(), bench.memory(fake::Owner::cuda),
@@ -280,7 +283,7 @@ TEST_IN_CHILD(Dmabuf, ItIsUsedOnlyWhereTheApiVersionThatWasAskedForHasIt) {
 }
 
 TEST_IN_CHILD(Dmabuf, ThePcieMappingIsOptInAndOnlyForANicOnTheGpusSwitch) {
-    Bench bench;
+    Bench bench("", "quirks coherent");
     bench.domains.claim_dmabuf_api();
     bench.domains.all[1].pcie_mapping = bench.domains.all[5].pcie_mapping = 1;
     const Buffer buffer = bench.memory(fake::Owner::cuda);
@@ -291,6 +294,134 @@ TEST_IN_CHILD(Dmabuf, ThePcieMappingIsOptInAndOnlyForANicOnTheGpusSwitch) {
     EXPECT_EQ(Registration(bench.rig.topology(), buffer, bench.domains.all[5]).regions()[0].way,
               FABTOPO_WAY_PLAIN);
     EXPECT_EQ(bench.on_rails(buffer, FABTOPO_DMABUF_NEVER).regions()[1].way, FABTOPO_WAY_PLAIN);
+}
+
+TEST_IN_CHILD(Dmabuf, AGpuThatRefusesThePcieMappingIsExportedWithoutIt) {
+    Bench bench("needs_dmabuf");
+    bench.domains.claim_dmabuf_api();
+    bench.domains.all[0].pcie_mapping = 1;
+    for (const fabtopo_dmabuf policy : {FABTOPO_DMABUF_AUTO, FABTOPO_DMABUF_ALWAYS}) {
+        EXPECT_EQ(bench.on_rails(bench.memory(fake::Owner::cuda), policy).regions()[0].way,
+                  FABTOPO_WAY_DMABUF);
+    }
+}
+
+/// What reached the provider since the last call: "dma-buf", or "address" for device memory and
+/// "host" for the interface FI_HMEM_SYSTEM, each with "/uncached" if it passes the cache by.
+std::string new_tries() {
+    static std::size_t known = 0;
+    std::string text;
+    for (const auto seen = fake::registrations(); known < seen.size(); ++known) {
+        const fake::Registration& one = seen[known];
+        text += text.empty() ? "" : " ";
+        text += one.dmabuf ? "dma-buf" : one.iface == FI_HMEM_SYSTEM ? "host" : "address";
+        text += (one.flags & 1ULL << 60U) != 0 ? "/uncached" : "";
+    }
+    return text;
+}
+
+struct WayCase {
+    const char* provider;
+    unsigned version;
+    unsigned api;
+    fake::Kind kind;
+    const char* tries;  ///< Up to and including the close.
+    const char* provider_options = "";
+    const char* world = "";
+};
+
+TEST(Ways, TheyFollowTheKindOfMemoryTheProviderAndItsVersion) {
+    using enum fake::Kind;
+    for (const WayCase& item : std::vector<WayCase>{
+             {"efa", 204, 20, device, "address"},
+             {"efa", 204, 20, device, "address dma-buf", "needs_dmabuf"},
+             {"efa", 204, 20, vmm, "dma-buf"},
+             {"efa", 204, 18, vmm, "address"},
+             {"efa", 205, 20, device, "dma-buf"},
+             {"efa", 205, 18, device, "address"},
+             {"efa", 205, 20, pinned, "host"},
+             // Memory without a dma-buf goes by address only if the kernel can pin it. Where the
+             // memory is not to blame, the diagnosis then tries the host's.
+             {"efa", 205, 20, pool, "host address"},
+             {"efa", 205, 20, pool, "host", "needs_dmabuf"},
+             {"efa", 205, 18, pool, "host", "needs_dmabuf"},
+             {"efa", 205, 20, managed, "host", "needs_dmabuf"},
+             {"efa", 205, 20, device, "dma-buf host host", "needs_dmabuf refuses_dmabuf"},
+             {"efa", 205, 20, device, "address", "", "quirks no_dmabuf"},
+             // The last "host" empties the cache.
+             {"verbs", 117, 17, device, "address host"},
+             {"verbs", 117, 17, pinned, "host/uncached"},
+             {"verbs", 120, 17, device, "dma-buf"},
+             {"verbs", 206, 20, device, "dma-buf"},
+             {"verbs", 206, 20, pool, "host/uncached address host"},
+             {"opx", 205, 20, vmm, "address"},
+             {"opx", 206, 20, vmm, "dma-buf"},
+             {"cxi", 206, 20, vmm, "address"}}) {
+        in_child([&] {
+            Bench bench(item.provider_options, item.world, "", item.provider);
+            bench.domains.claim_version(item.version);
+            bench.domains.open_endpoints();
+            bench.domains.infos[0]->fabric_attr->api_version = FI_VERSION(1, item.api);
+            const Buffer buffer = bench.memory(fake::Owner::cuda, item.kind);
+            error_of([&] { Registration(bench.rig.topology(), buffer, bench.domains.all[0]); });
+            EXPECT_EQ(new_tries(), item.tries)
+                << item.provider << " " << item.version << " " << static_cast<int>(item.kind);
+        });
+    }
+}
+
+TEST_IN_CHILD(Ways, OlderEfaWithoutMrLocalIsToldToPassItsCacheBy) {
+    Bench bench;
+    bench.domains.infos[0]->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+    const Buffer buffer = bench.memory(fake::Owner::cuda);
+    Registration(bench.rig.topology(), buffer, bench.domains.all[0]).close();
+    EXPECT_EQ(new_tries(), "address/uncached");
+    bench.domains.claim_version(202);
+    Registration(bench.rig.topology(), buffer, bench.domains.all[0]).close();
+    EXPECT_EQ(new_tries(), "address");
+}
+
+TEST_IN_CHILD(Ways, AUserWhoTurnedLibfabricsDmabufsOffGetsTheAddressFirst) {
+    Bench bench;
+    bench.domains.claim_dmabuf_api();
+    bench.domains.claim_version(206);
+    const ScopedEnv off("FI_HMEM_CUDA_USE_DMABUF", "0");
+    EXPECT_EQ(bench.on_rails(bench.memory(fake::Owner::cuda)).regions()[0].way, FABTOPO_WAY_PLAIN);
+    EXPECT_EQ(bench.on_rails(bench.memory(fake::Owner::rocm)).regions()[0].way, FABTOPO_WAY_DMABUF);
+}
+
+TEST_IN_CHILD(Register, SyncMemopsIsSetOnTheAllocationThatWasRegisteredAndOnNoOther) {
+    const Bench bench("", "", "fails=5", "verbs");
+    const auto syncs = [](const Buffer& buffer) {
+        return fake::block_at(fake::Owner::cuda, buffer.range.iov_base).value().syncs_copies;
+    };
+    const Buffer taken = bench.memory(fake::Owner::cuda);
+    const Buffer refused = bench.memory(fake::Owner::cuda);
+    Registration(bench.rig.topology(), taken, bench.domains.all[0]).close();
+    EXPECT_THROW(Registration(bench.rig.topology(), refused, bench.domains.all[2]),
+                 fabtopo_cxx::Error);
+    EXPECT_TRUE(syncs(taken));
+    EXPECT_FALSE(syncs(refused));
+}
+
+TEST_IN_CHILD(Register, EfaNeedsAnEndpointOnlyWhereATransferWouldSetSyncMemopsAndFail) {
+    Bench bench;
+    bench.domains.claim_dmabuf_api();
+    const auto outcome = [&](fake::Kind kind, std::uint64_t access = 0) {
+        fabtopo_cxx::MrOptions options;
+        options.access = access;
+        return error_of([&] {
+            Registration(bench.rig.topology(), bench.memory(fake::Owner::cuda, kind),
+                         bench.domains.all[0], options);
+        });
+    };
+    EXPECT_THAT(outcome(fake::Kind::vmm), HasSubstr("give the enabled endpoint"));
+    EXPECT_THAT(outcome(fake::Kind::pool), HasSubstr("give the enabled endpoint"));
+    EXPECT_EQ(fake::adjust("region", 0), 0);
+    EXPECT_EQ(outcome(fake::Kind::device), "no error");
+    EXPECT_EQ(outcome(fake::Kind::vmm, FI_REMOTE_WRITE), "no error");
+    std::free(std::exchange(bench.domains.infos[0]->fabric_attr->name, strdup("efa-direct")));
+    EXPECT_EQ(outcome(fake::Kind::vmm), "no error");
 }
 
 TEST_IN_CHILD(Diagnosis, ALibfabricWithoutTheInterface) {

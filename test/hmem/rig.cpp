@@ -1,11 +1,13 @@
 #include "test/hmem/rig.hpp"
 
 #include <dlfcn.h>
+#include <malloc.h>
 
 #include <cstring>
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <rdma/fi_endpoint.h>
 
 #include "topo/formats/snapshot.hpp"
 
@@ -76,6 +78,12 @@ Names Rig::devices(fabtopo_runtime runtime) const {
     return list;
 }
 
+std::size_t heap_in_use() {
+    for (std::size_t size = 8; size < 1100; size += 16)
+        std::vector(8, std::vector<char>(size)).clear();
+    return mallinfo2().uordblks;
+}
+
 std::string describe(const fabtopo_buffer& buffer) {
     if (buffer.iface == FI_HMEM_SYSTEM) return fabtopo_memory_name(buffer.kind);
     std::string text = fmt::format("{} iface={} device={} {}", fabtopo_memory_name(buffer.kind),
@@ -117,15 +125,30 @@ Domains::Domains(const char* provider, std::uint64_t caps, const char* name) {
         all.emplace_back(domain, info);
         infos.push_back(info);
     }
+    constexpr unsigned version_of_fake = 999;
+    if (FI_MAJOR(found->fabric_attr->prov_version) == version_of_fake) claim_version(201);
 }
 
 Domains::~Domains() {
+    for (fid_ep* const endpoint : endpoints_) fi_close(&endpoint->fid);
     for (const fabtopo_domain& domain : all) EXPECT_EQ(fi_close(&domain.domain->fid), 0);
     for (fid_fabric* const fabric : fabrics_) fi_close(&fabric->fid);
 }
 
 void Domains::claim_dmabuf_api() {
     for (fi_info* const info : infos) info->fabric_attr->api_version = FI_VERSION(1, 20);
+}
+
+void Domains::claim_version(unsigned version) {
+    for (fi_info* const info : infos) info->fabric_attr->prov_version = FI_VERSION(version, 0);
+}
+
+void Domains::open_endpoints() {
+    for (std::size_t at = 0; at < all.size(); ++at) {
+        require_ok(fi_endpoint(all[at].domain, infos[at], &all[at].endpoint, nullptr),
+                   "fi_endpoint");
+        endpoints_.push_back(all[at].endpoint);
+    }
 }
 
 std::string why_unavailable(const fabtopo* topology, fabtopo_runtime runtime) {

@@ -70,6 +70,10 @@ private:
 
 std::string describe(const fabtopo_buffer& buffer);
 
+/// glibc counts the freed blocks that it keeps for a thread as used, so those lists are filled
+/// first. Under a sanitizer this is 0, and the sanitizer looks for leaks itself.
+std::size_t heap_in_use();
+
 /// Domains that a test has opened through the real libfabric.
 class Domains {
 public:
@@ -82,6 +86,10 @@ public:
     /// As if the program had asked for a libfabric that has dma-buf, which the installed may not
     /// be.
     void claim_dmabuf_api();
+    /// As if the provider were that of this libfabric: 206 for 2.6. The fake starts as 2.1's.
+    void claim_version(unsigned version);
+    /// Gives each domain an endpoint.
+    void open_endpoints();
 
     std::vector<fabtopo_cxx::Domain> all;
     std::vector<fi_info*> infos;
@@ -89,6 +97,7 @@ public:
 private:
     std::unique_ptr<fi_info, decltype(&fi_freeinfo)> list_{nullptr, fi_freeinfo};
     std::vector<fid_fabric*> fabrics_;
+    std::vector<fid_ep*> endpoints_;
 };
 
 /// Expects that it is.

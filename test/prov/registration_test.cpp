@@ -95,7 +95,8 @@ TEST_P(LayeredEachWay, EachCallFillsInTheInterfaceAndTheDevice) {
         ASSERT_EQ(by_reg(open, managed, length), 0);
         expect_last(FI_HMEM_CUDA, 1, managed);
 
-        EXPECT_EQ(fake::registrations().size(), 5U);
+        // Managed memory is first tried as the host's, to see whether the kernel can pin it.
+        EXPECT_EQ(fake::registrations().size(), 6U);
         EXPECT_EQ(fake::adjust("region", 0), 0);
     });
     EXPECT_THAT(log, testing::Not(HasSubstr("_fabtopo:")));
@@ -166,7 +167,7 @@ TEST_P(LayeredEachWay, TheCoresFailureComesBack) {
     });
 }
 
-TEST_P(LayeredEachWay, TheDmabufFallbackRunsOnceAndKeepsTheProgramsRequest) {
+TEST_P(LayeredEachWay, ADmabufIsTheOnlyTryAndKeepsTheProgramsRequest) {
     if (fi_version() < FI_VERSION(1, 20)) GTEST_SKIP() << "dma-bufs need libfabric 1.20";
     set_machine("efa", "needs_dmabuf");
     Hints hints = go_through(GetParam());
@@ -178,7 +179,7 @@ TEST_P(LayeredEachWay, TheDmabufFallbackRunsOnceAndKeepsTheProgramsRequest) {
         ASSERT_EQ(by_reg(open, cuda + 8, length - 8), 0);
         expect_last(FI_HMEM_CUDA, 2, cuda + 8);
         EXPECT_TRUE(fake::registrations().back().dmabuf);
-        EXPECT_EQ(fake::registrations().size(), 2U);
+        EXPECT_EQ(fake::registrations().size(), 1U);
         EXPECT_EQ(open_descriptors(), descriptors);
         EXPECT_EQ(by_regv(open, {{cuda, 16}, {cuda + 64, 16}}), -FI_EFAULT);
     });

@@ -32,7 +32,7 @@ EfaServer::EfaServer(Libfabric libfabric, const EfaServerShape& shape, const std
     std::string records;
     for (unsigned gpu = 0; gpu < shape.gpus; ++gpu) {
         const unsigned bus = 0x80 * (gpu / per_node) + 0x10 * (1 + gpu % per_node);
-        functions += add_switch(bus, shape.gpu, shape.efas / shape.gpus);
+        functions += add_switch(bus, shape);
         records += fmt::format("{} pci={};", shape.gpu.vendor == h100.vendor ? "cuda" : "hsa",
                                gpus.back());
     }
@@ -52,17 +52,23 @@ EfaServer::EfaServer(Libfabric libfabric, const EfaServerShape& shape, const std
             fmt::format("{}:{}:{}", stand_in_runtimes, folder_of(libfabric), conda_libraries));
 }
 
-unsigned EfaServer::add_switch(unsigned bus, const PciIdentity& gpu, unsigned efa_count) {
+unsigned EfaServer::add_switch(unsigned bus, const EfaServerShape& shape) {
     const auto count_functions = [&] {
         return list_folder(tree.root() / "sys/bus/pci/devices").size();
     };
     const std::size_t before = count_functions();
     tree.pci_switch(bus);
     gpus.push_back(fmt::format("0000:{:02x}:00.0", bus + 3));
-    tree.function(gpus.back(), gpu);
+    tree.function(gpus.back(), shape.gpu);
     tree.write("sys/bus/pci/drivers/efa", {});
-    for (unsigned below = bus + 4; below < bus + 4 + efa_count; ++below) {
-        const SysTree::Path function = tree.function(fmt::format("{:02x}:00.0", below), efa);
+    for (unsigned below = bus + 4; below < bus + 4 + shape.efas / shape.gpus; ++below) {
+        const std::string address = fmt::format("{:02x}:00.0", below);
+        if (shape.infiniband) {
+            efas.push_back(fmt::format("mlx5_{}", efas.size()));
+            tree.rdma(efas.back(), tree.function(address, {0x15b3, 0x1021, 0x0207}), "InfiniBand");
+            continue;
+        }
+        const SysTree::Path function = tree.function(address, efa);
         tree.link(function / "driver", "sys/bus/pci/drivers/efa");
         efas.push_back(fmt::format("rdmap{}s0", below));
         tree.rdma(efas.back(), function, "Unknown",

@@ -22,6 +22,7 @@ struct EfaServerShape {
     unsigned pci_functions =
         0;  ///< Idle functions fill the tree up to this count, bridges included.
     PciIdentity gpu = h100;
+    bool infiniband = false;  ///< The NICs are InfiniBand cards, named mlx5_0 and so on.
 };
 
 /// A made-up server. While it exists, the programs that this process starts see it through the real
@@ -31,6 +32,7 @@ struct EfaServerShape {
 ///
 ///   efa [reads_only] [direct_rma] [no_peer_memory]    no RDMA write; RMA in the fabric efa-direct;
 ///                                                     GPU memory only as a dma-buf
+///       [no_dmabuf]                                   the NICs' driver takes no dma-buf
 ///   efa_fault name=DEVICE [refuses=ERRNO]             it registers no GPU memory
 ///             [corrupts] [drops] [stalls]             RDMA changes a byte; leaves its data out;
 ///                                                     never completes
@@ -50,7 +52,7 @@ public:
 
 private:
     /// Returns how many PCI functions it added.
-    unsigned add_switch(unsigned bus, const PciIdentity& gpu, unsigned efa_count);
+    unsigned add_switch(unsigned bus, const EfaServerShape& shape);
 };
 
 }  // namespace ft::test

@@ -17,9 +17,9 @@
 ///   nvml pci=ADDRESS [sm=90] [links=switch*18,ADDRESS*4,cpu*1,unseen*1,down*1] [megabytes=N]
 ///        [fabric=HEX] [clique=N] [state=3] [status=0] [health=MASK] [no_p2p]
 ///   mig pci=ADDRESS index=N uuid=UUID
-///   quirks [cuda_stub] [no_dmabuf]
+///   quirks [cuda_stub] [no_dmabuf] [no_vmm] [coherent]          coherent is a GPU as on Grace
 ///   provider [name=efa] [no_hmem] [built_without] [needs_dmabuf] [refuses_dmabuf] [mr_endpoint]
-///            [wide_attr] [busy_once]
+///            [wide_attr] [busy_once] [stages]
 ///   nic domain=NAME pci=ADDRESS [gbps=N] [fails=ERRNO]          a NIC of that provider
 ///
 /// CUDA, ROCr and HIP obey their visibility variables, with plain numbers. A program gets device

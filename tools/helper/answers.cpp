@@ -90,7 +90,8 @@ Fields probe(const Question& question) {
     const doctor::Transfer done =
         doctor::transfer(topology, runtimes, parse_integer<NicId>(question.fields.at(2)).value(),
                          parse_integer<AcceleratorId>(question.fields.at(3)));
-    return {fmt::format("{:.4g}", done.gbps), done.memory, yes_or_no(done.staged)};
+    return {fmt::format("{:.4g}", done.gbps), done.memory, yes_or_no(done.staged),
+            done.vmm_failure};
 }
 
 Fields answer(const Question& question) {

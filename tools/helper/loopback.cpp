@@ -6,7 +6,7 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
 
-#include "hmem/registration.hpp"
+#include "hmem/endpoint_options.hpp"
 #include "topo/base/error.hpp"
 
 namespace ft::doctor {

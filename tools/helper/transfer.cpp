@@ -1,6 +1,7 @@
 #include "tools/helper/transfer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
@@ -22,6 +23,11 @@ using Bytes = std::vector<std::uint8_t>;
 constexpr std::size_t buffer_bytes = std::size_t{2} << 20U;
 constexpr std::chrono::milliseconds time_to_measure{200};
 
+struct Buffers {
+    std::uint8_t* source;
+    std::uint8_t* sink;
+};
+
 /// Room for both buffers, on the accelerator if that can be had.
 class BufferPair {
 public:
@@ -37,14 +43,13 @@ public:
     }
 
     [[nodiscard]] bool on_device() const noexcept { return device_.has_value(); }
-    [[nodiscard]] std::uint8_t* source() const noexcept { return base_; }
-    [[nodiscard]] std::uint8_t* sink() const noexcept { return base_ + buffer_bytes; }
+    [[nodiscard]] Buffers buffers() const noexcept { return {base_, base_ + buffer_bytes}; }
     [[nodiscard]] const std::string& description() const noexcept { return description_; }
 
 private:
     void allocate_on(const Topology& topology, const Runtimes& runtimes, AcceleratorId id) {
         if (topology.plan.fabric->network == Network::ip) throw Error(ENOSYS, "IP rails take none");
-        device_.emplace(runtimes, id, 2 * buffer_bytes);
+        device_.emplace(runtimes, id, MemoryKind::device, 2 * buffer_bytes);
         try {
             const std::uint8_t byte = 0;
             copy_memory(runtimes, device_->data(), &byte, 1);
@@ -67,15 +72,16 @@ private:
 /// The buffers, registered on both ends of a loopback.
 class RegisteredBuffers {
 public:
-    RegisteredBuffers(const Runtimes& runtimes, const BufferPair& buffers, const OpenDomain& domain)
-        : runtimes_(runtimes), buffers_(buffers), loopback_(domain) {
+    RegisteredBuffers(const Runtimes& runtimes, Buffers buffers, const OpenDomain& domain,
+                      Loopback& loopback)
+        : runtimes_(runtimes), buffers_(buffers), loopback_(loopback) {
         const auto register_for = [&](const void* buffer, fid_ep* endpoint) {
             Registrar registrar(classify(runtimes, buffer, buffer_bytes),
                                 {.dmabuf = dmabuf_policy_setting()});
             return registrar.register_on({domain.get(), domain.info(), endpoint});
         };
-        source_ = register_for(buffers.source(), loopback_.owner());
-        sink_ = register_for(buffers.sink(), loopback_.reader());
+        source_ = register_for(buffers.source, loopback_.owner());
+        sink_ = register_for(buffers.sink, loopback_.reader());
     }
 
     /// Fills the source anew, and the sink with something that differs in every byte.
@@ -84,54 +90,44 @@ public:
         Bytes opposite(buffer_bytes);
         std::ranges::transform(sent_, opposite.begin(),
                                [](std::uint8_t byte) { return static_cast<std::uint8_t>(~byte); });
-        copy_memory(runtimes_, buffers_.source(), sent_.data(), buffer_bytes);
-        copy_memory(runtimes_, buffers_.sink(), opposite.data(), buffer_bytes);
-    }
-
-    [[nodiscard]] bool is_staged() const {
-        return buffers_.on_device() && loopback_.stages_device_memory();
+        copy_memory(runtimes_, buffers_.source, sent_.data(), buffer_bytes);
+        copy_memory(runtimes_, buffers_.sink, opposite.data(), buffer_bytes);
     }
 
     void move(std::size_t times) {
-        loopback_.read({buffers_.sink(), fi_mr_desc(sink_.mr.get()), source_.remote_address,
+        loopback_.read({buffers_.sink, fi_mr_desc(sink_.mr.get()), source_.remote_address,
                         fi_mr_key(source_.mr.get()), buffer_bytes},
                        times);
     }
 
     void verify() const {
         Bytes arrived(buffer_bytes);
-        copy_memory(runtimes_, arrived.data(), buffers_.sink(), buffer_bytes);
+        copy_memory(runtimes_, arrived.data(), buffers_.sink, buffer_bytes);
         if (arrived != sent_) {
             throw Error(EBADMSG, "what arrived differs from what was sent, first at byte {}",
                         std::ranges::mismatch(arrived, sent_).in1 - arrived.begin());
         }
     }
 
+    void move_and_verify() {
+        load();
+        move(1);
+        verify();
+    }
+
 private:
     const Runtimes& runtimes_;
-    const BufferPair& buffers_;
-    Loopback loopback_;
-    // After the loopback, so that they close before its endpoints.
+    Buffers buffers_;
+    Loopback& loopback_;
     Region source_;
     Region sink_;
     Bytes sent_ = Bytes(buffer_bytes);
     std::minstd_rand random_{std::random_device()()};
 };
 
-}  // namespace
-
-Transfer transfer(const Topology& topology, const Runtimes& runtimes, NicId rail,
-                  std::optional<AcceleratorId> accelerator) {
-    const BufferPair buffers(topology, runtimes, accelerator);
-    if (const auto [variable, value] = endpoint_selector(topology, rail); variable != nullptr)
-        setenv(variable, value, 1);
-    const OpenDomain domain = OpenDomain::on_rail(topology, rail, buffers.on_device());
-    RegisteredBuffers registered(runtimes, buffers, domain);
+double measure_gbps(RegisteredBuffers registered) {
     // The first transfer also makes the connection, so it is not timed.
-    registered.load();
-    registered.move(1);
-    registered.verify();
-
+    registered.move_and_verify();
     registered.load();
     const auto start = std::chrono::steady_clock::now();
     std::chrono::duration<double> elapsed{};
@@ -143,8 +139,43 @@ Transfer transfer(const Topology& topology, const Runtimes& runtimes, NicId rail
         elapsed = std::chrono::steady_clock::now() - start;
     }
     registered.verify();
-    return {static_cast<double>(moves * buffer_bytes) * 8 / 1e9 / elapsed.count(),
-            buffers.description(), registered.is_staged()};
+    return static_cast<double>(moves * buffer_bytes) * 8 / 1e9 / elapsed.count();
+}
+
+/// Moves VMM, with each buffer lying across two pieces. Gives the reason if that fails, and nothing
+/// if it works or the accelerator has no VMM.
+std::string why_vmm_fails(const Runtimes& runtimes, AcceleratorId id, const OpenDomain& domain,
+                          Loopback& loopback) {
+    // Memory of this length has two pieces.
+    constexpr std::size_t length = 2 * buffer_bytes;
+    std::array<std::optional<DeviceMemory>, 2> memory;
+    try {
+        for (auto& one : memory) one.emplace(runtimes, id, MemoryKind::vmm, length);
+        constexpr std::size_t start = (length - buffer_bytes) / 2;
+        RegisteredBuffers(runtimes, {memory[0]->data() + start, memory[1]->data() + start}, domain,
+                          loopback)
+            .move_and_verify();
+    } catch (const Error& error) {
+        if (error.code() == EBADMSG) throw;
+        if (memory[0] || error.code() != ENOSYS) return error.what();
+    }
+    return {};
+}
+
+}  // namespace
+
+Transfer transfer(const Topology& topology, const Runtimes& runtimes, NicId rail,
+                  std::optional<AcceleratorId> accelerator) {
+    const BufferPair buffers(topology, runtimes, accelerator);
+    if (const auto [variable, value] = endpoint_selector(topology, rail); variable != nullptr)
+        setenv(variable, value, 1);
+    const OpenDomain domain = OpenDomain::on_rail(topology, rail, buffers.on_device());
+    Loopback loopback(domain);
+    Transfer done{measure_gbps({runtimes, buffers.buffers(), domain, loopback}),
+                  buffers.description(), buffers.on_device() && loopback.stages_device_memory()};
+    if (buffers.on_device())
+        done.vmm_failure = why_vmm_fails(runtimes, accelerator.value(), domain, loopback);
+    return done;
 }
 
 }  // namespace ft::doctor

@@ -13,10 +13,17 @@ namespace ft {
 
 inline constexpr std::uint32_t dmabuf_api_version = FI_VERSION(1, 20);
 inline constexpr std::uint64_t mr_dmabuf_flag = 1ULL << 40U;
+/// OFI_MR_NOCACHE, by which libfabric's own layers keep a region out of the provider's cache. Its
+/// headers do not have it.
+inline constexpr std::uint64_t mr_no_cache_flag = 1ULL << 60U;
+/// FI_OPT_CUDA_API_PERMITTED, from API 1.18.
+inline constexpr int cuda_api_permitted_option = 10;
 
 /// struct fi_mr_dmabuf, which takes the place of mr_iov.
 struct MrDmabuf {
     int descriptor;
+    int padding;  ///< 0, since rxm also reads the struct as an iovec, and must find no memory
+                  ///< there.
     std::uint64_t offset;
     std::size_t length;
     void* base;

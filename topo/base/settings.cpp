@@ -35,9 +35,6 @@ constexpr std::array table = std::to_array<SettingInfo>({
     {Setting::dmabuf, "FABTOPO_DMABUF", "text",
      "Whether registration exports device memory as a dma-buf: auto, always or never. Default: "
      "auto."},
-    {Setting::vmm, "FABTOPO_VMM", "text",
-     "on lets a program under the provider or the hook move CUDA's VMM memory over efa, and closes "
-     "efa's path through shared memory. Default: off."},
     {Setting::cache, "FABTOPO_CACHE", "folder",
      "The folder of the start-up cache, or 'off'. Default: /dev/shm/fabtopo-UID."},
     {Setting::host_gbps, "FABTOPO_HOST_GBPS", "number",

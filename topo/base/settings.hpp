@@ -17,7 +17,6 @@ enum class Setting {
     accelerator,
     chosen,
     dmabuf,
-    vmm,
     cache,
     host_gbps,
     host_id,

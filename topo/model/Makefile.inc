@@ -17,6 +17,7 @@ CORE_FILES += \
 	topo/model/pci_address.cpp topo/model/pci_address.hpp \
 	topo/model/peer_memory.hpp \
 	topo/model/provider.cpp topo/model/provider.hpp \
+	topo/model/registration_table.hpp \
 	topo/model/route.cpp topo/model/route.hpp \
 	topo/model/subnet_management.cpp topo/model/subnet_management.hpp \
 	topo/model/tree.cpp topo/model/tree.hpp \

@@ -1,4 +1,5 @@
 // What differs between libfabric's core providers. A new provider is an enumerator and a row here.
+// How each registers memory is in registration_table.hpp.
 #pragma once
 
 #include <array>
@@ -53,14 +54,6 @@ struct NicSelector {
     bool decides_at_enable = false;
 };
 
-/// What a provider does with FI_MR_DMABUF.
-enum class DmabufUse {
-    imports,  ///< It is done with the descriptor when fi_mr_regattr() returns.
-    keeps,    ///< It stores the descriptor's number, which must stay open as long as the region.
-    ignores,  ///< It reaches the memory by address, and exports a dma-buf itself if it wants one.
-    misreads  ///< It takes the struct for an iovec, and would register other memory.
-};
-
 /// A variable and its value.
 struct VariableValue {
     const char* variable = nullptr;
@@ -73,7 +66,6 @@ struct ProviderRow {
     NetworkRanks ranks;
     DomainNames domains;
     NicSelector selector;
-    DmabufUse dmabuf;
     bool takes_rxm = false;  ///< Whether ofi_rxm runs on top of it.
     /// Makes transfers within one host pass through the NIC, and not through shared memory.
     VariableValue use_nic_within_host{};
@@ -85,16 +77,13 @@ inline constexpr std::array provider_rows = std::to_array<ProviderRow>({
      .ranks = {.efa = 1},
      .domains = {{nullptr, "-rdm", "-dgrm"}},
      .selector = {"FI_EFA_IFACE", SelectorSyntax::names},
-     .dmabuf = DmabufUse::imports,
      .use_nic_within_host = {"FI_EFA_ENABLE_SHM_TRANSFER", "0"}},
     {.provider = Provider::cxi,
      .name = "cxi",
      .ranks = {.slingshot = 1},
      .domains = {{nullptr, "", nullptr}},
-     .selector = {"FI_CXI_DEVICE_NAME", SelectorSyntax::substrings},
-     .dmabuf = DmabufUse::ignores},
-    // From libfabric 1.18 until 2.x, opx calls the unit hfi1_N "ibN". Before 2.6 it refuses
-    // FI_MR_DMABUF with an error.
+     .selector = {"FI_CXI_DEVICE_NAME", SelectorSyntax::substrings}},
+    // From libfabric 1.18 until 2.x, opx calls the unit hfi1_N "ibN".
     {.provider = Provider::opx,
      .name = "opx",
      .ranks = {.omnipath = 1},
@@ -104,35 +93,30 @@ inline constexpr std::array provider_rows = std::to_array<ProviderRow>({
      .selector = {.variable = "FI_OPX_HFI_SELECT",
                   .syntax = SelectorSyntax::unit_number,
                   .decides_at_enable = true},
-     .dmabuf = DmabufUse::keeps,
      .use_nic_within_host = {"FI_OPX_SHM_ENABLE", "0"}},
     {.provider = Provider::verbs,
      .name = "verbs",
      .ranks = {.omnipath = 3, .infiniband = 1, .roce = 1},
      .domains = {.suffixes = {"", "", "-dgram"}, .other_suffix = "-xrc"},
      .selector = {"FI_VERBS_DEVICE_NAME", SelectorSyntax::prefixes},
-     .dmabuf = DmabufUse::imports,
      .takes_rxm = true},
     {.provider = Provider::psm3,
      .name = "psm3",
      .ranks = {.omnipath = 2, .infiniband = 2, .roce = 2, .ip = 3},
      .domains = {.suffixes = {nullptr, "", ""}, .any_device_prefix = "autoselect"},
      .selector = {"PSM3_NIC", SelectorSyntax::glob},
-     .dmabuf = DmabufUse::misreads,
      .use_nic_within_host = {"PSM3_DEVICES", "self,nic"}},
     {.provider = Provider::tcp,
      .name = "tcp",
      .ranks = {.ip = 1},
      .domains = {{"", "", nullptr}},
      .selector = {"FI_TCP_IFACE", SelectorSyntax::first_name},
-     .dmabuf = DmabufUse::ignores,
      .takes_rxm = true},
     {.provider = Provider::sockets,
      .name = "sockets",
      .ranks = {.ip = 2},
      .domains = {{"", "", ""}},
-     .selector = {"FI_SOCKETS_IFACE", SelectorSyntax::first_name},
-     .dmabuf = DmabufUse::misreads},
+     .selector = {"FI_SOCKETS_IFACE", SelectorSyntax::first_name}},
 });
 
 constexpr const ProviderRow& row_of(Provider provider) noexcept {

@@ -136,9 +136,19 @@ fake::Registration describe(const FakeDomain& domain, const fi_mr_attr& attr, st
     return seen;
 }
 
+bool is_on_gpu(std::uintptr_t address) {
+    constexpr std::array owners{fake::Owner::cuda, fake::Owner::rocm, fake::Owner::ze,
+                                fake::Owner::neuron};
+    return std::ranges::any_of(owners, [&](fake::Owner owner) {
+        const auto block = fake::block_at(owner, reinterpret_cast<void*>(address));
+        return block && block->kind != fake::Kind::pinned && block->kind != fake::Kind::locked;
+    });
+}
+
 int verdict_on(const FakeDomain& domain, const fake::Registration& seen) {
     if (domain.nic->has("fails")) return -static_cast<int>(domain.nic->number("fails"));
-    if (seen.iface == FI_HMEM_SYSTEM || !domain.has_hmem) return 0;
+    if (seen.iface == FI_HMEM_SYSTEM || !domain.has_hmem)
+        return options().has("needs_dmabuf") && is_on_gpu(seen.address) ? -FI_EFAULT : 0;
     if (options().has("built_without")) return -FI_ENOSYS;
     if ((seen.flags & dmabuf_flag) != 0 && (is_named("psm3") || is_named("sockets"))) return 0;
     if ((seen.flags & dmabuf_flag) != 0 && !is_named("cxi"))
@@ -187,9 +197,24 @@ fi_ops closing_ops = [] {
 
 fi_ops_mr domain_mr_ops{sizeof(fi_ops_mr), reg, regv, regattr};
 
+/// As efa does, it refuses to do without CUDA's copies if the NIC does not reach the GPU.
+fi_ops_ep endpoint_ops = [] {
+    fi_ops_ep ops{};
+    ops.size = sizeof ops;
+    ops.setopt = [](fid* /*endpoint*/, int /*level*/, int /*name*/, const void* /*value*/,
+                    std::size_t /*size*/) { return options().has("stages") ? -FI_EOPNOTSUPP : 0; };
+    return ops;
+}();
+
 fi_ops_domain domain_ops = [] {
     fi_ops_domain ops{};
     ops.size = sizeof ops;
+    ops.endpoint = [](fid_domain* /*domain*/, fi_info* /*info*/, fid_ep** endpoint, void* context) {
+        *endpoint = new fid_ep{};
+        (*endpoint)->fid = {FI_CLASS_EP, context, &closing_ops<fid_ep>};
+        (*endpoint)->ops = &endpoint_ops;
+        return 0;
+    };
     return ops;
 }();
 

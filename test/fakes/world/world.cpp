@@ -15,11 +15,19 @@
 namespace fake {
 namespace {
 
+struct Reservation {
+    std::span<char> addresses;
+    char* contents = nullptr;
+};
+
 struct State {
     std::mutex mutex;
     std::map<const char*, Block> blocks;
-    std::map<std::string_view, int> counters{
-        {"context", 0}, {"handle", 0}, {"region", 0}, {"nvml", 0}};
+    std::map<const char*, Reservation> reservations;
+    std::uint64_t last_block_id = 0;
+    std::map<std::string_view, int> counters{{"context", 0}, {"handle", 0},  {"region", 0},
+                                             {"nvml", 0},    {"mapping", 0}, {"reservation", 0},
+                                             {"pinning", 0}};
     std::vector<Registration> registrations;
     std::array<std::atomic<bool>, 5> started{};
 };
@@ -48,7 +56,13 @@ std::map<std::string, std::vector<Record>>* parse_world() {
 }
 
 char* map_pages(std::size_t size, int protection) {
-    return static_cast<char*>(mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    return static_cast<char*>(
+        mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+}
+
+/// The caller holds the lock, and has reserved the address.
+Reservation& reservation_of(const void* address) {
+    return std::prev(state().reservations.upper_bound(static_cast<const char*>(address)))->second;
 }
 
 thread_local std::size_t call_count = 0;
@@ -113,20 +127,31 @@ void copy_hex(const std::string& digits, unsigned char* bytes, std::size_t count
 
 char* reserve(std::size_t size) {
     const auto page = static_cast<std::size_t>(getpagesize());
-    return map_pages(size + 3 * page, PROT_NONE) + page;
+    char* const first = map_pages(size + 3 * page, PROT_NONE) + page;
+    const std::lock_guard lock(state().mutex);
+    state().reservations[first] = {{first, size}};
+    return first;
+}
+
+std::span<char> reservation_at(const void* address) {
+    const std::lock_guard lock(state().mutex);
+    return reservation_of(address).addresses;
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): `at` becomes the block, which is written
 char* allocate(Owner owner, Kind kind, int device, std::size_t size, char* at) {
     Block block{owner, kind, device, at != nullptr ? at : reserve(size), size};
+    const std::lock_guard lock(state().mutex);
     if (kind == Kind::pinned || kind == Kind::locked || kind == Kind::managed ||
         kind == Kind::host_vmm || kind == Kind::reserved) {
         mprotect(block.base, size, PROT_READ | PROT_WRITE);
         block.contents = block.base;
     } else {
-        block.contents = map_pages(size, PROT_READ | PROT_WRITE);
+        auto& [addresses, contents] = reservation_of(block.base);
+        if (contents == nullptr) contents = map_pages(addresses.size(), PROT_READ | PROT_WRITE);
+        block.contents = contents + (block.base - addresses.data());
     }
-    const std::lock_guard lock(state().mutex);
+    block.id = ++state().last_block_id;
     state().blocks[block.base] = block;
     return block.base;
 }
@@ -134,6 +159,11 @@ char* allocate(Owner owner, Kind kind, int device, std::size_t size, char* at) {
 bool release(const void* base) {
     const std::lock_guard lock(state().mutex);
     return state().blocks.erase(static_cast<const char*>(base)) == 1;
+}
+
+void set_syncs_copies(const void* base, bool value) {
+    const std::lock_guard lock(state().mutex);
+    state().blocks.at(static_cast<const char*>(base)).syncs_copies = value;
 }
 
 std::optional<Block> block_at(Owner owner, const void* address) {
@@ -191,6 +221,11 @@ std::size_t record(const Registration& registration) {
 void mark_enabled(std::size_t index) {
     const std::lock_guard lock(state().mutex);
     state().registrations.at(index).enabled = true;
+}
+
+void forget_registrations() {
+    const std::lock_guard lock(state().mutex);
+    state().registrations.clear();
 }
 
 std::vector<Registration> registrations() {

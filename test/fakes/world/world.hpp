@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -51,8 +52,10 @@ enum class Kind {
     vmm,
     vmm_without_rdma,  ///< CUDA's, made without gpuDirectRDMACapable.
     host_vmm,
-    imported_vmm,  ///< ROCm's, from another process.
-    reserved,      ///< ROCm's, which the CPU can read.
+    unmapped_host_vmm,  ///< CUDA's, to which the processor has been given no access.
+    invisible_vmm,      ///< CUDA's, imported from a GPU that the process cannot see.
+    imported_vmm,       ///< ROCm's, from another process.
+    reserved,           ///< ROCm's, which the CPU can read.
 };
 
 struct Block {
@@ -62,14 +65,20 @@ struct Block {
     int device = 0;
     char* base = nullptr;
     std::size_t size = 0;
-    char* contents = nullptr;  ///< As with real device memory, the CPU cannot touch `base`.
+    char* contents = nullptr;   ///< As with real device memory, the CPU cannot touch `base`.
+    std::uint64_t id = 0;       ///< No two blocks of a process have the same.
+    bool syncs_copies = false;  ///< CUDA's SYNC_MEMOPS.
 };
 
 /// Addresses that fault, with a page to spare at each end.
 char* reserve(std::size_t size);
-/// At `at`, which is reserved, else in a reservation of its own.
+/// The whole reservation that holds the address.
+std::span<char> reservation_at(const void* address);
+/// At `at`, which is reserved, else in a reservation of its own. Blocks that are neighbours in a
+/// reservation have their contents side by side.
 char* allocate(Owner owner, Kind kind, int device, std::size_t size, char* at = nullptr);
 bool release(const void* base);
+void set_syncs_copies(const void* base, bool value);
 std::optional<Block> block_at(Owner owner, const void* address);
 /// Where the bytes of host memory, or of `owner`'s, really are.
 char* contents_of(Owner owner, const void* address);
@@ -85,7 +94,8 @@ bool is_started(Library library);
 
 /// This thread's stack of CUDA contexts, each given as its device's ordinal.
 std::vector<int>& context_stack();
-/// Counters that must come back to where they were: "context", "handle", "region", "nvml".
+/// Counters that must come back to where they were: "context", "handle", "region", "nvml",
+/// "mapping", "reservation". One more only grows: "pinning", the stand-in NIC's registrations.
 int adjust(const char* counter, int by);
 
 struct Export {
@@ -116,5 +126,6 @@ struct Registration {
 std::size_t record(const Registration& registration);
 void mark_enabled(std::size_t index);
 std::vector<Registration> registrations();
+void forget_registrations();
 
 }  // namespace fake

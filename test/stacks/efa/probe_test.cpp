@@ -71,6 +71,18 @@ TEST_F(OnEfa, TheProbeWarnsOfANicThatGetsGpuMemoryOnlyThroughTheHost) {
     EXPECT_THAT(log(), testing::Not(HasSubstr("reads GPU memory")));
 }
 
+TEST_F(OnEfa, TheProbeTriesVmmToo) {
+    START_SERVER(Libfabric::with_gpus, "", {.gpus = 1, .efas = 1});
+    EXPECT_THAT(run("fabtopo", {"doctor", "--probe", "--json"}).out, Not(HasSubstr("VMM")));
+    EXPECT_THAT(log(), HasSubstr("rdmap20s0 registers by dma-buf 2097152\n"));
+    // A peer-memory module does not take several pieces.
+    START_SERVER(Libfabric::with_gpus, "quirks no_dmabuf", {.gpus = 1, .efas = 1});
+    EXPECT_THAT(run("fabtopo", {"doctor", "--probe", "--json"}).out,
+                HasSubstr("but its VMM memory does not move"));
+    START_SERVER(Libfabric::with_gpus, "quirks no_dmabuf no_vmm", {.gpus = 1, .efas = 1});
+    EXPECT_THAT(run("fabtopo", {"doctor", "--probe", "--json"}).out, Not(HasSubstr("VMM")));
+}
+
 TEST_P(ProbeOnEfa, ANicThatNeverCompletesFails) {
     START_SERVER(GetParam(), with_usable_memory("efa_fault name=rdmap20s0 stalls"),
                  {.gpus = 1, .efas = 1});

@@ -60,8 +60,27 @@ TEST_F(Transfer, ALayerBelowTheLibraryLeavesItsWayTrue) {
 
 TEST_F(Transfer, WithinOneHostEfaUsesShm) {
     START_SERVER(Libfabric::with_gpus);
-    expect_moves(by_library);
+    EXPECT_THAT(expect_moves(by_library), HasSubstr("SYNC_MEMOPS is set"));
     EXPECT_THAT(log(), Not(HasSubstr("GPU memory")));
+}
+
+TEST_F(Transfer, TheLibraryMovesVmmOfSeveralPieces) {
+    START_SERVER(Libfabric::with_gpus);
+    const Words vmm{"provider=efa", "hmem", "register=library", "memory=vmm"};
+    expect_moves(vmm);
+    EXPECT_THAT(log(), Not(HasSubstr("GPU memory")));
+    use_the_nic();
+    EXPECT_THAT(expect_moves(vmm), HasSubstr("the way is dma-buf"));
+    expect_nic_reached_gpu("rdmap20s0", "dma-buf");
+}
+
+TEST_F(Transfer, TheLibraryRefusesVmmWhoseFirstTransferWouldFail) {
+    START_SERVER(Libfabric::with_gpus);
+    Words vmm{"provider=efa", "hmem", "register=library", "memory=vmm", "register_first"};
+    EXPECT_THAT(failure_of(exchange(vmm)), HasSubstr("give the enabled endpoint"));
+    START_SERVER(Libfabric::with_gpus, "efa no_peer_memory no_dmabuf");
+    vmm.pop_back();
+    EXPECT_THAT(failure_of(exchange(vmm)), HasSubstr("the NIC does not reach the GPU directly"));
 }
 
 TEST_F(Transfer, ShmIsGivenNoDmabuf) {
@@ -123,6 +142,15 @@ TEST_F(Transfer, WithoutFabtopoAndPeerMemoryTheRegistrationFails) {
                 HasSubstr("fi_mr_regattr: Bad address"));
 }
 
+TEST_F(Transfer, WithoutFabtopoVmmRegistersAndItsFirstTransferFails) {
+    // efa then copies through the host, and so takes VMM of several pieces by address.
+    START_SERVER(Libfabric::with_gpus, "efa no_peer_memory no_dmabuf");
+    go_through(Layer::none);
+    expect_moves({"hmem", "register=iface"});
+    EXPECT_THAT(failure_of(exchange({"hmem", "register=iface", "memory=vmm"})),
+                HasSubstr("send: Invalid argument"));
+}
+
 TEST_F(Transfer, TheCheckNoticesOneWrongByte) {
     START_SERVER(Libfabric::with_gpus, "efa_fault name=rdmap20s0 corrupts");
     use_the_nic();
@@ -177,6 +205,29 @@ TEST_P(TransferThrough, ThePolicyAndTheAdviceAreTheLibrarys) {
                 HasSubstr("modprobe efa_nv_peermem, or make dma-buf work (dma-buf: the policy is"));
 }
 
+TEST_P(TransferThrough, VmmOfSeveralPieces) {
+    START_SERVER(Libfabric::with_gpus);
+    for (const char* const variant : {"register=address", "register=iface", "register_first"})
+        expect_moves(enter_layer({"memory=vmm", variant}));
+    expect_nic_reached_gpu("rdmap20s0", "dma-buf");
+}
+
+TEST_P(TransferThrough, EfaKeepsItsShmPathWithAndWithoutVmm) {
+    START_SERVER(Libfabric::with_gpus);
+    go_through(GetParam());
+    EXPECT_THAT(expect_moves({"hmem"}), HasSubstr("SYNC_MEMOPS is set"));
+    EXPECT_THAT(expect_moves({"hmem", "peer_memory=vmm"}), HasSubstr("SYNC_MEMOPS is set"));
+    expect_moves({"hmem", "memory=vmm", "peer_memory=cuda", "register_first"});
+    EXPECT_THAT(log(), Not(HasSubstr("GPU memory")));
+}
+
+TEST_P(TransferThrough, VmmIsRefusedWithTheCureWhereEfaCannotMoveIt) {
+    START_SERVER(Libfabric::with_gpus, "efa no_peer_memory no_dmabuf");
+    set("FI_LOG_LEVEL", "warn");
+    EXPECT_THAT(failure_of(exchange(enter_layer({"memory=vmm"}))),
+                testing::AllOf(HasSubstr("expandable_segments:False"), HasSubstr("fi_mr_reg: ")));
+}
+
 TEST_P(TransferThrough, OverShm) {
     START_SERVER(Libfabric::with_gpus);
     expect_moves(enter_layer({}, "shm"));
@@ -228,6 +279,24 @@ TEST_F(StripeOnEfa, TwoRailsByAddress) {
 TEST_F(StripeOnEfa, TwoRailsByDmabuf) {
     START_SERVER(Libfabric::with_gpus, "efa no_peer_memory");
     expect_two_rails("dma-buf");
+}
+
+TEST_F(StripeOnEfa, VmmAsPyTorchMakesIt) {
+    START_SERVER(Libfabric::with_gpus);
+    use_the_nic();
+    set("FABTOPO_ACCELERATOR", server->gpus[1]);
+    const Outcome outcome = run("examples/stripe", {"-v", "41"});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("vmm memory, efa rails rdmap148s0 (50%) rdmap149s0 (50%)"));
+    EXPECT_THAT(outcome.out, HasSubstr("all 42991616 bytes of 164 pieces are right"));
+    EXPECT_THAT(log(), HasSubstr("rdmap149s0 writes GPU memory\n"));
+}
+
+TEST_F(StripeOnEfa, TheTrialNoticesThatEfaCannotMoveVmm) {
+    START_SERVER(Libfabric::with_gpus, "efa no_peer_memory no_dmabuf");
+    const Outcome outcome = run("examples/stripe", {"-v", "1"});
+    EXPECT_THAT(outcome.err, HasSubstr("the NIC does not reach the GPU directly"));
+    EXPECT_THAT(outcome.out, HasSubstr("writer: host memory"));
 }
 
 TEST_F(StripeOnEfa, TheNewestEfaCarriesHostMemory) {

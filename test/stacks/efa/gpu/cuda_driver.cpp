@@ -2,8 +2,6 @@
 // If one symbol were missing, libfabric would leave CUDA out with only a warning.
 #include <cuda.h>
 
-#include "test/fakes/world/world.hpp"
-
 #undef cuMemGetAddressRange
 
 extern "C" {
@@ -18,13 +16,6 @@ CUresult cuGetErrorString(CUresult error, const char** text) { return cuGetError
 CUresult cuDeviceCanAccessPeer(int* can, CUdevice /*device*/, CUdevice /*peer*/) {
     *can = 1;
     return CUDA_SUCCESS;
-}
-
-CUresult cuPointerSetAttribute(const void* /*value*/, CUpointer_attribute /*attribute*/,
-                               CUdeviceptr pointer) {
-    return fake::block_at(fake::Owner::cuda, reinterpret_cast<void*>(pointer))
-               ? CUDA_SUCCESS
-               : CUDA_ERROR_INVALID_VALUE;
 }
 
 /// libfabric 2.1 looks it up by this name.

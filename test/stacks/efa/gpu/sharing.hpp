@@ -28,11 +28,11 @@ inline bool map_over(char* contents, std::size_t size, int file) {
 }
 
 /// Writes the handle of the allocation at `address`. The first call moves its contents into a file,
-/// which stays open until the process ends.
+/// which stays open until the process ends. VMM and pools have no such handle.
 inline bool share(Owner owner, const void* address, void* handle) {
     static auto* const files = new std::map<const char*, int>;
     const auto block = block_at(owner, address);
-    if (!block) return false;
+    if (!block || block->kind != Kind::device) return false;
     if (!files->contains(block->base)) {
         const int file = memfd_create("gpu-memory", MFD_CLOEXEC);
         if (write(file, block->contents, block->size) != static_cast<ssize_t>(block->size) ||

@@ -29,9 +29,10 @@ std::vector<ibv_device> read_devices() {
     std::vector<ibv_device> devices;
     for (const auto& [place, path] : in_pci_order) {
         ibv_device& device = devices.emplace_back();
-        device.node_type = IBV_NODE_UNSPECIFIED;
-        device.transport_type = IBV_TRANSPORT_UNSPECIFIED;
         path.filename().string().copy(device.name, sizeof device.name - 1);
+        device.node_type = is_infiniband(device) ? IBV_NODE_CA : IBV_NODE_UNSPECIFIED;
+        device.transport_type =
+            is_infiniband(device) ? IBV_TRANSPORT_IB : IBV_TRANSPORT_UNSPECIFIED;
         path.string().copy(device.ibdev_path, sizeof device.ibdev_path - 1);
     }
     return devices;
@@ -43,12 +44,13 @@ std::vector<ibv_device>& all_devices() {
     return *devices;
 }
 
-int query_port(ibv_context* /*context*/, std::uint8_t /*port*/, ibv_port_attr* port,
+int query_port(ibv_context* context, std::uint8_t /*port*/, ibv_port_attr* port,
                std::size_t /*size*/) {
     port->state = IBV_PORT_ACTIVE;
     port->max_mtu = port->active_mtu = IBV_MTU_4096;
     port->gid_tbl_len = port->pkey_tbl_len = 1;
-    port->max_msg_sz = 8928;
+    port->max_msg_sz = is_infiniband(*context->device) ? 1U << 30U : 8928;
+    if (is_infiniband(*context->device)) port->link_layer = IBV_LINK_LAYER_INFINIBAND;
     port->active_width = 2;   // four lanes
     port->active_speed = 32;  // of 25 Gb/s
     port->phys_state = 5;     // the link is up
@@ -66,6 +68,10 @@ int answer(Struct* place, std::size_t size, const Struct& value) {
 
 unsigned index_of(const ibv_context* context) {
     return static_cast<unsigned>(context->device - all_devices().data());
+}
+
+bool is_infiniband(const ibv_device& device) {
+    return std::string(device.name).starts_with("mlx5");
 }
 
 std::uint64_t max_region_bytes() {
@@ -132,16 +138,17 @@ int ibv_close_device(ibv_context* context) {
     return 0;
 }
 
-int ibv_query_device(ibv_context* /*context*/, ibv_device_attr* device) {
+int ibv_query_device(ibv_context* context, ibv_device_attr* device) {
     *device = {};
-    device->vendor_id = 0x1d0f;
-    device->vendor_part_id = 0xefa1;
+    const bool infiniband = efa::is_infiniband(*context->device);
+    device->vendor_id = infiniband ? 0x02c9 : 0x1d0f;
+    device->vendor_part_id = infiniband ? 0x1021 : 0xefa1;
     device->phys_port_cnt = 1;
     device->max_mr_size = efa::max_region_bytes();
     device->max_mr = 1 << 18U;
     device->max_pd = device->max_qp = 256;
     device->max_qp_wr = efa::send_queue_depth;
-    device->max_sge = 2;
+    device->max_sge = infiniband ? 30 : 2;
     device->max_sge_rd = 1;
     device->max_cq = 512;
     device->max_cqe = 1 << 20U;
@@ -149,7 +156,8 @@ int ibv_query_device(ibv_context* /*context*/, ibv_device_attr* device) {
     return 0;
 }
 
-int efadv_query_device(ibv_context* /*context*/, efadv_device_attr* place, std::uint32_t size) {
+int efadv_query_device(ibv_context* context, efadv_device_attr* place, std::uint32_t size) {
+    if (efa::is_infiniband(*context->device)) return EOPNOTSUPP;
     efadv_device_attr device{};
     device.max_sq_wr = efa::send_queue_depth;
     device.max_rq_wr = efa::receive_queue_depth;

@@ -1,6 +1,7 @@
 // A stand-in for EFA NICs, which is preloaded in front of libibverbs and libefa. libfabric's real
 // efa provider runs on top of it. Its devices are those in $SYSFS_PATH/class/infiniband, and
-// test/support/efa_server.hpp lists its settings.
+// test/support/efa_server.hpp lists its settings. One whose name starts with mlx5 is an InfiniBand
+// card, on which the real verbs provider can register memory, but moves none.
 //
 // As the hardware does, it moves data between processes without their help, and checks each key,
 // bound and access right. It reaches the memory of the fake GPUs, which the processor cannot.
@@ -21,6 +22,8 @@ namespace fake::efa {
 
 /// The device's place in the list. Its GID and its address handles are made from that.
 unsigned index_of(const ibv_context* context);
+
+bool is_infiniband(const ibv_device& device);
 
 /// The bits of efadv_device_attr::device_caps.
 std::uint32_t capabilities();

@@ -1,4 +1,5 @@
 // Registered memory.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -37,6 +38,19 @@ Memory memory_at(const void* address, std::size_t length) {
     return {{static_cast<char*>(const_cast<void*>(address)), length}, false};
 }
 
+/// NVIDIA's peer-memory module pins within one allocation or piece, and no memory that migrates.
+bool can_pin(void* address, const Memory& memory) {
+    if (const auto block = block_at(Owner::cuda, address); block && block->kind != Kind::pinned) {
+        if (block->kind == Kind::managed || block->kind == Kind::vmm_without_rdma ||
+            static_cast<char*>(address) + memory.bytes.size() > block->base + block->size)
+            return false;
+    }
+    if (memory.on_gpu) return !setting("efa").has("no_peer_memory");
+    const auto page = static_cast<std::uintptr_t>(getpagesize());
+    return msync(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) / page * page),
+                 1, MS_ASYNC) == 0;
+}
+
 ibv_mr* refuse(int code) {
     errno = code;
     return nullptr;
@@ -56,6 +70,8 @@ ibv_mr* add_region(ibv_pd* domain, std::uint64_t address, Memory memory, unsigne
         log_event(domain->context, way + (" " + std::to_string(memory.bytes.size())));
     RegionTable& table = region_table();
     const std::lock_guard lock(table.mutex);
+    adjust("region", 1);
+    adjust("pinning", 1);
     const std::uint32_t key = ++table.last_key;
     const ibv_mr verbs{domain->context,
                        domain,
@@ -92,8 +108,7 @@ extern "C" {
 ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* address, std::size_t length, std::uint64_t iova,
                          unsigned access) {
     const fake::efa::Memory memory = fake::efa::memory_at(address, length);
-    if (memory.on_gpu && fake::setting("efa").has("no_peer_memory"))
-        return fake::efa::refuse(EFAULT);
+    if (!fake::efa::can_pin(address, memory)) return fake::efa::refuse(EFAULT);
     return fake::efa::add_region(domain, iova, memory, access, "registers by address");
 }
 
@@ -105,6 +120,7 @@ ibv_mr* ibv_reg_mr(ibv_pd* domain, void* address, std::size_t length, int access
 /// The bytes are found by the descriptor and the offset alone, so a wrong offset moves wrong data.
 ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* domain, std::uint64_t offset, std::size_t length,
                           std::uint64_t iova, int descriptor, int access) {
+    if (fake::setting("efa").has("no_dmabuf")) return fake::efa::refuse(EOPNOTSUPP);
     fake::Export exported;
     if (pread(descriptor, &exported, sizeof exported, 0) != sizeof exported)
         return fake::efa::refuse(EBADF);
@@ -121,6 +137,7 @@ int ibv_dereg_mr(ibv_mr* region) {
     const std::uint32_t key = region->lkey;
     const std::lock_guard lock(fake::efa::region_table().mutex);
     fake::efa::region_table().by_key.erase(key);
+    fake::adjust("region", -1);
     return 0;
 }
 

@@ -1,7 +1,9 @@
 // A libfabric program of two processes. It moves memory between them by send, write and read, in
 // several sizes, and checks every byte. Its arguments are words of the form KEY or KEY=VALUE:
 //
-//   memory=cuda|rocm|host     on the second GPU; cuda by default
+//   memory=cuda|rocm|host|vmm on the second GPU; cuda by default
+//   peer_memory=              another kind for the second process
+//   register_first            registers before it opens its endpoint
 //   register=library          with fabtopo_register(). Otherwise it never calls fabtopo:
 //   register=address          with fi_mr_reg(), as if all memory were the host's; the default
 //   register=iface            with fi_mr_regattr(), naming the interface itself
@@ -29,26 +31,19 @@
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_rma.h>
 
-#include "test/fakes/world/world.hpp"
+#include "test/stacks/efa/programs/program.hpp"
 
 namespace {
 
-/// The registered range starts within a page, and is longer than the longest transfer.
-constexpr std::size_t start_in_allocation = 5000;
+using program::all_rights;
+using program::gpu;
+using program::require;
+using program::require_fabtopo;
+
+/// The registered range is longer than the longest transfer.
 constexpr std::size_t buffer_size = 1100000;
 /// Providers copy the first inline, and switch protocols before each of the others.
 constexpr std::array<std::size_t, 4> transfer_sizes{16, 3000, 70000, 1048576};
-constexpr int gpu = 1;
-constexpr std::uint64_t all_rights =
-    FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
-
-void require(long status, const std::string& call) {
-    if (status < 0) throw std::runtime_error(call + ": " + fi_strerror(static_cast<int>(-status)));
-}
-
-void require_fabtopo(int status) {
-    if (status != 0) throw std::runtime_error(fabtopo_last_error());
-}
 
 /// Each seed below 4096 gives another window on one random sequence.
 std::string random_bytes(std::size_t seed) {
@@ -72,9 +67,14 @@ public:
     Side(fake::Record options, int socket, bool initiates)
         : options_(std::move(options)), socket_(socket), initiates_(initiates) {
         find_entry();
-        open_endpoint();
+        open_domain();
         allocate();
-        register_buffer();
+        if (options_.has("register_first")) register_buffer();
+        open_endpoint();
+        if (!options_.has("register_first")) register_buffer();
+        if (const auto block = fake::block_at(fake::Owner::cuda, buffer_);
+            block && block->syncs_copies)
+            say("SYNC_MEMOPS is set");
         meet_peer();
     }
 
@@ -134,13 +134,16 @@ private:
             ", version " + std::to_string(FI_MAJOR(info_->fabric_attr->prov_version)));
     }
 
+    void open_domain() {
+        require(fi_fabric(info_->fabric_attr, &fabric_, nullptr), "fi_fabric");
+        require(fi_domain(fabric_, info_, &domain_, nullptr), "fi_domain");
+    }
+
     void open_endpoint() {
         fi_av_attr av{};
         av.type = FI_AV_TABLE;
         fi_cq_attr cq{};
         cq.format = FI_CQ_FORMAT_CONTEXT;
-        require(fi_fabric(info_->fabric_attr, &fabric_, nullptr), "fi_fabric");
-        require(fi_domain(fabric_, info_, &domain_, nullptr), "fi_domain");
         require(fi_av_open(domain_, &av, &av_, nullptr), "fi_av_open");
         require(fi_cq_open(domain_, &cq, &cq_, nullptr), "fi_cq_open");
         require(fi_endpoint(domain_, info_, &endpoint_, nullptr), "fi_endpoint");
@@ -151,13 +154,11 @@ private:
 
     /// libfabric has started the runtimes by now.
     void allocate() {
-        constexpr std::size_t size = start_in_allocation + buffer_size;
-        const std::string memory = options_.text("memory", "cuda");
+        std::string memory = options_.text("memory", "cuda");
+        if (!initiates_) memory = options_.text("peer_memory", memory);
         const fake::Owner owner = memory == "rocm" ? fake::Owner::rocm : fake::Owner::cuda;
         iface_ = owner == fake::Owner::rocm ? FI_HMEM_ROCR : FI_HMEM_CUDA;
-        char* const base = memory == "host" ? new char[size]()
-                                            : fake::allocate(owner, fake::Kind::device, gpu, size);
-        buffer_ = base + start_in_allocation;
+        buffer_ = program::allocate(memory);
         contents_ = fake::contents_of(owner, buffer_);
     }
 
@@ -296,12 +297,7 @@ std::string run_side(const fake::Record& options, int socket, bool initiates) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    fake::Record options;
-    for (const std::string word : std::vector(argv + 1, argv + argc)) {
-        const std::size_t sign = word.find('=');
-        options.values[word.substr(0, sign)] =
-            sign == std::string::npos ? "" : word.substr(sign + 1);
-    }
+    const fake::Record options = program::options_of(argc, argv);
     std::array<int, 2> sockets{};
     const pid_t child = socketpair(AF_UNIX, SOCK_STREAM, 0, sockets.data()) == 0 ? fork() : -1;
     if (child < 0) return 2;
