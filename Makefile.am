@@ -6,7 +6,7 @@ AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/include $(DEPENDENCY_CFLAGS)
 AM_CXXFLAGS = -std=c++20 $(ROUNDING) $(WARNINGS)
 AM_CFLAGS = -std=c99 -pedantic $(WARNINGS)
 
-dist_doc_DATA = README.md
+dist_doc_DATA = CHANGELOG.md README.md
 exampledir = $(docdir)/examples
 EXTRA_DIST = dev .clang-format .clang-tidy
 
