@@ -58,7 +58,7 @@ DISCOVER_LIBS = libdiscover.la $(CORE_LIBS) $(HWLOC_LIBS)
 
 lib_LTLIBRARIES = libfabtopo.la
 libfabtopo_la_LIBADD = $(CORE_LIBS)
-libfabtopo_la_LDFLAGS = -version-info 2:0:1 -no-undefined -Wl,--version-script=$(srcdir)/api/libfabtopo.map
+libfabtopo_la_LDFLAGS = -version-info 3:0:2 -no-undefined -Wl,--version-script=$(srcdir)/api/libfabtopo.map
 EXTRA_libfabtopo_la_DEPENDENCIES = api/libfabtopo.map
 
 fabtopo_SOURCES =

@@ -41,7 +41,7 @@ inline void require_fabtopo(int status) {
 inline char* allocate(const std::string& memory) {
     constexpr std::size_t start = 5000;
     constexpr std::size_t size = start + (std::size_t{2} << 20U);
-    if (memory == "host") return new char[size]() + start;
+    if (memory == "host") return &(new char[size]())[start];
     if (memory == "vmm") {
         constexpr std::size_t piece = std::size_t{20} << 20U;
         char* const range = fake::reserve(3 * piece);
