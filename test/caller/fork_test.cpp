@@ -168,6 +168,21 @@ TEST_IN_CHILD(Fork, ItDoesNotWaitForADiscovery) {
     expect_prompt_fork([&] { return unsetenv("HWLOC_XMLFILE") == 0 && opens_and_plans(stage); });
 }
 
+/// A child that is forked while another thread initializes a function's static would wait forever
+/// for its guard.
+TEST(Fork, NoFunctionHasAStaticWithAGuard) {
+    for (const char* const library : {"/.libs/libfabtopo.so", "/prov/.libs/libfabtopo-fi.so",
+                                      "/prov/.libs/libfabtopo-hook-fi.so"}) {
+        const Outcome symbols = run_program({"nm", BUILD_DIR + std::string(library)});
+        ASSERT_THAT(symbols.out, HasSubstr("fabtopo_open")) << symbols.err;
+        Names guards;
+        for (const std::string& line : split(symbols.out, '\n')) {
+            if (line.find(" _ZGVZ") != std::string::npos) guards.push_back(line);
+        }
+        EXPECT_THAT(guards, testing::IsEmpty()) << library;
+    }
+}
+
 bool is_readable_within(const fabtopo_cxx::Watch& watch, int milliseconds) {
     pollfd entry{watch.descriptor(), POLLIN, 0};
     return poll(&entry, 1, milliseconds) == 1;
