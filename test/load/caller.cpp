@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -70,6 +71,8 @@ void forbid(const std::vector<unsigned>& calls, unsigned penalty) {
 }
 
 void die_on_clone() {
+    const rlimit no_core{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core);
     constexpr unsigned clone3 = 435;  // older headers lack it
     forbid({SYS_clone, clone3}, SECCOMP_RET_KILL_PROCESS);
 #ifdef SYS_fork
