@@ -15,7 +15,7 @@ extern "C" {
 
 /*
  * The newest API version up to 1.20 whose structs are no larger than the caller's libfabric headers
- * have them. efa needs 1.18 for FI_HMEM on some NICs, and a dma-buf needs 1.20. The structs did not
+ * have them. efa needs 1.18 for FI_HMEM on some NICs, and 1.20 for a dma-buf. The structs did not
  * grow from 1.15 to 1.18.
  */
 #if FI_MAJOR_VERSION > 1 || FI_MINOR_VERSION >= 20
