@@ -87,8 +87,11 @@ include topo/plan/Makefile.inc
 include topo/cluster/Makefile.inc
 include hmem/Makefile.inc
 include core/Makefile.inc
+include core/compare/Makefile.inc
 include core/doctor/Makefile.inc
 include core/export/Makefile.inc
+include core/launch/Makefile.inc
+include core/transfer/Makefile.inc
 include api/Makefile.inc
 include prov/Makefile.inc
 include python/Makefile.inc

@@ -6,9 +6,9 @@
 
 #include "api/handle.hpp"
 #include "api/status.hpp"
-#include "core/cpus.hpp"
 #include "core/details.hpp"
 #include "core/explanation.hpp"
+#include "core/launch/cpus.hpp"
 #include "topo/base/text.hpp"
 
 namespace {

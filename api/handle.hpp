@@ -14,10 +14,10 @@
 
 #include "api/details.hpp"
 #include "api/status.hpp"
-#include "core/rail_owner.hpp"
-#include "core/rail_sets.hpp"
 #include "core/runtimes.hpp"
 #include "core/topology.hpp"
+#include "core/transfer/rail_owner.hpp"
+#include "core/transfer/rail_sets.hpp"
 
 /// A topology, and every struct that a query can return, built once so that queries only point.
 struct fabtopo {

@@ -9,7 +9,7 @@
 #include "api/handle.hpp"
 #include "api/sized.hpp"
 #include "api/status.hpp"
-#include "core/nixl.hpp"
+#include "core/transfer/nixl.hpp"
 #include "topo/base/settings.hpp"
 
 namespace {

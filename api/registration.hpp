@@ -10,7 +10,7 @@
 
 #include <fabtopo/memory.h>
 
-#include "core/pool.hpp"
+#include "core/transfer/pool.hpp"
 
 /// Owns the regions. find() may run on any number of threads while one other thread makes any call
 /// but the destructor.

@@ -6,8 +6,8 @@
 
 #include "api/handle.hpp"
 #include "api/status.hpp"
-#include "core/info_order.hpp"
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
+#include "core/transfer/info_order.hpp"
 #include "topo/base/settings.hpp"
 
 namespace {

@@ -5,9 +5,9 @@
 #include "api/buffer.hpp"
 #include "api/handle.hpp"
 #include "api/status.hpp"
-#include "core/memory_trial.hpp"
-#include "core/rail_info.hpp"
-#include "core/rail_watch.hpp"
+#include "core/transfer/memory_trial.hpp"
+#include "core/transfer/rail_info.hpp"
+#include "core/transfer/rail_watch.hpp"
 
 struct fabtopo_watch {
     ft::LinkWatch links;

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "core/cpus.hpp"
+#include "core/launch/cpus.hpp"
 #include "topo/plan/allocation.hpp"
 #include "topo/plan/rates.hpp"
 

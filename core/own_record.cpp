@@ -6,9 +6,9 @@
 #include <filesystem>
 
 #include "core/details.hpp"
-#include "core/process.hpp"
-#include "core/rail_owner.hpp"
-#include "core/rail_sets.hpp"
+#include "core/launch/process.hpp"
+#include "core/transfer/rail_owner.hpp"
+#include "core/transfer/rail_sets.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/settings.hpp"

@@ -10,7 +10,7 @@
 #include "core/export/formats.hpp"
 #include "core/export/launch.hpp"
 #include "core/json.hpp"
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/formats/snapshot.hpp"

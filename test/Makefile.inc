@@ -35,6 +35,7 @@ include test/api/Makefile.inc
 include test/base/Makefile.inc
 include test/bench/Makefile.inc
 include test/cluster/Makefile.inc
+include test/core/compare/Makefile.inc
 include test/core/doctor/Makefile.inc
 include test/core/export/Makefile.inc
 include test/discover/Makefile.inc

@@ -1,4 +1,4 @@
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
 #include "tools/facts.hpp"
 #include "tools/subcommands.hpp"
 #include "tools/time_limit.hpp"

@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "core/launcher.hpp"
+#include "core/launch/launcher.hpp"
+#include "core/launch/process.hpp"
 #include "core/own_record.hpp"
-#include "core/process.hpp"
 #include "core/rank_pair.hpp"
 #include "tools/json.hpp"
 #include "tools/layout.hpp"

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "core/comparison.hpp"
-#include "core/process.hpp"
+#include "core/compare/comparison.hpp"
+#include "core/launch/process.hpp"
 #include "tools/json.hpp"
 #include "tools/layout.hpp"
 #include "tools/samples.hpp"

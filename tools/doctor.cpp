@@ -2,10 +2,10 @@
 #include <array>
 #include <cerrno>
 
-#include "core/comparison.hpp"
+#include "core/compare/comparison.hpp"
 #include "core/doctor/diagnose.hpp"
 #include "core/doctor/report.hpp"
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
 #include "tools/facts.hpp"
 #include "tools/findings.hpp"
 #include "tools/json.hpp"

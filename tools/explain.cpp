@@ -5,8 +5,8 @@
 
 #include "core/details.hpp"
 #include "core/explanation.hpp"
+#include "core/launch/process.hpp"
 #include "core/nic_explanation.hpp"
-#include "core/process.hpp"
 #include "tools/json.hpp"
 #include "tools/layout.hpp"
 #include "tools/subcommands.hpp"

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "core/differences.hpp"
+#include "core/compare/differences.hpp"
 #include "topo/formats/anonymize.hpp"
 #include "topo/model/cures.hpp"
 #include "topo/plan/allocation.hpp"

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/binding.hpp"
 #include "core/export/target.hpp"
+#include "core/launch/binding.hpp"
 
 namespace ft {
 

@@ -4,7 +4,7 @@
 
 #include "core/export/formats.hpp"
 #include "core/export/serving.hpp"
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/plan/rates.hpp"

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "core/export/shell.hpp"
-#include "core/rail_owner.hpp"
+#include "core/transfer/rail_owner.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/plan/allocation.hpp"

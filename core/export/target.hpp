@@ -6,7 +6,7 @@
 
 #include "core/export/variables.hpp"
 #include "core/json.hpp"
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
 
 /// What `run` and `export` share.
 namespace ft {

@@ -1,5 +1,5 @@
 // How `fabtopo fleet` scales, from files to groups, at 200 and at 2,000 captures.
-#include "core/fleet.hpp"
+#include "core/compare/fleet.hpp"
 
 #include <unistd.h>
 

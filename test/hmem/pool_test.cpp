@@ -10,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include "core/pool_layout.hpp"
+#include "core/transfer/pool_layout.hpp"
 #include "hmem/host_memory.hpp"
 #include "hmem/host_pool.hpp"
 #include "test/hmem/rig.hpp"

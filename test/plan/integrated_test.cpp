@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "core/doctor/checks.hpp"
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
 #include "test/support/export_fixtures.hpp"
 #include "test/support/sys_tree.hpp"
 

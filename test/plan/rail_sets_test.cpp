@@ -1,4 +1,4 @@
-#include "core/rail_sets.hpp"
+#include "core/transfer/rail_sets.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/cpus.hpp"
+#include "core/launch/cpus.hpp"
 #include "test/plan/any_machine.hpp"
 #include "test/support/property.hpp"
 #include "test/support/scratch.hpp"

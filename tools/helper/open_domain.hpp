@@ -5,7 +5,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
 
-#include "core/rail_info.hpp"
+#include "core/transfer/rail_info.hpp"
 
 namespace ft::doctor {
 

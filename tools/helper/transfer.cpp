@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-#include "core/rail_domains.hpp"
+#include "core/transfer/rail_domains.hpp"
 #include "hmem/device_memory.hpp"
 #include "hmem/registration.hpp"
 #include "tools/helper/loopback.hpp"

@@ -1,6 +1,6 @@
 #include "core/export/launch.hpp"
 
-#include "core/rail_owner.hpp"
+#include "core/transfer/rail_owner.hpp"
 #include "test/support/export_fixtures.hpp"
 #include "test/support/property.hpp"
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/rail_owner.hpp"
 #include "core/topology.hpp"
+#include "core/transfer/rail_owner.hpp"
 #include "topo/cluster/record.hpp"
 #include "topo/plan/backups.hpp"
 #include "topo/plan/split.hpp"

@@ -1,4 +1,4 @@
-#include "core/inventory.hpp"
+#include "core/compare/inventory.hpp"
 
 #include <algorithm>
 #include <array>

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
 #include "core/topology.hpp"
 #include "hmem/classify.hpp"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/differences.hpp"
+#include "core/compare/differences.hpp"
 #include "core/topology.hpp"
 
 namespace ft {

@@ -1,4 +1,4 @@
-#include "core/memory_trial.hpp"
+#include "core/transfer/memory_trial.hpp"
 
 #include <memory>
 #include <optional>

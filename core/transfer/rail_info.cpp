@@ -1,4 +1,4 @@
-#include "core/rail_info.hpp"
+#include "core/transfer/rail_info.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,7 +10,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
-#include "core/rail_watch.hpp"
+#include "core/transfer/rail_watch.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/loaded_function.hpp"
 #include "topo/base/mr_abi.hpp"

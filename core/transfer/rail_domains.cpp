@@ -1,8 +1,8 @@
-#include "core/rail_domains.hpp"
+#include "core/transfer/rail_domains.hpp"
 
 #include <string_view>
 
-#include "core/rail_info.hpp"
+#include "core/transfer/rail_info.hpp"
 #include "topo/base/error.hpp"
 #include "topo/model/path.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/info_order.hpp"
+#include "core/transfer/info_order.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/inventory.hpp"
+#include "core/compare/inventory.hpp"
 #include "core/json.hpp"
 
 namespace ft {

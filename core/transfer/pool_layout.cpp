@@ -1,4 +1,4 @@
-#include "core/pool_layout.hpp"
+#include "core/transfer/pool_layout.hpp"
 
 #include <algorithm>
 #include <map>

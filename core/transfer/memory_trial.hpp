@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/rail_domains.hpp"
+#include "core/transfer/rail_domains.hpp"
 
 namespace ft {
 

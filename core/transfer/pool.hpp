@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/pool_layout.hpp"
-#include "core/rail_domains.hpp"
+#include "core/transfer/pool_layout.hpp"
+#include "core/transfer/rail_domains.hpp"
 
 namespace ft {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/differences.hpp"
+#include "core/compare/differences.hpp"
 
 namespace ft {
 

@@ -1,4 +1,4 @@
-#include "core/nixl.hpp"
+#include "core/transfer/nixl.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "core/process.hpp"
+#include "core/launch/process.hpp"
 
 #include <unistd.h>
 
@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "core/launcher.hpp"
+#include "core/launch/launcher.hpp"
 #include "core/runtimes.hpp"
 #include "hmem/visibility.hpp"
 #include "topo/base/error.hpp"

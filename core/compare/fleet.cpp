@@ -5,7 +5,7 @@
 //  2. The variants vote on each fact that they know.
 //  3. Those with the same devices and the same departures from the vote form a group.
 //  4. Each group is compared with the largest, which knows whatever one of its members knows.
-#include "core/fleet.hpp"
+#include "core/compare/fleet.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "core/cpus.hpp"
+#include "core/launch/cpus.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "core/comparison.hpp"
+#include "core/compare/comparison.hpp"
 
 #include <algorithm>
 #include <array>

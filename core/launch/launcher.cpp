@@ -1,4 +1,4 @@
-#include "core/launcher.hpp"
+#include "core/launch/launcher.hpp"
 
 #include <array>
 #include <string>

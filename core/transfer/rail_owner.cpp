@@ -1,4 +1,4 @@
-#include "core/rail_owner.hpp"
+#include "core/transfer/rail_owner.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,11 +1,11 @@
-#include "core/rail_sets.hpp"
+#include "core/transfer/rail_sets.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
-#include "core/rail_watch.hpp"
+#include "core/transfer/rail_watch.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"

@@ -1,4 +1,4 @@
-#include "core/rail_watch.hpp"
+#include "core/transfer/rail_watch.hpp"
 
 #include <utility>
 #include <vector>

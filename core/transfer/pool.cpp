@@ -1,11 +1,11 @@
-#include "core/pool.hpp"
+#include "core/transfer/pool.hpp"
 
 #include <algorithm>
 #include <fstream>
 #include <set>
 #include <utility>
 
-#include "core/rail_owner.hpp"
+#include "core/transfer/rail_owner.hpp"
 #include "hmem/host_memory.hpp"
 #include "hmem/host_pool.hpp"
 #include "topo/base/error.hpp"

@@ -1,5 +1,5 @@
 // Binds a process to CPUs and memory by system calls, so that no library has to be loaded for it.
-#include "core/binding.hpp"
+#include "core/launch/binding.hpp"
 
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>

@@ -1,4 +1,4 @@
-#include "core/fleet.hpp"
+#include "core/compare/fleet.hpp"
 
 #include "test/core/doctor/fixture.hpp"
 #include "test/support/export_fixtures.hpp"

@@ -1,4 +1,4 @@
-#include "core/differences.hpp"
+#include "core/compare/differences.hpp"
 
 namespace ft {
 namespace {

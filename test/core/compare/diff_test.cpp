@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/differences.hpp"
+#include "core/compare/differences.hpp"
 #include "test/support/export_fixtures.hpp"
 #include "topo/base/file.hpp"
 

@@ -1,0 +1,6 @@
+CORE_UNITS += core/launch/CORE.unity.cpp
+CORE_FILES += \
+	core/launch/binding.cpp core/launch/binding.hpp \
+	core/launch/cpus.cpp core/launch/cpus.hpp \
+	core/launch/launcher.cpp core/launch/launcher.hpp \
+	core/launch/process.cpp core/launch/process.hpp

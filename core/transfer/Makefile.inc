@@ -1,0 +1,12 @@
+CORE_UNITS += core/transfer/CORE.unity.cpp
+CORE_FILES += \
+	core/transfer/info_order.cpp core/transfer/info_order.hpp \
+	core/transfer/memory_trial.cpp core/transfer/memory_trial.hpp \
+	core/transfer/nixl.cpp core/transfer/nixl.hpp \
+	core/transfer/pool.cpp core/transfer/pool.hpp \
+	core/transfer/pool_layout.cpp core/transfer/pool_layout.hpp \
+	core/transfer/rail_domains.cpp core/transfer/rail_domains.hpp \
+	core/transfer/rail_info.cpp core/transfer/rail_info.hpp \
+	core/transfer/rail_owner.cpp core/transfer/rail_owner.hpp \
+	core/transfer/rail_sets.cpp core/transfer/rail_sets.hpp \
+	core/transfer/rail_watch.cpp core/transfer/rail_watch.hpp
