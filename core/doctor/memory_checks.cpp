@@ -15,10 +15,9 @@ constexpr std::uint64_t hopeless_memlock = 64 * mebibyte;
 constexpr std::uint64_t ample_memlock = 16384 * mebibyte;
 constexpr const char* cannot_register = "its memory cannot be registered with a NIC";
 
-/// Slingshot's and Omni-Path's drivers pin device memory in ways of their own.
 bool registers_through_verbs(const CheckContext& context) {
-    return has_rdma_fabric(context.plan) && context.plan.fabric->network != Network::slingshot &&
-           context.plan.fabric->network != Network::omnipath;
+    return context.plan.fabric &&
+           row_of(context.plan.fabric->network).peer_memory != PeerMemoryInterface::none;
 }
 
 /// A module that is loaded and serves the vendor on this fabric, or null.

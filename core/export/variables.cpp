@@ -59,7 +59,7 @@ public:
         } else if (fabric.network == Network::ip) {
             set("UCX_NET_DEVICES", join(names_in_plan(rank_rails_), ","));
             set("NCCL_SOCKET_IFNAME", "=" + join(names_, ","));
-        } else if (fabric.network != Network::slingshot) {  // which has no verbs device
+        } else if (row_of(fabric.network).has_verbs_devices) {
             set("UCX_NET_DEVICES", port_list(rank_rails_));
             set("NCCL_IB_HCA", "=" + port_list(rails_));
             set("NVSHMEM_HCA_LIST", port_list(rails_), "NVSHMEM_HCA_PE_MAPPING");

@@ -96,9 +96,10 @@ Export export_vllm(const Topology& topology, const ExportRequest& /*request*/) {
     const Machine& machine = topology.machine;
     require_real_addresses(machine, "vLLM's mapping");
     require_rdma_rails(topology, "vLLM");
-    if (topology.plan.fabric.value().network == Network::slingshot)
-        throw Error(ENODEV,
-                    "vLLM looks for its NICs among the verbs devices, and Slingshot has none");
+    const NetworkRow& network = row_of(topology.plan.fabric.value().network);
+    if (!network.has_verbs_devices)
+        throw Error(ENODEV, "vLLM looks for its NICs among the verbs devices, and {} has none",
+                    network.title);
     if (machine.accelerators.empty()) throw Error(ENODEV, "the machine has no accelerator");
 
     const NicOfAccelerator chosen = choose_vllm_nics(topology);

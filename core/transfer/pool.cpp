@@ -14,18 +14,18 @@
 namespace ft {
 namespace {
 
-/// An EFA maps about 24 Mi pages in all its regions together. No interface tells the figure; this
-/// is Mooncake's, which leaves room for other regions.
-constexpr std::size_t efa_page_budget = std::size_t{22} << 20U;
 /// NVIDIA's smallest page for RDMA. Other accelerators' are no smaller.
 constexpr std::size_t accelerator_page_size = std::size_t{64} << 10U;
 /// A caller's limit on a region's length must not make millions of them.
 constexpr std::size_t most_regions_per_rail = 65536;
 
+const NetworkRow& network_row_of(const Topology& topology, NicId nic) {
+    return row_of(topology.plan.nics[nic].network);
+}
+
 /// libfabric does not pass this limit on, so the device is asked.
 std::size_t device_region_limit(const Topology& topology, NicId nic) {
-    const Network network = topology.plan.nics[nic].network;
-    if (network == Network::ip || network == Network::slingshot) return unlimited_bytes;
+    if (!network_row_of(topology, nic).has_verbs_devices) return unlimited_bytes;
     const auto device = VerbsDevice::open(topology.machine.nics[nic].name);
     return device ? device->max_region_length().value_or(unlimited_bytes) : unlimited_bytes;
 }
@@ -37,9 +37,8 @@ std::size_t page_size_of(const Range& range) {
 }
 
 /// Whether that many bytes could be too many pages. Finding the true page size is slow.
-bool may_exceed_page_budget(const Topology& topology, NicId nic, std::size_t length) {
-    return topology.plan.nics[nic].network == Network::efa &&
-           length / page_size() > efa_page_budget;
+bool may_exceed(std::size_t page_budget, std::size_t length) {
+    return length / page_size() > page_budget;
 }
 
 std::vector<NicId> rails_of_nodes(const Topology& topology, const NodeSet& nodes, bool closest) {
@@ -114,11 +113,12 @@ std::vector<PoolPart> BufferPool::parts_for(std::span<const NicId> rails) const 
 }
 
 void BufferPool::respect_page_limit(NicId nic) {
-    if (options_.cut == Cut::never || layout_.bytes_per_nic != unlimited_bytes ||
-        !may_exceed_page_budget(topology_, nic, range_.length))
+    const auto page_budget = network_row_of(topology_, nic).page_budget;
+    if (options_.cut == Cut::never || layout_.bytes_per_nic != unlimited_bytes || !page_budget ||
+        !may_exceed(*page_budget, range_.length))
         return;
     layout_.page_size = page_size_of(range_);
-    layout_.bytes_per_nic = efa_page_budget * layout_.page_size;
+    layout_.bytes_per_nic = *page_budget * layout_.page_size;
 }
 
 std::string BufferPool::limit_advice(NicId nic, const std::vector<Extent>& regions,
@@ -127,11 +127,14 @@ std::string BufferPool::limit_advice(NicId nic, const std::vector<Extent>& regio
     for (const Extent& region : regions) total += region.length;
     constexpr std::size_t below_any_limit = std::size_t{1} << 30U;
     const bool cuts = options_.cut != Cut::never;
-    if (may_exceed_page_budget(topology_, nic, total) &&
-        total / page_size_of(range_) > efa_page_budget) {
-        return fmt::format("; an EFA holds only about {} million pages, so use huge pages or {}",
-                           efa_page_budget / 1'000'000,
-                           cuts ? "more rails" : "set fabtopo_mr_options.cut");
+    const NetworkRow& network = network_row_of(topology_, nic);
+    const auto page_budget = network.page_budget;
+    if (page_budget && may_exceed(*page_budget, total) &&
+        total / page_size_of(range_) > *page_budget) {
+        return fmt::format(
+            "; each {} NIC holds only about {} million pages, so use huge pages or {}",
+            network.title, *page_budget / 1'000'000,
+            cuts ? "more rails" : "set fabtopo_mr_options.cut");
     }
     if (total <= below_any_limit) return {};
     const std::size_t limit = cuts ? unlimited_bytes : device_region_limit(topology_, nic);
@@ -139,11 +142,12 @@ std::string BufferPool::limit_advice(NicId nic, const std::vector<Extent>& regio
         return fmt::format(
             "; the NIC takes at most {} bytes in a region, so set fabtopo_mr_options.cut", limit);
     }
-    if (code != ENOMEM || topology_.plan.nics[nic].network != Network::efa) return {};
+    if (code != ENOMEM || !page_budget) return {};
     return fmt::format(
-        "; but first count its other large regions, since an EFA holds only about {} million pages "
+        "; but first count its other large regions, since each {} NIC holds only about {} million "
+        "pages "
         "in all",
-        efa_page_budget / 1'000'000);
+        network.title, *page_budget / 1'000'000);
 }
 
 RailRegions BufferPool::register_rail(Registrar& registrar, const RailDomain& domain,

@@ -17,15 +17,11 @@ namespace {
 /// Enough for the other rails of eight accelerators with four each.
 constexpr std::size_t most_offered_backups = 32;
 
-/// These are one switched network each, on which any two NICs meet.
-bool has_no_isolated_rails(Network network) noexcept {
-    return network == Network::efa || network == Network::slingshot;
-}
-
-/// Which of its card's functions an EFA is: the last byte of its node GUID. That differs between
+/// Which of its card's functions a NIC is: the last byte of its node GUID. That differs between
 /// hosts of one kind, so it is read on this one and taken from no recording.
-std::optional<std::uint8_t> efa_function(const Topology& topology, const Nic& nic) {
-    if (!topology.live || nic.network != Network::efa || nic.name.empty()) return std::nullopt;
+std::optional<std::uint8_t> function_on_card(const Topology& topology, const Nic& nic) {
+    if (!topology.live || !row_of(nic.network).guid_tells_function || nic.name.empty())
+        return std::nullopt;
     const std::string guid =
         read_attribute(topology.live->sysfs.root() / "class/infiniband" / nic.name / "node_guid");
     if (guid.size() != std::string_view("0000:0000:0000:0000").size()) return std::nullopt;
@@ -105,7 +101,7 @@ cluster::Record::Rail RailSets::describe(NicId id) const {
             .network = name_of(use.network),
             .subnet = use.subnet,
             .bandwidth = use.bandwidth,
-            .function = efa_function(topology_, topology_.machine.nics[id])};
+            .function = function_on_card(topology_, topology_.machine.nics[id])};
 }
 
 cluster::RailOffer RailSets::describe(const RailOwner& owner,
@@ -119,7 +115,7 @@ cluster::RailOffer RailSets::describe(const RailOwner& owner,
     };
     for (const auto rate : rates(owner, rails)) add(offer.rails, rails[offer.rails.size()], rate);
 
-    if (!plan.fabric || has_no_isolated_rails(plan.fabric->network)) return offer;
+    if (!plan.fabric || row_of(plan.fabric->network).all_nics_meet) return offer;
     const std::optional<NodeId> from = place_of(owner);
     std::array<Backup, max_backups> all;
     // A pair on a backup that has failed would be chosen again after every new offer.

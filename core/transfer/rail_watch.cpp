@@ -14,11 +14,10 @@ bool is_watched(const NicUse& use) {
 WatchedLink watched_link_of(const Nic& nic, const NicUse& use) {
     if (!is_watched(use)) return {};
     WatchedLink link{.port = nic.port, .is_up = use.verdict != Verdict::down};
-    // Slingshot's devices are no RDMA devices.
-    const bool has_port = use.network != Network::ip && use.network != Network::slingshot;
-    if (has_port) link.rdma_device = nic.name;
+    const NetworkRow& network = row_of(use.network);
+    if (network.has_verbs_devices) link.rdma_device = nic.name;
     // Soft-RoCE calls its port active before the interface has a carrier. IPoIB may stay down.
-    if (!has_port || use.network == Network::roce) link.netdev = nic.netdev;
+    if (!network.has_verbs_devices || network.subnets == SubnetKind::ip) link.netdev = nic.netdev;
     return link;
 }
 

@@ -60,14 +60,13 @@ std::uint64_t known_mbps(const Rail& rail) noexcept {
     return (rail.rate ? rail.rate : rail.bandwidth).value_or(Bandwidth()).in_mbps();
 }
 
-/// Whether two NICs that meet are sure to reach each other whatever their ids. An InfiniBand prefix
-/// does not show that, since isolated rails all have the default one.
+/// Whether two NICs that meet are sure to reach each other whatever their ids.
 bool surely_meet(const Rail& a, const Rail& b, Reach reach) noexcept {
-    const auto is_on = [&](Network network) {
-        return a.network == name_of(network) && b.network == a.network;
-    };
-    return reach == Reach::routed || is_on(Network::efa) || is_on(Network::slingshot) ||
-           ((is_on(Network::roce) || is_on(Network::ip)) && share_subnet(a, b));
+    if (reach == Reach::routed) return true;
+    const NetworkRow* const network =
+        a.network == b.network ? find_network_row(a.network) : nullptr;
+    return network != nullptr &&
+           (network->all_nics_meet || (network->subnets == SubnetKind::ip && share_subnet(a, b)));
 }
 
 /// Whether `own` may leave `partner` for `other` without losing more than an equal id.

@@ -101,7 +101,7 @@ void add_rdma_ports(Machine& machine, const NicFunction& function, hwloc_obj_t r
         nic.name = name_of(rdma);
         nic.netdev = netdev_of(devices.netdevs, port);
         nic.state = port_state_from_verbs(parse_integer<unsigned>(port_info(rdma, port, "State")));
-        if (nic.network == Network::infiniband || nic.network == Network::omnipath) {
+        if (row_of(nic.network).subnets == SubnetKind::gid_prefix) {
             constexpr std::size_t prefix_length = std::string_view("fe80:0000:0000:0000").size();
             nic.subnet = lower(port_info(rdma, port, "GID0").substr(0, prefix_length));
         }

@@ -192,7 +192,7 @@ private:
                 nic.subnet = subnets_->of_addresses(source.gids);
                 nic.link_local = std::ranges::all_of(source.gids, is_link_local);
             }
-            if (nic.network == Network::infiniband || nic.network == Network::omnipath) {
+            if (row_of(nic.network).subnets == SubnetKind::gid_prefix) {
                 nic.subnet = subnet_prefix(source.gids.front());
             }
             join_by_guid(nic, source.gids.front());

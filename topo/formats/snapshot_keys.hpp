@@ -21,7 +21,9 @@ constexpr auto words(Vendor /*tag*/) {
     return names;
 }
 constexpr auto words(Network /*tag*/) {
-    return std::array{"efa", "slingshot", "omnipath", "infiniband", "roce", "ip"};
+    std::array<const char*, network_rows.size()> names{};
+    std::ranges::transform(network_rows, names.begin(), &NetworkRow::name);
+    return names;
 }
 constexpr auto words(Provider /*tag*/) { return provider_column(&ProviderRow::name); }
 constexpr auto words(Backing /*tag*/) {
@@ -34,8 +36,7 @@ constexpr auto words(LinkKind /*tag*/) { return std::array{"nvlink", "xgmi", "ua
 constexpr auto words(FabricState /*tag*/) { return std::array{"pending", "failed", "ready"}; }
 constexpr auto words(NodeAccess /*tag*/) { return std::array{"granted", "denied", "missing"}; }
 
-static_assert(words(Network{}).size() == rdma_networks.size() + 1 &&
-              words(LinkKind{}).size() == all_link_kinds.size());
+static_assert(words(LinkKind{}).size() == all_link_kinds.size());
 
 /// A Machine whose tree is a bare list, since a Tree cannot hold what a damaged file may.
 struct Contents {

@@ -13,25 +13,23 @@ struct PeerMemorySign {
     Vendor vendor;
     const char* name;
     const char* path;  ///< What exists below /sys while it is loaded.
-    /// EFA has an interface of its own; InfiniBand and RoCE drivers share another.
-    bool for_efa = false;
+    PeerMemoryInterface interface = PeerMemoryInterface::verbs;
     const char* cure = nullptr;  ///< Only of the module to recommend: how to get it.
 
-    /// Slingshot's and Omni-Path's drivers pin device memory in ways of their own.
     [[nodiscard]] constexpr bool serves(Vendor gpu, Network network) const noexcept {
-        return gpu == vendor &&
-               (for_efa ? network == Network::efa
-                        : network == Network::infiniband || network == Network::roce);
+        return gpu == vendor && row_of(network).peer_memory == interface;
     }
 };
 
 inline constexpr std::array peer_memory_signs = std::to_array<PeerMemorySign>({
-    {Vendor::nvidia, "nvidia_peermem", "module/nvidia_peermem", false, "modprobe nvidia_peermem"},
+    {Vendor::nvidia, "nvidia_peermem", "module/nvidia_peermem", PeerMemoryInterface::verbs,
+     "modprobe nvidia_peermem"},
     {Vendor::nvidia, "nv_peer_mem", "module/nv_peer_mem"},
-    {Vendor::nvidia, "efa_nv_peermem", "module/efa_nv_peermem", true, "modprobe efa_nv_peermem"},
+    {Vendor::nvidia, "efa_nv_peermem", "module/efa_nv_peermem", PeerMemoryInterface::efa,
+     "modprobe efa_nv_peermem"},
     {Vendor::nvidia, "nv_mem", "kernel/mm/memory_peers/nv_mem/version"},
     {Vendor::nvidia, "nv_mem_nc", "kernel/mm/memory_peers/nv_mem_nc/version"},
-    {Vendor::amd, "amdkfd", "kernel/mm/memory_peers/amdkfd/version", false,
+    {Vendor::amd, "amdkfd", "kernel/mm/memory_peers/amdkfd/version", PeerMemoryInterface::verbs,
      "install AMD's amdgpu driver, and an RDMA driver with peer memory"},
     {Vendor::amd, "amdkfd", "kernel/memory_peers/amdkfd/version"},
     {Vendor::amd, "amdkfd", "memory_peers/amdkfd/version"},

@@ -13,7 +13,7 @@ static_assert(std::ranges::all_of(provider_rows,
                                   }),
               "the rows must be in the order of Provider");
 
-constexpr std::size_t network_count = rdma_networks.size() + 1;
+constexpr std::size_t network_count = network_rows.size();
 
 /// In the order of Network.
 constexpr std::array<int, network_count> ranks_of(const ProviderRow& row) {
