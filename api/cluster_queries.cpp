@@ -100,7 +100,7 @@ int fabtopo_cluster_rail(const fabtopo_cluster* cluster, int rank, size_t index,
     const ft::cluster::RankTable& rank_table = cluster->cluster.rank_table();
     if (index >= rank_table[unsigned_of(rank)].rail_count)
         return ft::fail(FI_EINVAL, "rank {} has no rail at index {}", rank, index);
-    const ft::cluster::Rail found = rank_table.rail(unsigned_of(rank), index);
+    const ft::cluster::RailView found = rank_table.rail(unsigned_of(rank), index);
     result.id = found.id ? static_cast<int>(*found.id) : -1;
     result.name = unless_empty(found.name);
     result.network = unless_empty(found.network);
@@ -215,7 +215,7 @@ int fabtopo_cluster_pair_rails(const fabtopo_cluster* cluster, int local, int re
         // Callers index their own rails with the result, so it must name no backup.
         const auto pairs = pair_rails(
             cluster->cluster.rank_table(), unsigned_of(local), unsigned_of(remote),
-            ft::reach_of_flags("fabtopo_cluster_pair_rails", flags), ft::cluster::Pairing::by_id);
+            ft::routing_of_flags("fabtopo_cluster_pair_rails", flags), ft::cluster::Pairing::by_id);
         ft::count_pairs(pairs, room, *count);
         std::ranges::transform(pairs, local_rails, &ft::cluster::RailPair::local);
         std::ranges::transform(pairs, remote_rails, &ft::cluster::RailPair::remote);
@@ -237,7 +237,7 @@ int fabtopo_cluster_pairs(const fabtopo_cluster* cluster, int local, int remote,
     };
     return ft::guarded([&] {
         const auto found = pair_rails(ranks, unsigned_of(local), unsigned_of(remote),
-                                      ft::reach_of_flags("fabtopo_cluster_pairs", flags));
+                                      ft::routing_of_flags("fabtopo_cluster_pairs", flags));
         ft::count_pairs(found, room, *count);
         std::ranges::transform(found, pairs, [&](const ft::cluster::RailPair& pair) {
             return fabtopo_pair{id_of(local, pair.local), id_of(remote, pair.remote), pair.weight};

@@ -10,7 +10,7 @@
 
 namespace {
 
-static_assert(static_cast<int>(ft::Reach::pcie) == FABTOPO_REACH_PCIE);
+static_assert(static_cast<int>(ft::PeerReach::pcie) == FABTOPO_REACH_PCIE);
 static_assert(static_cast<int>(ft::LinkKind::ualink) + FABTOPO_LINK_NVLINK == FABTOPO_LINK_UALINK);
 
 std::unique_ptr<std::vector<fabtopo_route>> routes_from(const fabtopo& handle, size_t source) {
@@ -18,7 +18,7 @@ std::unique_ptr<std::vector<fabtopo_route>> routes_from(const fabtopo& handle, s
     for (const ft::Route& route :
          ft::router_of(handle.topology).from(static_cast<ft::AcceleratorId>(source))) {
         routes->push_back(
-            {.reach = static_cast<fabtopo_reach>(std::min(route.reach, ft::Reach::pcie)),
+            {.reach = static_cast<fabtopo_reach>(std::min(route.reach, ft::PeerReach::pcie)),
              .link = static_cast<fabtopo_link>(ft::number_or_minus_one(route.kind) +
                                                FABTOPO_LINK_NVLINK),
              .hops = route.hops,
@@ -28,7 +28,7 @@ std::unique_ptr<std::vector<fabtopo_route>> routes_from(const fabtopo& handle, s
              .path =
                  static_cast<fabtopo_path>(ft::number_or_minus_one(route.path) + FABTOPO_PATH_PIX),
              .via = handle.accelerator_or_null(route.via),
-             .links_unknown = route.reach == ft::Reach::unknown ? 1 : 0});
+             .links_unknown = route.reach == ft::PeerReach::unknown ? 1 : 0});
     }
     return routes;
 }
@@ -49,7 +49,7 @@ int fabtopo_route_between(const fabtopo* topology, const fabtopo_accelerator* fr
 
 const char* fabtopo_reach_name(fabtopo_reach reach) {
     return static_cast<unsigned>(reach) <= FABTOPO_REACH_PCIE
-               ? ft::name_of(static_cast<ft::Reach>(reach))
+               ? ft::name_of(static_cast<ft::PeerReach>(reach))
                : nullptr;
 }
 

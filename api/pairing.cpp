@@ -20,11 +20,11 @@ ft::cluster::RailOffer read_offer(const char* which, const char* text) {
 
 }  // namespace
 
-ft::cluster::Reach ft::reach_of_flags(const char* function, unsigned flags) {
+ft::cluster::Routing ft::routing_of_flags(const char* function, unsigned flags) {
     if ((flags & ~(FABTOPO_PAIR_ROUTED | FABTOPO_PAIR_ISOLATED)) != 0)
         throw Error(FI_EBADFLAGS, "{}: unknown flags {:#x}", function, flags);
-    return cluster::reach_of((flags & FABTOPO_PAIR_ROUTED) != 0,
-                             (flags & FABTOPO_PAIR_ISOLATED) != 0);
+    return cluster::routing_of((flags & FABTOPO_PAIR_ROUTED) != 0,
+                               (flags & FABTOPO_PAIR_ISOLATED) != 0);
 }
 
 void ft::count_pairs(const std::vector<cluster::RailPair>& pairs, std::size_t room,
@@ -76,10 +76,10 @@ int fabtopo_pair_offers(const char* local, const char* remote, unsigned flags, f
     const size_t room = count != nullptr && pairs != nullptr ? *count : 0;
     if (const int status = ft::begin_call(__func__, count, local, remote)) return status;
     return ft::guarded([&] {
-        const ft::cluster::Reach reach = ft::reach_of_flags("fabtopo_pair_offers", flags);
+        const ft::cluster::Routing routing = ft::routing_of_flags("fabtopo_pair_offers", flags);
         const ft::cluster::RailOffer ours = read_offer("the local offer", local);
         const ft::cluster::RailOffer theirs = read_offer("the remote offer", remote);
-        const auto found = pair_offers(ours, theirs, reach);
+        const auto found = pair_offers(ours, theirs, routing);
         ft::count_pairs(found, room, *count);
         std::ranges::transform(found, pairs, [&](const ft::cluster::RailPair& pair) {
             return fabtopo_pair{*ours[pair.local].id, *theirs[pair.remote].id, pair.weight};

@@ -11,7 +11,7 @@
 namespace ft {
 
 /// Throws an Error for a flag that is unknown.
-cluster::Reach reach_of_flags(const char* function, unsigned flags);
+cluster::Routing routing_of_flags(const char* function, unsigned flags);
 
 /// Sets `count`, and throws an Error if it is more than `room`.
 void count_pairs(const std::vector<cluster::RailPair>& pairs, std::size_t room, std::size_t& count);

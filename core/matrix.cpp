@@ -12,17 +12,17 @@ namespace ft {
 namespace {
 
 std::string stem_for(const Route& route) {
-    if (route.reach == Reach::indirect) return fmt::format("HOP{}", route.hops);
+    if (route.reach == PeerReach::indirect) return fmt::format("HOP{}", route.hops);
     constexpr std::array stems{"NV", "XG", "UA"};  // by LinkKind
     const std::string stem = stems.at(static_cast<std::size_t>(route.kind.value()));
-    if (route.reach == Reach::switched) return stem + "S";
+    if (route.reach == PeerReach::switched) return stem + "S";
     return route.count ? stem + std::to_string(*route.count) : stem;
 }
 
 std::string meaning_of(const Route& route) {
     std::string how = "direct";
-    if (route.reach == Reach::switched) how = "through a switch";
-    if (route.reach == Reach::indirect)
+    if (route.reach == PeerReach::switched) how = "through a switch";
+    if (route.reach == PeerReach::indirect)
         how = fmt::format("through another accelerator, {} hops", route.hops);
     return fmt::format("{}, {}{}, {} Gb/s", title_of(route.kind.value()), how,
                        route.count ? ", " + counted(*route.count, "link") : "",
@@ -40,13 +40,13 @@ NicCell nic_cell(const Topology& topology, AcceleratorId accelerator, NicId nic)
 Router router_of(const Topology& topology) { return {topology.machine, topology.interconnect()}; }
 
 std::string RouteWords::word_for(const Route& route) {
-    if (route.reach == Reach::same_device) return "-";
+    if (route.reach == PeerReach::same_device) return "-";
     const std::string mark = route.peer_access == false ? "!" : "";
     barred_ = barred_ || !mark.empty();
-    if (route.reach >= Reach::pcie) {
+    if (route.reach >= PeerReach::pcie) {
         const std::string path = route.path ? name_of(*route.path) : "?";
-        unknown_ = unknown_ || route.reach == Reach::unknown;
-        return route.reach == Reach::unknown ? "~" + path : path + mark;
+        unknown_ = unknown_ || route.reach == PeerReach::unknown;
+        return route.reach == PeerReach::unknown ? "~" + path : path + mark;
     }
     const auto [entry, is_new] = words_.try_emplace(meaning_of(route));
     if (is_new) {

@@ -11,8 +11,8 @@ namespace ft {
 
 /// Two rails that carry traffic between two ranks. Their texts belong to the cluster.
 struct PairedRails {
-    cluster::Rail local;
-    cluster::Rail remote;
+    cluster::RailView local;
+    cluster::RailView remote;
     std::optional<Bandwidth> bandwidth;  ///< The lower of the two.
     std::string subnet;                  ///< Theirs, "routed" if they differ, or empty if unknown.
 };
@@ -25,6 +25,6 @@ struct RankPair {
 };
 
 RankPair pair_ranks(const cluster::Cluster& world, cluster::Rank local, cluster::Rank remote,
-                    cluster::Reach reach);
+                    cluster::Routing routing);
 
 }  // namespace ft

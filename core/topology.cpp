@@ -109,9 +109,9 @@ std::vector<std::string> Topology::labels(const std::vector<NicId>& ids) const {
 }
 
 const char* Topology::domain(NicId id, Endpoint endpoint) const noexcept {
-    const Offer* const offer = machine.nics[id].offer(plan.nics[id].provider);
-    return offer == nullptr || offer->domain(endpoint).empty() ? nullptr
-                                                               : offer->domain(endpoint).c_str();
+    const ProviderEntry* const entry = machine.nics[id].entry_of(plan.nics[id].provider);
+    return entry == nullptr || entry->domain(endpoint).empty() ? nullptr
+                                                               : entry->domain(endpoint).c_str();
 }
 
 void read_overlay_once(Request& request) {

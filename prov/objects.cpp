@@ -13,16 +13,16 @@
 namespace ft::prov {
 namespace {
 
-struct Fabric {
+struct FabricPatch {
     Table<fi_ops_fabric> ops;
     const fabtopo* machine;  ///< Null where no memory can be a device's.
-    Role role;
+    ModuleKind module_kind;
 };
 
-struct Domain {
+struct DomainPatch {
     Table<fi_ops_domain> ops;
     Table<fi_ops_mr> mr;
-    Registrar registrar;
+    RegistrationHandler handler;
     bool renames;
     int (*close)(fid*) = nullptr;  ///< The one that close_domain() has replaced.
 };
@@ -33,20 +33,20 @@ thread_local bool opening_domain = false;
 template <auto method, typename... Args>
 int register_memory(fid* domain, Args... args) {
     const NoCancellation no_cancellation;
-    return (Patches<Domain>::of(*domain).registrar.*method)(args...);
+    return (Patches<DomainPatch>::of(*domain).handler.*method)(args...);
 }
 
 /// Stands in for a member of fi_ops_domain that opens an endpoint.
 template <auto member, typename... Args>
 int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** endpoint, Args... args) {
     return guarded([&] {
-        const Domain& patch = Patches<Domain>::of(domain->fid);
+        const DomainPatch& patch = Patches<DomainPatch>::of(domain->fid);
         const Infos renamed = info != nullptr && patch.renames ? for_core(*info) : nullptr;
         const int status =
             (patch.ops.core().*member)(domain, renamed ? renamed.get() : info, endpoint, args...);
-        if (status != 0 || !patch.registrar.endpoints) return status;
+        if (status != 0 || !patch.handler.endpoints) return status;
         try {
-            Endpoints::watch(patch.registrar.endpoints, **endpoint);
+            Endpoints::watch(patch.handler.endpoints, **endpoint);
         } catch (...) {
             fi_close(&std::exchange(*endpoint, nullptr)->fid);
             throw;
@@ -57,8 +57,8 @@ int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** endpoint, Args... 
 
 int close_domain(fid* domain) {
     return guarded([&] {
-        const Domain& patch = Patches<Domain>::of(*domain);
-        patch.registrar.cache->close_idle();
+        const DomainPatch& patch = Patches<DomainPatch>::of(*domain);
+        patch.handler.cache->close_idle();
         return patch.close(domain);
     });
 }
@@ -75,36 +75,36 @@ void patch_newer_calls([[maybe_unused]] Table<Ops>& table) {
         table.replace(&Ops::domain2, open_domain<&Ops::domain2>);
 }
 
-void patch_domain(fid_domain& domain, const fi_info& info, const Fabric& fabric,
+void patch_domain(fid_domain& domain, const fi_info& info, const FabricPatch& fabric,
                   std::uint32_t api_version, std::uint32_t provider_version) {
     // Utility providers parse the stack again for each endpoint. A core's table must stay its own:
     // tcp tells its kinds of domain apart by the table's address.
-    const bool renames =
-        fabric.role == Role::provider && stack_of(info).find(';') != std::string_view::npos;
+    const bool renames = fabric.module_kind == ModuleKind::provider &&
+                         stack_of(info).find(';') != std::string_view::npos;
     const bool registers = fabric.machine != nullptr;
     if (domain.mr == nullptr || (!renames && !registers)) return;
 
     const fi_domain_attr none{};
     const fi_domain_attr& attr = info.domain_attr != nullptr ? *info.domain_attr : none;
-    Registrar registrar{.topology = fabric.machine,
-                        .domain = &domain.fid,
-                        .core = domain.mr,
-                        .name = attr.name != nullptr ? attr.name : "?",
-                        .stack = std::string(stack_of(info)),
-                        .api_version = api_version,
-                        .provider_version = provider_version,
-                        .caps = info.caps | attr.caps,
-                        .mr_mode = attr.mr_mode};
-    if (registers && registrar.has_hmem()) {
-        const RegistrationRow row = registration_row(registrar.stack, registrar.provider_version);
+    RegistrationHandler handler{.topology = fabric.machine,
+                                .domain = &domain.fid,
+                                .core = domain.mr,
+                                .name = attr.name != nullptr ? attr.name : "?",
+                                .stack = std::string(stack_of(info)),
+                                .api_version = api_version,
+                                .provider_version = provider_version,
+                                .caps = info.caps | attr.caps,
+                                .mr_mode = attr.mr_mode};
+    if (registers && handler.has_hmem()) {
+        const RegistrationRow row = registration_row(handler.stack, handler.provider_version);
         if (row.demands_sync == DemandsSync::at_transfer)
-            registrar.endpoints = std::make_shared<Endpoints>();
-        if (row.caches(attr.mr_mode)) registrar.cache = std::make_shared<RegionCache>();
+            handler.endpoints = std::make_shared<Endpoints>();
+        if (row.caches(attr.mr_mode)) handler.cache = std::make_shared<RegionCache>();
     }
-    Domain& patch = Patches<Domain>::add(
-        domain.fid, {Table(domain.ops), Table(domain.mr), std::move(registrar), renames});
-    if (patch.registrar.cache) patch.close = std::exchange(domain.fid.ops->close, close_domain);
-    if (renames || patch.registrar.endpoints) {
+    DomainPatch& patch = Patches<DomainPatch>::add(
+        domain.fid, {Table(domain.ops), Table(domain.mr), std::move(handler), renames});
+    if (patch.handler.cache) patch.close = std::exchange(domain.fid.ops->close, close_domain);
+    if (renames || patch.handler.endpoints) {
         using Ops = fi_ops_domain;
         patch.ops.replace(&Ops::endpoint, open_endpoint<&Ops::endpoint>);
         patch_newer_calls(patch.ops);
@@ -112,12 +112,12 @@ void patch_domain(fid_domain& domain, const fi_info& info, const Fabric& fabric,
         domain.ops = patch.ops.copy();
     }
     if (registers) {
-        patch.mr.replace(&fi_ops_mr::reg, register_memory<&Registrar::reg>);
-        patch.mr.replace(&fi_ops_mr::regv, register_memory<&Registrar::regv>);
-        patch.mr.replace(&fi_ops_mr::regattr, register_memory<&Registrar::regattr>);
+        patch.mr.replace(&fi_ops_mr::reg, register_memory<&RegistrationHandler::reg>);
+        patch.mr.replace(&fi_ops_mr::regv, register_memory<&RegistrationHandler::regv>);
+        patch.mr.replace(&fi_ops_mr::regattr, register_memory<&RegistrationHandler::regattr>);
         domain.mr = patch.mr.copy();
         FI_INFO(&self(), FI_LOG_DOMAIN, "looking up the memory registered on domain %s of %s\n",
-                patch.registrar.name.c_str(), patch.registrar.stack.c_str());
+                patch.handler.name.c_str(), patch.handler.stack.c_str());
     }
 }
 
@@ -125,12 +125,13 @@ void patch_domain(fid_domain& domain, const fi_info& info, const Fabric& fabric,
 template <auto member, typename... Args>
 int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, Args... args) {
     return guarded([&] {
-        const Fabric& patch = Patches<Fabric>::of(fabric->fid);
+        const FabricPatch& patch = Patches<FabricPatch>::of(fabric->fid);
         // The copy for the core lacks it.
         const std::uint32_t version =
             info != nullptr && info->fabric_attr != nullptr ? info->fabric_attr->prov_version : 0;
-        const Infos renamed =
-            info != nullptr && patch.role == Role::provider ? for_core(*info) : nullptr;
+        const Infos renamed = info != nullptr && patch.module_kind == ModuleKind::provider
+                                  ? for_core(*info)
+                                  : nullptr;
         if (renamed) info = renamed.get();
 
         // The hook also gets the fabrics that a provider opens for itself, as rxm does. Their
@@ -150,11 +151,14 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, Args... 
 
 }  // namespace
 
-void patch_fabric(fid_fabric& fabric, const fabtopo* machine, Role role) {
+void patch_fabric(fid_fabric& fabric, const fabtopo* machine, ModuleKind module_kind) {
     if (fabtopo_accelerator_count(machine) == 0) machine = nullptr;
-    if ((machine == nullptr && role == Role::hook) || Patches<Fabric>::has(fabric.fid)) return;
+    if ((machine == nullptr && module_kind == ModuleKind::hook) ||
+        Patches<FabricPatch>::has(fabric.fid))
+        return;
     using Ops = fi_ops_fabric;
-    Fabric& patch = Patches<Fabric>::add(fabric.fid, {Table(fabric.ops), machine, role});
+    FabricPatch& patch =
+        Patches<FabricPatch>::add(fabric.fid, {Table(fabric.ops), machine, module_kind});
     patch.ops.replace(&Ops::domain, open_domain<&Ops::domain>);
     patch_newer_calls(patch.ops);
     fabric.ops = patch.ops.copy();

@@ -26,7 +26,7 @@ int open_fabric(fi_fabric_attr* attr, fid_fabric** fabric, void* context) {
         core_attr.prov_version = 0;
         if (const int status = fi_fabric(&core_attr, fabric, context)) return status;
         try {
-            patch_fabric(**fabric, machine, Role::provider);
+            patch_fabric(**fabric, machine, ModuleKind::provider);
         } catch (...) {
             fi_close(&std::exchange(*fabric, nullptr)->fid);
             throw;

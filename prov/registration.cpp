@@ -26,7 +26,7 @@ WideMrAttr attr_of(std::span<const iovec> ranges, std::uint64_t access, std::uin
 }
 
 /// Whose memory a request names.
-struct Owner {
+struct RequestedMemory {
     int refusal = 0;
     std::optional<fabtopo_buffer>
         device{};  ///< Nothing for a request that goes to the core as it is.
@@ -34,49 +34,50 @@ struct Owner {
     [[nodiscard]] bool is_left_alone() const { return refusal == 0 && !device; }
 };
 
-Owner refuse(const Registrar& registrar, const iovec& range, int code, const char* reason) {
+RequestedMemory refuse(const RegistrationHandler& handler, const iovec& range, int code,
+                       const char* reason) {
     FI_WARN(&self(), FI_LOG_MR, "cannot register %zu bytes at %p on domain %s of %s: %s\n",
-            range.iov_len, range.iov_base, registrar.name.c_str(), registrar.stack.c_str(), reason);
+            range.iov_len, range.iov_base, handler.name.c_str(), handler.stack.c_str(), reason);
     return {code};
 }
 
-Owner owner_of(const Registrar& registrar, const iovec& range) {
+RequestedMemory memory_of(const RegistrationHandler& handler, const iovec& range) {
     // The first byte decides: cores may take host ranges that are not mapped, even all of memory.
     // Host memory must cost little, since older efa registers it in the middle of a transfer.
     fabtopo_memory kind = FABTOPO_MEMORY_HOST;
-    int status = fabtopo_memory_kind(registrar.topology, range.iov_base, &kind);
+    int status = fabtopo_memory_kind(handler.topology, range.iov_base, &kind);
     if (status == 0 && (kind == FABTOPO_MEMORY_HOST || kind == FABTOPO_MEMORY_PINNED)) return {};
     fabtopo_buffer buffer{};
     buffer.size = sizeof buffer;
     if (status == 0)
-        status =
-            fabtopo_lookup(registrar.topology, range.iov_base, range.iov_len, &buffer, nullptr);
-    if (status != 0) return refuse(registrar, range, status, fabtopo_last_error());
-    if (registrar.has_hmem()) return {0, buffer};
+        status = fabtopo_lookup(handler.topology, range.iov_base, range.iov_len, &buffer, nullptr);
+    if (status != 0) return refuse(handler, range, status, fabtopo_last_error());
+    if (handler.has_hmem()) return {0, buffer};
     if (buffer.kind == FABTOPO_MEMORY_MANAGED) return {};  // the processor can reach it
-    return refuse(registrar, range, -FI_EOPNOTSUPP,
+    return refuse(handler, range, -FI_EOPNOTSUPP,
                   "it is device memory, and the domain lacks FI_HMEM; ask for it in the hints' "
                   "caps, with FI_MR_HMEM in mr_mode, from a core that has it");
 }
 
-Owner owner_of(const Registrar& registrar, std::span<const iovec> ranges, std::uint64_t flags) {
+RequestedMemory memory_of(const RegistrationHandler& handler, std::span<const iovec> ranges,
+                          std::uint64_t flags) {
     if ((flags & FI_HMEM_HOST_ALLOC) != 0 || ranges.data() == nullptr) return {};
-    const auto place = [](const Owner& owner) {
-        return owner.device ? std::pair(owner.device->iface, owner.device->device)
-                            : std::pair(FI_HMEM_SYSTEM, 0);
+    const auto place = [](const RequestedMemory& memory) {
+        return memory.device ? std::pair(memory.device->iface, memory.device->device)
+                             : std::pair(FI_HMEM_SYSTEM, 0);
     };
-    std::optional<Owner> first;
+    std::optional<RequestedMemory> first;
     for (const iovec& range : ranges) {
         if (range.iov_len == 0) continue;
-        const Owner owner = owner_of(registrar, range);
-        if (owner.refusal != 0) return owner;
-        if (!first) first = owner;
-        if (place(owner) != place(*first)) {
-            return refuse(registrar, range, -FI_EINVAL,
+        const RequestedMemory memory = memory_of(handler, range);
+        if (memory.refusal != 0) return memory;
+        if (!first) first = memory;
+        if (place(memory) != place(*first)) {
+            return refuse(handler, range, -FI_EINVAL,
                           "the region's ranges are not all of one device");
         }
     }
-    return first.value_or(Owner());
+    return first.value_or(RequestedMemory());
 }
 
 /// The range that a program's own dma-buf stands for. It is empty if the program does not tell.
@@ -88,49 +89,51 @@ iovec range_of_dmabuf(const fi_mr_attr& attr) {
 
 /// A program that names the interface itself gets the library's way of registering if the lookup
 /// agrees with it, and is otherwise left alone.
-Owner owner_named_in(const Registrar& registrar, const fi_mr_attr& attr, std::uint64_t flags) {
+RequestedMemory memory_named_in(const RegistrationHandler& handler, const fi_mr_attr& attr,
+                                std::uint64_t flags) {
     if ((flags & FI_HMEM_HOST_ALLOC) != 0 || attr.iov_count != 1) return {};
     const iovec range = (flags & mr_dmabuf_flag) != 0 ? range_of_dmabuf(attr) : *attr.mr_iov;
     fabtopo_buffer buffer{};
     buffer.size = sizeof buffer;
-    if (fabtopo_lookup(registrar.topology, range.iov_base, range.iov_len, &buffer, nullptr) != 0 ||
+    if (fabtopo_lookup(handler.topology, range.iov_base, range.iov_len, &buffer, nullptr) != 0 ||
         buffer.iface != attr.iface)
         return {};
     buffer.device = attr.device.cuda;
     return {0, buffer};
 }
 
-Owner owner_in(const Registrar& registrar, const fi_mr_attr& attr, std::uint64_t flags) {
+RequestedMemory memory_in(const RegistrationHandler& handler, const fi_mr_attr& attr,
+                          std::uint64_t flags) {
     if (attr.mr_iov == nullptr || attr.iov_count == 0) return {};
     // Without FI_HMEM the member is ignored, and may be absent or hold anything.
-    if (registrar.has_hmem() && attr.iface != FI_HMEM_SYSTEM)
-        return owner_named_in(registrar, attr, flags);
+    if (handler.has_hmem() && attr.iface != FI_HMEM_SYSTEM)
+        return memory_named_in(handler, attr, flags);
     if ((flags & mr_dmabuf_flag) == 0)
-        return owner_of(registrar, {attr.mr_iov, attr.iov_count}, flags);
+        return memory_of(handler, {attr.mr_iov, attr.iov_count}, flags);
     const iovec range = range_of_dmabuf(attr);
-    return owner_of(registrar, {&range, 1}, flags);
+    return memory_of(handler, {&range, 1}, flags);
 }
 
 /// The domain as the library is to see it: a registration on this goes to the core, and not back
 /// into our patch.
 class CoreDomain {
 public:
-    explicit CoreDomain(const Registrar& registrar) : registrar_(registrar) {
+    explicit CoreDomain(const RegistrationHandler& handler) : handler_(handler) {
         domain_.fid.context = this;
         domain_.mr = &ops_;
         ops_.regattr = [](fid* self, const fi_mr_attr* attr, std::uint64_t flags, fid_mr** mr) {
             auto& own = *static_cast<CoreDomain*>(self->context);
             own.last_flags_ = flags;
-            return own.registrar_.core->regattr(own.registrar_.domain, attr, flags, mr);
+            return own.handler_.core->regattr(own.handler_.domain, attr, flags, mr);
         };
-        info_.caps = registrar.caps;
+        info_.caps = handler.caps;
         info_.fabric_attr = &fabric_attr_;
         info_.domain_attr = &domain_attr_;
-        fabric_attr_.prov_name = const_cast<char*>(registrar.stack.c_str());
-        fabric_attr_.api_version = registrar.api_version;
-        fabric_attr_.prov_version = registrar.provider_version;
-        domain_attr_.name = const_cast<char*>(registrar.name.c_str());
-        domain_attr_.mr_mode = registrar.mr_mode;
+        fabric_attr_.prov_name = const_cast<char*>(handler.stack.c_str());
+        fabric_attr_.api_version = handler.api_version;
+        fabric_attr_.prov_version = handler.provider_version;
+        domain_attr_.name = const_cast<char*>(handler.name.c_str());
+        domain_attr_.mr_mode = handler.mr_mode;
     }
     CoreDomain(const CoreDomain&) = delete;
     CoreDomain& operator=(const CoreDomain&) = delete;
@@ -138,13 +141,13 @@ public:
 
     [[nodiscard]] fabtopo_domain get() {
         return {sizeof(fabtopo_domain), &domain_, &info_,
-                registrar_.endpoints ? registrar_.endpoints->as_one() : nullptr, 0};
+                handler_.endpoints ? handler_.endpoints->as_one() : nullptr, 0};
     }
 
     [[nodiscard]] bool was_given_dmabuf() const { return (last_flags_ & mr_dmabuf_flag) != 0; }
 
 private:
-    const Registrar& registrar_;
+    const RegistrationHandler& handler_;
     std::uint64_t last_flags_ = 0;
     fid_domain domain_{};
     fi_ops_mr ops_{};
@@ -164,21 +167,21 @@ int patch_region(fid_mr** mr, Patch patch) {
     return status;
 }
 
-int register_device(const Registrar& registrar, const Owner& owner, const fi_mr_attr& attr,
-                    std::uint64_t flags, fid_mr** mr) {
-    if (!owner.device) return owner.refusal;
-    const RegionCache::Request request{*owner.device, attr.access, flags};
-    const bool caches = registrar.cache && attr.iov_count == 1 &&
-                        (flags & (mr_dmabuf_flag | mr_no_cache_flag)) == 0;
-    if (fid_mr* const known = caches ? registrar.cache->find(request, attr.context) : nullptr) {
+int register_device(const RegistrationHandler& handler, const RequestedMemory& memory,
+                    const fi_mr_attr& attr, std::uint64_t flags, fid_mr** mr) {
+    if (!memory.device) return memory.refusal;
+    const RegionCache::Request request{*memory.device, attr.access, flags};
+    const bool caches =
+        handler.cache && attr.iov_count == 1 && (flags & (mr_dmabuf_flag | mr_no_cache_flag)) == 0;
+    if (fid_mr* const known = caches ? handler.cache->find(request, attr.context) : nullptr) {
         *mr = known;
         return 0;
     }
 
-    CoreDomain core(registrar);
+    CoreDomain core(handler);
     const fabtopo_domain domain = core.get();
     int descriptor = -1;
-    const int status = fabtopo_register_attr(registrar.topology, &*owner.device, &domain, &attr,
+    const int status = fabtopo_register_attr(handler.topology, &*memory.device, &domain, &attr,
                                              flags, mr, &descriptor);
     if (status != 0) {
         FI_WARN(&self(), FI_LOG_MR, "%s\n", fabtopo_last_error());
@@ -187,38 +190,39 @@ int register_device(const Registrar& registrar, const Owner& owner, const fi_mr_
     return patch_region(mr, [&](fid_mr& region) {
         // Closing the region then closes the descriptor too.
         if (descriptor >= 0) Patches<Descriptor>::add(region.fid, Descriptor(descriptor));
-        if (caches && core.was_given_dmabuf()) RegionCache::adopt(registrar.cache, request, region);
+        if (caches && core.was_given_dmabuf()) RegionCache::adopt(handler.cache, request, region);
     });
 }
 
 }  // namespace
 
-int Registrar::reg(const void* address, std::size_t length, std::uint64_t access,
-                   std::uint64_t offset, std::uint64_t key, std::uint64_t flags, fid_mr** mr,
-                   void* context) const noexcept {
+int RegistrationHandler::reg(const void* address, std::size_t length, std::uint64_t access,
+                             std::uint64_t offset, std::uint64_t key, std::uint64_t flags,
+                             fid_mr** mr, void* context) const noexcept {
     const std::array ranges{iovec{const_cast<void*>(address), length}};
-    const Owner owner = owner_of(*this, ranges, flags);
-    if (owner.is_left_alone())
+    const RequestedMemory memory = memory_of(*this, ranges, flags);
+    if (memory.is_left_alone())
         return core->reg(domain, address, length, access, offset, key, flags, mr, context);
-    return register_device(*this, owner, attr_of(ranges, access, offset, key, context).attr, flags,
+    return register_device(*this, memory, attr_of(ranges, access, offset, key, context).attr, flags,
                            mr);
 }
 
-int Registrar::regv(const iovec* ranges, std::size_t count, std::uint64_t access,
-                    std::uint64_t offset, std::uint64_t key, std::uint64_t flags, fid_mr** mr,
-                    void* context) const noexcept {
-    const Owner owner = owner_of(*this, {ranges, count}, flags);
-    if (owner.is_left_alone())
+int RegistrationHandler::regv(const iovec* ranges, std::size_t count, std::uint64_t access,
+                              std::uint64_t offset, std::uint64_t key, std::uint64_t flags,
+                              fid_mr** mr, void* context) const noexcept {
+    const RequestedMemory memory = memory_of(*this, {ranges, count}, flags);
+    if (memory.is_left_alone())
         return core->regv(domain, ranges, count, access, offset, key, flags, mr, context);
-    return register_device(*this, owner,
+    return register_device(*this, memory,
                            attr_of({ranges, count}, access, offset, key, context).attr, flags, mr);
 }
 
-int Registrar::regattr(const fi_mr_attr* attr, std::uint64_t flags, fid_mr** mr) const noexcept {
+int RegistrationHandler::regattr(const fi_mr_attr* attr, std::uint64_t flags,
+                                 fid_mr** mr) const noexcept {
     if (attr == nullptr) return core->regattr(domain, attr, flags, mr);
-    const Owner owner = owner_in(*this, *attr, flags);
-    if (owner.is_left_alone()) return core->regattr(domain, attr, flags, mr);
-    return register_device(*this, owner, *attr, flags, mr);
+    const RequestedMemory memory = memory_in(*this, *attr, flags);
+    if (memory.is_left_alone()) return core->regattr(domain, attr, flags, mr);
+    return register_device(*this, memory, *attr, flags, mr);
 }
 
 }  // namespace ft::prov

@@ -15,7 +15,7 @@ namespace ft::prov {
 
 /// Registers memory on one domain of the core. Host memory reaches the same function of the core
 /// with the same arguments. Device memory goes through fabtopo_register_attr().
-struct Registrar {
+struct RegistrationHandler {
     const fabtopo* topology;
     fid* domain;
     const fi_ops_mr* core;

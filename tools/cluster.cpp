@@ -32,14 +32,14 @@ cluster::Rank rank_in(const cluster::Cluster& world, const char* option, const s
     return rank;
 }
 
-Json paired_rail_json(const cluster::Rail& rail) {
+Json paired_rail_json(const cluster::RailView& rail) {
     return {{"id", json_of(rail.id)},
             {"name", json_of(std::string(rail.name))},
             {"subnet", json_of(std::string(rail.subnet))},
             {"gbps", json_of(rail.bandwidth)}};
 }
 
-std::string paired_rail_text(const cluster::Rail& rail) {
+std::string paired_rail_text(const cluster::RailView& rail) {
     return fmt::format("{} {}", text_of(rail.id), rail.name);
 }
 
@@ -140,7 +140,7 @@ class ClusterCommand : public Subcommand {
     void print_pair(const cluster::Cluster& world, const Invocation& invocation) const {
         const cluster::Rank a = rank_in(world, "--pair", pair_[0]);
         const cluster::Rank b = rank_in(world, "--pair", pair_[1]);
-        const RankPair pair = pair_ranks(world, a, b, cluster::reach_of(routed_, isolated_));
+        const RankPair pair = pair_ranks(world, a, b, cluster::routing_of(routed_, isolated_));
         const char* const tier = name_of(pair.tier);
         Json rails = Json::array();
         Table table;

@@ -77,7 +77,7 @@ private:
         } else {
             return;
         }
-        assume_offers(nic, {});
+        assume_provider_entries(nic, {});
         guest_.nics.push_back(std::move(nic));
     }
 

@@ -76,7 +76,7 @@ private:
         for (NicId id = 0; id < topology_.machine.nics.size(); ++id) {
             const Nic& nic = topology_.machine.nics[id];
             const auto is_offered = [&](Provider provider) {
-                return nic.offer(provider) != nullptr;
+                return nic.entry_of(provider) != nullptr;
             };
             if (nic.network != Network::ip && nic.state == PortState::up && !nic.inaccessible &&
                 !nic.is_for_management() && topology_.plan.nics[id].verdict != Verdict::filtered &&

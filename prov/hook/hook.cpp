@@ -16,7 +16,7 @@ int hook_fabric(fi_fabric_attr* attr, fid_fabric** fabric, void* /*hooked_provid
         return 0;
     }
     return guarded([&] {
-        patch_fabric(**fabric, topology(), Role::hook);
+        patch_fabric(**fabric, topology(), ModuleKind::hook);
         return 0;
     });
 }

@@ -21,9 +21,9 @@ using testing::HasSubstr;
 
 /// "0-4 75%, 1-5 25%", by id.
 std::string offered_pairs(const RailOffer& local, const RailOffer& remote,
-                          cluster::Reach reach = cluster::Reach::subnet) {
+                          cluster::Routing routing = cluster::Routing::subnet) {
     std::vector<std::string> words;
-    for (const auto& [from, to, weight] : pair_offers(local, remote, reach))
+    for (const auto& [from, to, weight] : pair_offers(local, remote, routing))
         words.push_back(
             fmt::format("{}-{} {:.0f}%", *local[from].id, *remote[to].id, weight * 100));
     return join(words, ", ");
@@ -60,7 +60,7 @@ TEST(Offers, ThoseOfFormat1StayReadableAndPairAsTheyDid) {
     }
     ASSERT_EQ(offers.size(), 5U);
     EXPECT_EQ(offered_pairs(offers[0], offers[1]), "0-0 100%");
-    EXPECT_EQ(offered_pairs(offers[0], offers[1], cluster::Reach::routed), "0-2 100%");
+    EXPECT_EQ(offered_pairs(offers[0], offers[1], cluster::Routing::routed), "0-2 100%");
     EXPECT_EQ(offered_pairs(offers[2], offers[3]), "5-4 25%, 4-5 75%");
     EXPECT_EQ(offered_pairs(offers[0], offers[2]), "");
     EXPECT_EQ(offered_pairs(offers[2], offers[4]), "");
@@ -116,22 +116,22 @@ RailOffer offer_on_network(const char* network, const std::vector<unsigned>& spe
 }
 
 TEST(Offers, FastNicsFindEachOtherWhereTheNetworkSurelyJoinsThem) {
-    using cluster::Reach;
+    using cluster::Routing;
     const auto crossed = [](const char* network, const std::vector<std::string>& subnets,
-                            Reach reach) {
+                            Routing routing) {
         return offered_pairs(offer_on_network(network, {400, 100}, subnets),
-                             offer_on_network(network, {100, 400}, subnets), reach);
+                             offer_on_network(network, {100, 400}, subnets), routing);
     };
     const std::string by_speed = "1-0 20%, 0-1 80%";  // in the order of the lesser offer
     const std::string by_id = "0-0 50%, 1-1 50%";
-    EXPECT_EQ(crossed("roce", {"s"}, Reach::subnet), by_speed);
-    EXPECT_EQ(crossed("ip", {"s"}, Reach::subnet), by_speed);
-    EXPECT_EQ(crossed("efa", {""}, Reach::subnet), by_speed);
-    EXPECT_EQ(crossed("infiniband", {"s"}, Reach::routed), by_speed);
-    EXPECT_EQ(crossed("infiniband", {"s"}, Reach::subnet), by_id);
-    EXPECT_EQ(crossed("roce", {""}, Reach::subnet), by_id);
-    EXPECT_EQ(crossed("roce", {"s"}, Reach::rail), by_id);
-    EXPECT_EQ(crossed("roce", {"s", "t"}, Reach::routed), by_id);
+    EXPECT_EQ(crossed("roce", {"s"}, Routing::subnet), by_speed);
+    EXPECT_EQ(crossed("ip", {"s"}, Routing::subnet), by_speed);
+    EXPECT_EQ(crossed("efa", {""}, Routing::subnet), by_speed);
+    EXPECT_EQ(crossed("infiniband", {"s"}, Routing::routed), by_speed);
+    EXPECT_EQ(crossed("infiniband", {"s"}, Routing::subnet), by_id);
+    EXPECT_EQ(crossed("roce", {""}, Routing::subnet), by_id);
+    EXPECT_EQ(crossed("roce", {"s"}, Routing::rail), by_id);
+    EXPECT_EQ(crossed("roce", {"s", "t"}, Routing::routed), by_id);
 
     const auto paired = [](const std::vector<unsigned>& ours, const std::vector<unsigned>& theirs) {
         return offered_pairs(offer_on_network("roce", ours), offer_on_network("roce", theirs));
@@ -167,7 +167,7 @@ TEST(Offers, GpusOnIsolatedRailsMeetOnOneEndsRailsAndLoadAllRailsAlike) {
         for (unsigned at = 0; at < 64; ++at) {
             const RailOffer local = offer_on_rail(at / 8, width);
             const RailOffer remote = offer_on_rail(at % 8, width);
-            const auto pairs = pair_offers(local, remote, cluster::Reach::subnet);
+            const auto pairs = pair_offers(local, remote, cluster::Routing::subnet);
             EXPECT_EQ(pairs.size(), width);
             for (const cluster::RailPair& pair : pairs) {
                 EXPECT_EQ(local[pair.local].id, remote[pair.remote].id);
@@ -188,8 +188,8 @@ TEST(Offers, TheEndWithTheCheaperBackupMovesAndTwoBackupsAreTheLastResort) {
     EXPECT_EQ(offered_pairs(local, remote), "0-0 100%");
     remote.backups.erase(remote.backups.begin());
     EXPECT_EQ(offered_pairs(local, remote), "2-2 100%");
-    EXPECT_EQ(offered_pairs(local, remote, cluster::Reach::routed), "0-1 100%");
-    EXPECT_EQ(offered_pairs(local, remote, cluster::Reach::routed_rail), "2-2 100%");
+    EXPECT_EQ(offered_pairs(local, remote, cluster::Routing::routed), "0-1 100%");
+    EXPECT_EQ(offered_pairs(local, remote, cluster::Routing::routed_rail), "2-2 100%");
 }
 
 RailOffer any_offer() {
@@ -213,10 +213,10 @@ TEST(Offers, BothEndsAgreeAndRecordsPairAsOffersDo) {
     for_all([] {
         const RailOffer ours = any_offer();
         const RailOffer theirs = pick(0, 9) == 0 ? ours : any_offer();
-        const cluster::Reach reach = cluster::reach_of(pick(0, 3) == 0, pick(0, 3) == 0);
+        const cluster::Routing routing = cluster::routing_of(pick(0, 3) == 0, pick(0, 3) == 0);
         RC_ASSERT(parse_offer(offer_line(ours)) == ours);
-        const auto pairs = pair_offers(ours, theirs, reach);
-        auto mirrored = pair_offers(theirs, ours, reach);
+        const auto pairs = pair_offers(ours, theirs, routing);
+        auto mirrored = pair_offers(theirs, ours, routing);
         for (cluster::RailPair& pair : mirrored) std::swap(pair.local, pair.remote);
         RC_ASSERT(pairs == mirrored);
         double total = 0;
@@ -229,7 +229,7 @@ TEST(Offers, BothEndsAgreeAndRecordsPairAsOffersDo) {
         };
         const cluster::Rank own = ours <= theirs ? 0 : 1;
         const auto world = cluster::parse_cluster(line(own, ours) + "\n" + line(1 - own, theirs));
-        RC_ASSERT(pair_rails(world.rank_table(), own, 1 - own, reach) == pairs);
+        RC_ASSERT(pair_rails(world.rank_table(), own, 1 - own, routing) == pairs);
         RC_ASSERT(world.rank_table().record(own).backups == ours.backups);
     });
 }

@@ -28,9 +28,10 @@ RankTable two_ranks(const RailList& first, const RailList& second) {
 }
 
 /// The pairs by id: "0-4 1-5".
-std::string paired(const RailList& first, const RailList& second, Reach reach = Reach::subnet) {
+std::string paired(const RailList& first, const RailList& second,
+                   Routing routing = Routing::subnet) {
     std::vector<std::string> words;
-    for (const auto [local, remote, weight] : pair_rails(two_ranks(first, second), 0, 1, reach))
+    for (const auto [local, remote, weight] : pair_rails(two_ranks(first, second), 0, 1, routing))
         words.push_back(fmt::format("{}-{}", *first[local].id, *second[remote].id));
     return join(words, " ");
 }
@@ -59,8 +60,8 @@ TEST(Pairing, SubnetsMeetOnlyIfRoutedAndNetworksNever) {
     const RailList first{rail_on(0, "a", "roce"), rail_on(1, "b", "roce")};
     const RailList second{rail_on(1, "c", "roce"), rail_on(0, "d", "roce")};
     EXPECT_EQ(paired(first, second), "");
-    EXPECT_EQ(paired(first, second, Reach::routed), "0-0 1-1");
-    EXPECT_EQ(paired(first, {rail_on(0, "a", "efa")}, Reach::routed), "");
+    EXPECT_EQ(paired(first, second, Routing::routed), "0-0 1-1");
+    EXPECT_EQ(paired(first, {rail_on(0, "a", "efa")}, Routing::routed), "");
     EXPECT_EQ(paired(first, {}), "");
 }
 

@@ -34,8 +34,8 @@ TEST(Live, LoopbackIsOneNicUnderAllItsProvidersAndAddresses) {
     EXPECT_EQ(loopback.backing, Backing::loopback);
     EXPECT_EQ(loopback.ip_subnet, "127.0.0.0/8");
     EXPECT_FALSE(loopback.pci);
-    ASSERT_NE(loopback.offer(Provider::tcp), nullptr);
-    EXPECT_EQ(loopback.offer(Provider::tcp)->domain(Endpoint::rdm), "lo");
+    ASSERT_NE(loopback.entry_of(Provider::tcp), nullptr);
+    EXPECT_EQ(loopback.entry_of(Provider::tcp)->domain(Endpoint::rdm), "lo");
 }
 
 TEST(Live, LibfabricKnowsTheDomainOfEveryRail) {
@@ -53,7 +53,7 @@ TEST(Live, LibfabricKnowsTheDomainOfEveryRail) {
     }
     for (const NicId id : plan.rails()) {
         EXPECT_THAT(domains, testing::Contains(testing::AnyOfArray(
-                                 machine.nics[id].offer(plan.fabric->provider)->domains)));
+                                 machine.nics[id].entry_of(plan.fabric->provider)->domains)));
     }
 }
 

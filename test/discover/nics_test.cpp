@@ -95,7 +95,7 @@ TEST_F(Nics, OnePortIsOneNicUnderEveryProviderAndLayer) {
         .add({"shm", "shm"});
     look();
     ASSERT_THAT(outline(machine), ElementsAre("0000:93:00.0 mlx5_0:1 roce numa1"));
-    EXPECT_THAT(machine.nics[0].offer(Provider::verbs)->domains,
+    EXPECT_THAT(machine.nics[0].entry_of(Provider::verbs)->domains,
                 ElementsAre("mlx5_0", "mlx5_0", "mlx5_0-dgram"));
     EXPECT_EQ(plan.fabric->provider, Provider::verbs);
     EXPECT_EQ(plan.nics[0].bandwidth, gbps(400));
@@ -140,7 +140,7 @@ TEST_F(Nics, AGoodEfaSurvivesEveryKindOfBadNeighbour) {
 
     look();
     EXPECT_EQ(usable(plan), "good");
-    EXPECT_EQ(machine.nics[0].offer(Provider::efa)->domain(Endpoint::dgram), "good-dgrm");
+    EXPECT_EQ(machine.nics[0].entry_of(Provider::efa)->domain(Endpoint::dgram), "good-dgrm");
     Names reasons;
     for (const NicUse& use : plan.nics) reasons.push_back(use.reason);
     EXPECT_THAT(reasons,
@@ -228,7 +228,7 @@ TEST_F(Nics, OpxIsFoundUnderEachNameThatLibfabricHasGivenIt) {
         ASSERT_THAT(outline(machine), ElementsAre("0000:13:00.0 hfi1_0:1 omnipath numa0"))
             << domain;
         EXPECT_EQ(usable(plan), "hfi1_0");
-        EXPECT_EQ(machine.nics[0].offer(Provider::opx)->domain(Endpoint::rdm), domain);
+        EXPECT_EQ(machine.nics[0].entry_of(Provider::opx)->domain(Endpoint::rdm), domain);
     }
 }
 

@@ -46,7 +46,7 @@ TEST(Snapshot, Format1KeepsItsMeaning) {
                             "0000:14:00.0 rocex02005e0053aa11bb:1 roce numa0",
                             "- eth\xff:2 ip numa? down"));
     EXPECT_EQ(machine.nics[0].line_rate, gbps(400));
-    EXPECT_EQ(machine.nics[0].offer(Provider::verbs)->domain(Endpoint::dgram),
+    EXPECT_EQ(machine.nics[0].entry_of(Provider::verbs)->domain(Endpoint::dgram),
               "rocex02005e0053aa11bb-dgram");
     EXPECT_EQ(machine.tree[6].identity.device, 0x2330);
     EXPECT_EQ(machine.numa_latency.at({4, 0}), 32U);
@@ -197,7 +197,7 @@ TEST(Anonymize, EqualValuesStayEqual) {
     const Machine machine = read_snapshot(write_snapshot(read_snapshot(format_1())));
     const Nic& nic = machine.nics[0];
     EXPECT_EQ(nic.name, "rocex000000000001");
-    EXPECT_EQ(nic.offer(Provider::verbs)->domain(Endpoint::dgram), nic.name + "-dgram");
+    EXPECT_EQ(nic.entry_of(Provider::verbs)->domain(Endpoint::dgram), nic.name + "-dgram");
     EXPECT_EQ(machine.health->rdma.at(0).name, nic.name);
     EXPECT_EQ(machine.nics[1].fault, "it is part of " + nic.netdev + ".7");
     EXPECT_EQ(nic.subnet, nic.ip_subnet);

@@ -139,9 +139,10 @@ void fuzz_offers(std::string_view bytes) {
     const cluster::RailOffer ours = cluster::parse_offer(bytes.substr(0, middle));
     const cluster::RailOffer theirs =
         middle + 1 < bytes.size() ? cluster::parse_offer(bytes.substr(middle)) : ours;
-    const cluster::Reach reach = cluster::reach_of(bytes.size() % 4 == 1, bytes.size() % 3 == 1);
-    const auto pairs = pair_offers(ours, theirs, reach);
-    auto mirrored = pair_offers(theirs, ours, reach);
+    const cluster::Routing routing =
+        cluster::routing_of(bytes.size() % 4 == 1, bytes.size() % 3 == 1);
+    const auto pairs = pair_offers(ours, theirs, routing);
+    auto mirrored = pair_offers(theirs, ours, routing);
     for (cluster::RailPair& pair : mirrored) std::swap(pair.local, pair.remote);
     require(pairs == mirrored, "both ends get the same pairs");
     double sum = 0;

@@ -172,7 +172,7 @@ TEST(Loss, OnlyTheAcceleratorThatLostANicHasOneLess) {
     machine.nics[0].state = PortState::down;
     machine.nics[0].line_rate = gbps(10);  // as a driver reports a port without a link
     machine.nics[0].fault = "libfabric does not offer it";
-    machine.nics[0].offers.clear();
+    machine.nics[0].provider_entries.clear();
     EXPECT_THAT(shares(make_plan(machine, {})), ElementsAre("n1", "n2 n3"));
 }
 

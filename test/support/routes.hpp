@@ -18,7 +18,7 @@ inline Names routes_from(const Machine& machine, const Interconnect& interconnec
         if (route.kind)
             line += fmt::format(" hops={} {}", route.hops,
                                 route.bandwidth ? route.bandwidth->gbps_text() : "?");
-        if (route.peer_access && route.reach != Reach::same_device)
+        if (route.peer_access && route.reach != PeerReach::same_device)
             line += *route.peer_access ? " peer" : " barred";
     }
     return lines;

@@ -33,9 +33,9 @@ std::string fake_gpus(const Machine& machine) {
 std::string fake_nics(const Machine& machine, Provider provider, const std::string& options) {
     std::string world = fmt::format("provider name={} {};", name_of(provider), options);
     for (const Nic& nic : machine.nics) {
-        const Offer* const offer = nic.offer(provider);
-        if (offer == nullptr || !nic.pci || nic.state == PortState::down) continue;
-        world += fmt::format("nic domain={} pci={} gbps={};", offer->domain(Endpoint::rdm),
+        const ProviderEntry* const entry = nic.entry_of(provider);
+        if (entry == nullptr || !nic.pci || nic.state == PortState::down) continue;
+        world += fmt::format("nic domain={} pci={} gbps={};", entry->domain(Endpoint::rdm),
                              nic.pci->text(), nic.line_rate.value_or(Bandwidth()).in_mbps() / 1000);
     }
     return world;

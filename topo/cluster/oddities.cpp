@@ -14,22 +14,22 @@ namespace ft::cluster {
 namespace {
 
 /// Each NIC once, however many ranks use it.
-std::vector<Rail> rails_of_host(const Cluster& cluster, std::uint32_t host) {
+std::vector<RailView> rails_of_host(const Cluster& cluster, std::uint32_t host) {
     // Pods on one host each number the NICs that they see, so the id alone is not enough. A rail
     // with neither is known only by its place in its accelerator's list.
     using Identity = std::tuple<std::optional<std::uint32_t>, std::string_view,
                                 std::optional<PciAddress>, std::size_t>;
-    std::map<Identity, Rail> distinct;
+    std::map<Identity, RailView> distinct;
     for (const Rank rank : cluster.hosts()[host]) {
         const RankTable::Entry entry = cluster.rank_table()[rank];
         for (std::size_t index = 0; index < entry.rail_count; ++index) {
-            const Rail rail = cluster.rank_table().rail(rank, index);
+            const RailView rail = cluster.rank_table().rail(rank, index);
             distinct.emplace(rail.id || !rail.name.empty() ? Identity(rail.id, rail.name, {}, 0)
                                                            : Identity({}, {}, entry.pci, index),
                              rail);
         }
     }
-    std::vector<Rail> rails;
+    std::vector<RailView> rails;
     for (const auto& [identity, rail] : distinct) rails.push_back(rail);
     return rails;
 }
@@ -54,11 +54,11 @@ std::string describe_accelerators(const Cluster& cluster, std::uint32_t host, bo
 constexpr std::string_view no_rail = "no rail";
 
 std::string describe_rails(const Cluster& cluster, std::uint32_t host,
-                           const std::vector<Rail>& rails) {
+                           const std::vector<RailView>& rails) {
     if (rails.empty()) return std::string(no_rail);
     std::set<std::string> networks;
     std::vector<std::string> ids;
-    for (const Rail& rail : rails) {
+    for (const RailView& rail : rails) {
         if (!rail.network.empty()) networks.emplace(rail.network);
         if (rail.id) ids.push_back(std::to_string(*rail.id));
     }
@@ -71,9 +71,9 @@ std::string describe_rails(const Cluster& cluster, std::uint32_t host,
 }
 
 /// Equal speeds go without their count, so that a missing rail is no difference in speed.
-std::string describe_speeds(const std::vector<Rail>& rails) {
+std::string describe_speeds(const std::vector<RailView>& rails) {
     std::map<Bandwidth, std::size_t, std::greater<>> speeds;
-    for (const Rail& rail : rails) {
+    for (const RailView& rail : rails) {
         if (rail.bandwidth) ++speeds[rail.bandwidth->speed_class()];
     }
     std::vector<std::string> parts;
@@ -85,10 +85,10 @@ std::string describe_speeds(const std::vector<Rail>& rails) {
 }
 
 /// In the order of their first rails, so that swapped cables show.
-std::string describe_subnets(const std::vector<Rail>& rails) {
+std::string describe_subnets(const std::vector<RailView>& rails) {
     std::set<std::string_view> seen{""};
     std::vector<std::string> subnets;
-    for (const Rail& rail : rails) {
+    for (const RailView& rail : rails) {
         if (seen.insert(rail.subnet).second) subnets.emplace_back(rail.subnet);
     }
     return join(subnets, " ");
@@ -149,7 +149,7 @@ const char* name_of(Aspect aspect) noexcept {
 }
 
 Traits traits_of(const Cluster& cluster, std::uint32_t host, bool by_model) {
-    const std::vector<Rail> rails = rails_of_host(cluster, host);
+    const std::vector<RailView> rails = rails_of_host(cluster, host);
     return {printable(describe_accelerators(cluster, host, by_model)),
             printable(describe_rails(cluster, host, rails)), describe_speeds(rails),
             printable(describe_subnets(rails)), printable(describe_platform(cluster, host))};

@@ -15,39 +15,41 @@ using RailPairs = std::vector<RailPair>;
 
 /// The NICs of one end: its rails, and then its backups.
 struct End {
-    std::vector<Rail> nics;
+    std::vector<RailView> nics;
     std::size_t rail_count = 0;
 
-    [[nodiscard]] std::span<const Rail> rails() const { return std::span(nics).first(rail_count); }
+    [[nodiscard]] std::span<const RailView> rails() const {
+        return std::span(nics).first(rail_count);
+    }
 };
 
 bool known_to_differ(std::string_view a, std::string_view b) noexcept {
     return !a.empty() && !b.empty() && a != b;
 }
 
-bool share_subnet(const Rail& a, const Rail& b) noexcept {
+bool share_subnet(const RailView& a, const RailView& b) noexcept {
     return !a.subnet.empty() && a.subnet == b.subnet;
 }
 
 /// By the machine-wide id, else by name.
-bool is_same_rail(const Rail& a, const Rail& b) noexcept {
+bool is_same_rail(const RailView& a, const RailView& b) noexcept {
     return a.id && b.id ? a.id == b.id : !a.name.empty() && a.name == b.name;
 }
 
-bool is_same_function(const Rail& a, const Rail& b) noexcept {
+bool is_same_function(const RailView& a, const RailView& b) noexcept {
     return a.function && a.function == b.function;
 }
 
-bool is_any_pair(const Rail& /*a*/, const Rail& /*b*/) noexcept { return true; }
+bool is_any_pair(const RailView& /*a*/, const RailView& /*b*/) noexcept { return true; }
 
-bool is_routed(Reach reach) noexcept {
-    return reach == Reach::routed || reach == Reach::routed_rail;
+bool is_routed(Routing routing) noexcept {
+    return routing == Routing::routed || routing == Routing::routed_rail;
 }
 
-bool meet(const Rail& a, const Rail& b, Reach reach) noexcept {
-    const bool isolated = reach == Reach::rail || reach == Reach::routed_rail;
+bool meet(const RailView& a, const RailView& b, Routing routing) noexcept {
+    const bool isolated = routing == Routing::rail || routing == Routing::routed_rail;
     return !known_to_differ(a.network, b.network) &&
-           (is_routed(reach) || !known_to_differ(a.subnet, b.subnet)) &&
+           (is_routed(routing) || !known_to_differ(a.subnet, b.subnet)) &&
            (!isolated || is_same_rail(a, b));
 }
 
@@ -56,13 +58,13 @@ RailPairs mirrored(RailPairs pairs) {
     return pairs;
 }
 
-std::uint64_t known_mbps(const Rail& rail) noexcept {
+std::uint64_t known_mbps(const RailView& rail) noexcept {
     return (rail.rate ? rail.rate : rail.bandwidth).value_or(Bandwidth()).in_mbps();
 }
 
 /// Whether two NICs that meet are sure to reach each other whatever their ids.
-bool surely_meet(const Rail& a, const Rail& b, Reach reach) noexcept {
-    if (reach == Reach::routed) return true;
+bool surely_meet(const RailView& a, const RailView& b, Routing routing) noexcept {
+    if (routing == Routing::routed) return true;
     const NetworkRow* const network =
         a.network == b.network ? find_network_row(a.network) : nullptr;
     return network != nullptr &&
@@ -70,8 +72,9 @@ bool surely_meet(const Rail& a, const Rail& b, Reach reach) noexcept {
 }
 
 /// Whether `own` may leave `partner` for `other` without losing more than an equal id.
-bool may_change_partner(const Rail& own, const Rail& partner, const Rail& other, Reach reach) {
-    return meet(own, other, reach) && surely_meet(own, other, reach) &&
+bool may_change_partner(const RailView& own, const RailView& partner, const RailView& other,
+                        Routing routing) {
+    return meet(own, other, routing) && surely_meet(own, other, routing) &&
            !is_same_function(own, partner) &&
            (share_subnet(own, other) || !share_subnet(own, partner));
 }
@@ -79,9 +82,9 @@ bool may_change_partner(const Rail& own, const Rail& partner, const Rail& other,
 /// Steps 1 and 2.
 class RailMatcher {
 public:
-    RailMatcher(std::span<const Rail> local, std::span<const Rail> remote, Reach reach,
+    RailMatcher(std::span<const RailView> local, std::span<const RailView> remote, Routing routing,
                 Pairing pairing)
-        : local_(local), remote_(remote), reach_(reach), pairing_(pairing) {}
+        : local_(local), remote_(remote), reach_(routing), pairing_(pairing) {}
 
     RailPairs run(bool with_trades) && {
         for (const bool in_subnet : {true, false}) {
@@ -103,10 +106,10 @@ public:
 
 private:
     struct Side {
-        explicit Side(std::span<const Rail> list)
+        explicit Side(std::span<const RailView> list)
             : rails(list), loads(list.size()), facing_mbps(list.size()) {}
 
-        std::span<const Rail> rails;
+        std::span<const RailView> rails;
         std::vector<std::size_t> loads;
         std::vector<std::uint64_t> facing_mbps;  ///< The sum over each NIC's partners.
     };
@@ -124,7 +127,7 @@ private:
     }
 
     /// How much of the spare NIC's rate the other end's NIC has no room for.
-    [[nodiscard]] std::uint64_t lost_mbps(const Rail& spare, const Side& other,
+    [[nodiscard]] std::uint64_t lost_mbps(const RailView& spare, const Side& other,
                                           std::size_t at) const {
         if (pairing_ != Pairing::weighted) return 0;
         const std::uint64_t rate = known_mbps(other.rails[at]);
@@ -132,11 +135,11 @@ private:
         return known_mbps(spare) - std::min(known_mbps(spare), room);
     }
 
-    void match(bool in_subnet, bool (*fits)(const Rail&, const Rail&)) {
+    void match(bool in_subnet, bool (*fits)(const RailView&, const RailView&)) {
         for (std::size_t from = 0; from < local_.rails.size(); ++from) {
             for (std::size_t to = 0; to < remote_.rails.size() && local_.loads[from] == 0; ++to) {
-                const Rail& a = local_.rails[from];
-                const Rail& b = remote_.rails[to];
+                const RailView& a = local_.rails[from];
+                const RailView& b = remote_.rails[to];
                 if (remote_.loads[to] == 0 && fits(a, b) && meet(a, b, reach_) &&
                     (!in_subnet || share_subnet(a, b)))
                     add(from, to);
@@ -146,11 +149,11 @@ private:
 
     /// A small gain is not worth leaving a rail, on which traffic crosses fewer switches.
     [[nodiscard]] bool should_trade(const RailPair& one, const RailPair& other) const {
-        const Rail& a = local_.rails[one.local];
-        const Rail& b = remote_.rails[one.remote];
-        const Rail& c = local_.rails[other.local];
-        const Rail& d = remote_.rails[other.remote];
-        const auto carried = [](const Rail& from, const Rail& to) {
+        const RailView& a = local_.rails[one.local];
+        const RailView& b = remote_.rails[one.remote];
+        const RailView& c = local_.rails[other.local];
+        const RailView& d = remote_.rails[other.remote];
+        const auto carried = [](const RailView& from, const RailView& to) {
             return std::min(known_mbps(from), known_mbps(to));
         };
         return carried(a, b) != 0 && carried(c, d) != 0 &&
@@ -175,7 +178,7 @@ private:
     [[nodiscard]] std::optional<std::size_t> partner_for_spare(const Side& own, std::size_t spare,
                                                                const Side& other) const {
         if (own.loads[spare] > 0) return std::nullopt;
-        const Rail& rail = own.rails[spare];
+        const RailView& rail = own.rails[spare];
         const auto cost = [&](std::size_t at) {
             const bool apart = !share_subnet(rail, other.rails[at]);
             return std::tuple(apart && !is_routed(reach_), lost_mbps(rail, other, at),
@@ -190,7 +193,7 @@ private:
 
     Side local_;
     Side remote_;
-    Reach reach_;
+    Routing reach_;
     Pairing pairing_;
     RailPairs pairs_;
 };
@@ -204,18 +207,19 @@ struct Detour {
     [[nodiscard]] auto rank() const { return std::tuple(pairs.empty(), cost, -std::ssize(pairs)); }
 };
 
-Detour detour_to(const End& staying, const End& moving, Reach reach) {
+Detour detour_to(const End& staying, const End& moving, Routing routing) {
     Detour detour;
     std::vector<std::size_t> loads(moving.nics.size());
     for (std::size_t from = 0; from < staying.rail_count; ++from) {
-        const Rail& rail = staying.nics[from];
+        const RailView& rail = staying.nics[from];
         const auto rank = [&](std::size_t at) {
-            const Rail& backup = moving.nics[at];
+            const RailView& backup = moving.nics[at];
             return std::tuple(!share_subnet(rail, backup), backup.cost, loads[at]);
         };
         std::optional<std::size_t> best;
         for (std::size_t at = moving.rail_count; at < moving.nics.size(); ++at) {
-            if (meet(rail, moving.nics[at], reach) && (!best || rank(at) < rank(*best))) best = at;
+            if (meet(rail, moving.nics[at], routing) && (!best || rank(at) < rank(*best)))
+                best = at;
         }
         if (!best) continue;
         ++loads[*best];
@@ -232,14 +236,14 @@ bool local_stays(const End& local, const End& remote) {
     return (place(local) < place(remote)) == ((place(local) + place(remote)) % 2 == 1);
 }
 
-RailPairs cheapest_backups(const End& local, const End& remote, Reach reach) {
+RailPairs cheapest_backups(const End& local, const End& remote, Routing routing) {
     const auto cost = [&](const RailPair& pair) {
         return local.nics[pair.local].cost + remote.nics[pair.remote].cost;
     };
     RailPairs best;
     for (std::size_t from = local.rail_count; from < local.nics.size(); ++from) {
         for (std::size_t to = remote.rail_count; to < remote.nics.size(); ++to) {
-            if (meet(local.nics[from], remote.nics[to], reach) &&
+            if (meet(local.nics[from], remote.nics[to], routing) &&
                 (best.empty() || cost({from, to}) < cost(best[0])))
                 best = {{from, to}};
         }
@@ -248,10 +252,10 @@ RailPairs cheapest_backups(const End& local, const End& remote, Reach reach) {
 }
 
 /// Step 3.
-RailPairs pair_through_backups(const End& local, const End& remote, Reach reach) {
-    const Detour ours = detour_to(local, remote, reach);
-    const Detour theirs = detour_to(remote, local, reach);
-    if (ours.pairs.empty() && theirs.pairs.empty()) return cheapest_backups(local, remote, reach);
+RailPairs pair_through_backups(const End& local, const End& remote, Routing routing) {
+    const Detour ours = detour_to(local, remote, routing);
+    const Detour theirs = detour_to(remote, local, routing);
+    if (ours.pairs.empty() && theirs.pairs.empty()) return cheapest_backups(local, remote, routing);
     const bool stays =
         ours.rank() == theirs.rank() ? local_stays(local, remote) : ours.rank() < theirs.rank();
     return stays ? ours.pairs : mirrored(theirs.pairs);
@@ -267,7 +271,7 @@ double weigh_pairs(const End& local, const End& remote, RailPairs& pairs) {
         fastest = std::max(
             {fastest, known_mbps(local.nics[pair.local]), known_mbps(remote.nics[pair.remote])});
     }
-    const auto mbps = [&](const Rail& rail) {
+    const auto mbps = [&](const RailView& rail) {
         return known_mbps(rail) != 0 ? known_mbps(rail) : fastest;
     };
     std::vector<std::uint64_t> facing_local(local.nics.size());
@@ -288,21 +292,22 @@ double weigh_pairs(const End& local, const End& remote, RailPairs& pairs) {
 }
 
 bool has_one_speed(const End& end) {
-    return std::ranges::all_of(
-        end.rails(), [&](const Rail& rail) { return known_mbps(rail) == known_mbps(end.nics[0]); });
+    return std::ranges::all_of(end.rails(), [&](const RailView& rail) {
+        return known_mbps(rail) == known_mbps(end.nics[0]);
+    });
 }
 
 /// Both ends work from the side of the one that comes first, so that ties fall the same way.
-RailPairs pair_ends(const End& local, const End& remote, bool local_first, Reach reach,
+RailPairs pair_ends(const End& local, const End& remote, bool local_first, Routing routing,
                     Pairing pairing) {
     const End& first = local_first ? local : remote;
     const End& second = local_first ? remote : local;
-    RailPairs pairs = RailMatcher(first.rails(), second.rails(), reach, pairing).run(false);
-    if (pairs.empty()) pairs = pair_through_backups(first, second, reach);
+    RailPairs pairs = RailMatcher(first.rails(), second.rails(), routing, pairing).run(false);
+    if (pairs.empty()) pairs = pair_through_backups(first, second, routing);
     const double carried = weigh_pairs(first, second, pairs);
     // Step 2 can undo what a trade gains, so the totals decide.
     if (pairing == Pairing::weighted && !has_one_speed(first) && !has_one_speed(second)) {
-        RailPairs traded = RailMatcher(first.rails(), second.rails(), reach, pairing).run(true);
+        RailPairs traded = RailMatcher(first.rails(), second.rails(), routing, pairing).run(true);
         if (weigh_pairs(first, second, traded) > carried + 0.5) pairs = std::move(traded);
     }
     return local_first ? pairs : mirrored(pairs);
@@ -328,19 +333,20 @@ End end_of(const RailOffer& offer) {
 
 }  // namespace
 
-Reach reach_of(bool routed, bool isolated) noexcept {
-    if (isolated) return routed ? Reach::routed_rail : Reach::rail;
-    return routed ? Reach::routed : Reach::subnet;
+Routing routing_of(bool routed, bool isolated) noexcept {
+    if (isolated) return routed ? Routing::routed_rail : Routing::rail;
+    return routed ? Routing::routed : Routing::subnet;
 }
 
-std::vector<RailPair> pair_rails(const RankTable& rank_table, Rank local, Rank remote, Reach reach,
-                                 Pairing pairing) {
+std::vector<RailPair> pair_rails(const RankTable& rank_table, Rank local, Rank remote,
+                                 Routing routing, Pairing pairing) {
     return pair_ends(end_of(rank_table, local, pairing), end_of(rank_table, remote, pairing),
-                     local <= remote, reach, pairing);
+                     local <= remote, routing, pairing);
 }
 
-std::vector<RailPair> pair_offers(const RailOffer& local, const RailOffer& remote, Reach reach) {
-    return pair_ends(end_of(local), end_of(remote), local <= remote, reach, Pairing::weighted);
+std::vector<RailPair> pair_offers(const RailOffer& local, const RailOffer& remote,
+                                  Routing routing) {
+    return pair_ends(end_of(local), end_of(remote), local <= remote, routing, Pairing::weighted);
 }
 
 }  // namespace ft::cluster

@@ -18,14 +18,14 @@ struct RailPair {
 };
 
 /// Which NICs of one network can talk to each other.
-enum class Reach {
+enum class Routing {
     subnet,      ///< NICs on different subnets do not meet.
     routed,      ///< Routers join the subnets.
     rail,        ///< As `subnet`, and NICs with different ids do not meet either.
     routed_rail  ///< NICs with one id meet across subnets, and no others meet.
 };
 
-Reach reach_of(bool routed, bool isolated) noexcept;
+Routing routing_of(bool routed, bool isolated) noexcept;
 
 enum class Pairing {
     by_id,    ///< For callers that stripe evenly over their own rails: no trades, and no backups.
@@ -42,9 +42,10 @@ enum class Pairing {
 ///     Failing that, two backups meet.
 ///  4. Weigh each pair by what it carries when all are used.
 std::vector<RailPair> pair_rails(const RankTable& rank_table, Rank local, Rank remote,
-                                 Reach reach = Reach::subnet, Pairing pairing = Pairing::weighted);
+                                 Routing routing = Routing::subnet,
+                                 Pairing pairing = Pairing::weighted);
 
 /// The same for two offers.
-std::vector<RailPair> pair_offers(const RailOffer& local, const RailOffer& remote, Reach reach);
+std::vector<RailPair> pair_offers(const RailOffer& local, const RailOffer& remote, Routing routing);
 
 }  // namespace ft::cluster

@@ -24,13 +24,13 @@ RankTable::Entry RankTable::operator[](Rank rank) const noexcept {
             .backup_count = kind.backup_count};
 }
 
-Rail RankTable::rail(Rank rank, std::size_t index) const noexcept {
+RailView RankTable::rail(Rank rank, std::size_t index) const noexcept {
     const StoredRail& stored = rails_[entries_[rank].first_rail + index];
     const auto kind = rail_kinds_.value<RailKind>(stored.kind);
-    Rail result{.name = texts_[kind.name],
-                .network = texts_[kind.network],
-                .subnet = texts_[stored.subnet],
-                .cost = kind.cost};
+    RailView result{.name = texts_[kind.name],
+                    .network = texts_[kind.network],
+                    .subnet = texts_[stored.subnet],
+                    .cost = kind.cost};
     if (kind.id_from_one != 0) result.id = kind.id_from_one - 1;
     if (kind.mbps != 0) result.bandwidth = Bandwidth::mbps(kind.mbps);
     if (kind.rate_mbps != 0) result.rate = Bandwidth::mbps(kind.rate_mbps);

@@ -13,7 +13,7 @@
 namespace ft::cluster {
 
 /// Its texts belong to the RankTable, and a NUL follows each.
-using Rail = BasicRail<std::string_view>;
+using RailView = BasicRail<std::string_view>;
 
 /// The records of ranks 0 to size() - 1, with all that they repeat stored once.
 class RankTable {
@@ -46,7 +46,7 @@ public:
     }
 
     /// The backups are counted after the rails.
-    [[nodiscard]] Rail rail(Rank rank, std::size_t index) const noexcept;
+    [[nodiscard]] RailView rail(Rank rank, std::size_t index) const noexcept;
     [[nodiscard]] Record record(Rank rank) const;
 
 private:

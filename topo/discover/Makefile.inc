@@ -1,6 +1,7 @@
 DISCOVER_UNITS += topo/discover/DISCOVER.unity.cpp
 DISCOVER_FILES += \
 	topo/discover/bitmap.hpp \
+	topo/discover/fabric_devices.cpp topo/discover/fabric_devices.hpp \
 	topo/discover/health.cpp topo/discover/health.hpp \
 	topo/discover/hwloc_devices.cpp topo/discover/hwloc_devices.hpp \
 	topo/discover/hwloc_gaps.cpp topo/discover/hwloc_gaps.hpp \
@@ -15,7 +16,6 @@ DISCOVER_FILES += \
 	topo/discover/load_failure.hpp \
 	topo/discover/newer_verbs.cpp topo/discover/newer_verbs.hpp \
 	topo/discover/nic_members.cpp topo/discover/nic_members.hpp \
-	topo/discover/offers.cpp topo/discover/offers.hpp \
 	topo/discover/pci_config.cpp topo/discover/pci_config.hpp \
 	topo/discover/rdma.cpp topo/discover/rdma.hpp \
 	topo/discover/rdma_health.cpp topo/discover/rdma_health.hpp \

@@ -107,8 +107,8 @@ void add_rdma_ports(Machine& machine, const NicFunction& function, hwloc_obj_t r
         }
         if (devices.rdma.size() > 1)
             nic.physical_port = fmt::format("{}/{}", nic.pci->text(), port);
-        nic.offers.reserve(providers_of(nic.network).size());
-        assume_offers(nic, nic.name);
+        nic.provider_entries.reserve(providers_of(nic.network).size());
+        assume_provider_entries(nic, nic.name);
     }
 }
 
@@ -121,7 +121,8 @@ void add_nics(Machine& machine, const NicFunction& function, const OsDevices& de
         Nic& nic = add_port(machine, function, port);
         if (port <= devices.netdevs.size())
             nic.name = nic.netdev = name_of(devices.netdevs[port - 1]);
-        assume_offers(nic, {});  // Slingshot's interface hsn0 does not tell its domain cxiN
+        assume_provider_entries(nic,
+                                {});  // Slingshot's interface hsn0 does not tell its domain cxiN
     }
 }
 

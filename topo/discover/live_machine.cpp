@@ -8,11 +8,11 @@
 #include "topo/base/descriptor.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
+#include "topo/discover/fabric_devices.hpp"
 #include "topo/discover/hwloc_load.hpp"
 #include "topo/discover/libfabric_conf.hpp"
 #include "topo/discover/live_nics.hpp"
 #include "topo/discover/load_failure.hpp"
-#include "topo/discover/offers.hpp"
 #include "topo/discover/sysfs_devices.hpp"
 #include "topo/system/file_stamp.hpp"
 #include "topo/system/subnets.hpp"
@@ -59,7 +59,7 @@ bool lacks_an_offer(const Machine& machine, Provider provider) {
     if (!is_ip_only(provider)) {
         return std::ranges::any_of(machine.nics, [&](const Nic& nic) {
             return std::ranges::count(providers_of(nic.network), provider) > 0 &&
-                   nic.offer(provider) == nullptr && nic.state <= PortState::up &&
+                   nic.entry_of(provider) == nullptr && nic.state <= PortState::up &&
                    !nic.inaccessible && !nic.is_for_management();
         });
     }
@@ -67,7 +67,7 @@ bool lacks_an_offer(const Machine& machine, Provider provider) {
     return std::ranges::any_of(list_addresses(), [&](const InterfaceAddress& address) {
         return address.running && address.interface != "lo" &&
                std::ranges::none_of(machine.nics, [&](const Nic& nic) {
-                   return nic.netdev == address.interface && nic.offer(provider) != nullptr;
+                   return nic.netdev == address.interface && nic.entry_of(provider) != nullptr;
                });
     });
 }

@@ -57,7 +57,8 @@ public:
     Joiner(Machine& machine, const Sysfs* sysfs)
         : machine_(machine), sysfs_(sysfs), functions_(machine.functions()) {
         if (sysfs == nullptr) {
-            for (const Nic& nic : machine.nics) ports_.emplace_back(Port{nic}).nic.offers.clear();
+            for (const Nic& nic : machine.nics)
+                ports_.emplace_back(Port{nic}).nic.provider_entries.clear();
             return;
         }
         rdma_devices_ = find_rdma_devices(*sysfs);
@@ -88,7 +89,7 @@ public:
         std::set<std::string> offered_names;
         for (const FabricDevice& device : offered) {
             offered_names.insert(device.name);
-            if (!is_ip_only(device.offer.provider) && !is_netdev(device.name)) add_offer(device);
+            if (!is_ip_only(device.entry.provider) && !is_netdev(device.name)) add_entry(device);
         }
         if (sysfs_ != nullptr) add_driverless_functions();
         // Where a port has several interfaces, one that libfabric offers becomes its own.
@@ -98,7 +99,7 @@ public:
         for (const Netdev& netdev : netdevs_)
             add_netdev(netdev, offered_names.contains(netdev.name));
         for (const FabricDevice& device : offered) {
-            if (is_ip_only(device.offer.provider) || is_netdev(device.name)) add_ip_offer(device);
+            if (is_ip_only(device.entry.provider) || is_netdev(device.name)) add_ip_entry(device);
         }
         std::vector<Nic> nics;
         for (Port& port : ports_) {
@@ -123,10 +124,10 @@ private:
         for (FabricDevice device : offered) {
             const std::string label = device.name;
             if (subnets_) device.name = subnets_->interface_of_label(label);
-            if (is_ip_only(device.offer.provider))
+            if (is_ip_only(device.entry.provider))
                 device.name.resize(stem_of_label(device.name).size());
             const auto [place, is_new] =
-                places.try_emplace({device.offer.provider, device.name}, devices.size());
+                places.try_emplace({device.entry.provider, device.name}, devices.size());
             if (is_new) {
                 devices.push_back(std::move(device));
             } else if (subnets_ && subnets_->label_of_interface(device.name) == label) {
@@ -229,7 +230,7 @@ private:
     }
 
     static void merge(Nic& nic, const FabricDevice& device) {
-        nic.offers.push_back(device.offer);
+        nic.provider_entries.push_back(device.entry);
         if (!nic.line_rate) nic.line_rate = device.speed;
         if (nic.state == PortState::unknown) nic.state = device.state;
     }
@@ -275,15 +276,16 @@ private:
     void name_recorded_port(const FabricDevice& device) {
         for (Port& port : ports_) {
             Nic& nic = port.nic;
-            if (sysfs_ != nullptr || !device.pci || nic.pci != device.pci || !nic.offers.empty())
+            if (sysfs_ != nullptr || !device.pci || nic.pci != device.pci ||
+                !nic.provider_entries.empty())
                 continue;
             nic.name = device.name;
             if (nic.network == Network::ip) nic.network = rdma_network(nic, device.link_layer);
         }
     }
 
-    void add_offer(const FabricDevice& device) {
-        const Provider provider = device.offer.provider;
+    void add_entry(const FabricDevice& device) {
+        const Provider provider = device.entry.provider;
         const auto names = [&](const Port& port) {
             // Before libfabric 1.18, opx has the one domain "hfi1" for hfi1_0 and all further
             // units.
@@ -342,12 +344,12 @@ private:
                                                    !subnets_->of_interface(netdev.name).empty());
     }
 
-    void add_ip_offer(const FabricDevice& device) {
+    void add_ip_entry(const FabricDevice& device) {
         const auto known = std::ranges::find_if(
             ports_, [&](const Port& port) { return port.nic.netdev == device.name; });
         if (known != ports_.end()) {
             // psm3 on an RDMA port's interface would pass for psm3 on its fabric.
-            if (known->nic.network == Network::ip || is_ip_only(device.offer.provider))
+            if (known->nic.network == Network::ip || is_ip_only(device.entry.provider))
                 merge(known->nic, device);
             return;
         }
@@ -362,7 +364,7 @@ private:
     void set_fault(Port& port) const {
         Nic& nic = port.nic;
         const bool offered = std::ranges::any_of(providers_of(nic.network), [&](Provider provider) {
-            return nic.offer(provider) != nullptr;
+            return nic.entry_of(provider) != nullptr;
         });
         if (port.rdma != nullptr && !port.rdma->unfit.empty()) {
             nic.fault = port.rdma->unfit;

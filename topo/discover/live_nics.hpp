@@ -11,7 +11,7 @@ namespace ft {
 
 /// Replaces the machine's NICs with one for each port, joined from what libfabric offers and from
 /// what the kernel and rdma-core know. A port that libfabric does not offer is listed with a fault.
-/// Without `sysfs` the machine is a recording, whose NICs stay and take the offers.
+/// Without `sysfs` the machine is a recording, whose NICs stay and take the providers' entries.
 /// Returns false if a part could not be read, so that another try may find more.
 bool set_live_nics(Machine& machine, const std::vector<FabricDevice>& offered, const Sysfs* sysfs);
 

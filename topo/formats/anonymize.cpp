@@ -199,8 +199,8 @@ Machine anonymize(Machine machine, std::string_view host_name) {
     Numbering uuids;
     for (Nic& nic : machine.nics) {
         for (std::string* const text : {&nic.name, &nic.netdev, &nic.fault}) scrub(*text);
-        for (Offer& offer : nic.offers) {
-            for (std::string& domain : offer.domains) scrub(domain);
+        for (ProviderEntry& entry : nic.provider_entries) {
+            for (std::string& domain : entry.domains) scrub(domain);
         }
         for (NicMember& member : nic.members) scrub(member.name);
         for (std::string* const subnet : {&nic.subnet, &nic.ip_subnet}) {

@@ -33,7 +33,7 @@ enum class Topic {
     live_machine,
     /// The bytes of the file. The machine.
     hwloc_xml,
-    /// A recorded machine; the caller's packed devices. The machine with those as its offers.
+    /// A recorded machine; the caller's packed devices. The machine whose NICs have those entries.
     recorded_nics,
     /// The live machine. The same with its health facts.
     health,

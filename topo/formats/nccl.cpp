@@ -89,7 +89,7 @@ private:
             machine_.accelerators.push_back({address, node, *vendor, count_partitions(pci)});
         } else if (const auto network = network_of(identity, false); network && !has_nets) {
             machine_.nics.push_back({.node = node, .pci = address, .network = *network});
-            assume_offers(machine_.nics.back(), {});
+            assume_provider_entries(machine_.nics.back(), {});
         } else if (!bridge && !has_nets && !identity.class_code) {
             ++bare_;
         }

@@ -164,7 +164,7 @@ std::vector<NetName> devices_in(std::string_view name) {
 
 void add_nics(Machine& machine, const std::vector<PlacedNet>& nets) {
     const auto add = [&](Nic nic) {
-        assume_offers(nic, nic.name);
+        assume_provider_entries(nic, nic.name);
         machine.nics.push_back(std::move(nic));
         machine.check_size();
     };

@@ -278,7 +278,7 @@ Machine machine_of(const Matrix& matrix) {
         Nic nic{.name = device.name, .node = functions.back(), .pci = address};
         nic.network = network_by_device_name(device.name).value_or(Network::infiniband);
         if (nic.network == Network::infiniband && !nic.name.starts_with("ib")) nic.network = untold;
-        assume_offers(nic, nic.name);
+        assume_provider_entries(nic, nic.name);
         machine.nics.push_back(std::move(nic));
     }
     machine.normalize();

@@ -115,8 +115,9 @@ void check_nics(const Machine& machine) {
         for (const NicMember& member : nic.members)
             entry.require(member.node < machine.tree.size(),
                           "has a member whose \"node\" is no node");
-        for (const Offer& offer : nic.offers)
-            entry.require(nic.offer(offer.provider) == &offer, "has two offers of one provider");
+        for (const ProviderEntry& listed : nic.provider_entries)
+            entry.require(nic.entry_of(listed.provider) == &listed,
+                          "has two offers of one provider");
     }
 }
 

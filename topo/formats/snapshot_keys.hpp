@@ -66,11 +66,11 @@ void keys(auto& io, Accelerator& accelerator) {
     io.flag("has_mig_instance", accelerator.has_mig_instance);
 }
 
-void keys(auto& io, Offer& offer) {
-    io.need("provider", offer.provider);
-    io("msg", offer.domain(Endpoint::msg));
-    io("rdm", offer.domain(Endpoint::rdm));
-    io("dgram", offer.domain(Endpoint::dgram));
+void keys(auto& io, ProviderEntry& entry) {
+    io.need("provider", entry.provider);
+    io("msg", entry.domain(Endpoint::msg));
+    io("rdm", entry.domain(Endpoint::rdm));
+    io("dgram", entry.domain(Endpoint::dgram));
 }
 
 void keys(auto& io, NicMember& member) {
@@ -94,7 +94,7 @@ void keys(auto& io, Nic& nic) {
     io("ip_subnet", nic.ip_subnet);
     io("physical_port", nic.physical_port);
     io("fault", nic.fault);
-    io("offers", nic.offers);
+    io("offers", nic.provider_entries);
     io("data_direct", nic.data_direct);
     io("members", nic.members);
     io("flow_mbps", nic.flow_rate);

@@ -60,7 +60,7 @@ Nic& MachineBuilder::nic(NodeId place, Network network, const std::string& name,
     } else {
         nic.backing = Backing::software;
     }
-    assume_offers(nic, name);
+    assume_provider_entries(nic, name);
     return machine_.nics.emplace_back(std::move(nic));
 }
 

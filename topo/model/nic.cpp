@@ -19,13 +19,13 @@ PortState port_state_from_verbs(std::optional<unsigned> state) noexcept {
     }
 }
 
-const Offer* Nic::offer(Provider provider) const noexcept {
-    const auto found = std::ranges::find(offers, provider, &Offer::provider);
-    return found == offers.end() ? nullptr : &*found;
+const ProviderEntry* Nic::entry_of(Provider provider) const noexcept {
+    const auto found = std::ranges::find(provider_entries, provider, &ProviderEntry::provider);
+    return found == provider_entries.end() ? nullptr : &*found;
 }
 
 bool Nic::reachable(Network over, Provider provider) const noexcept {
-    if (offer(provider) == nullptr) return false;
+    if (entry_of(provider) == nullptr) return false;
     if (is_ip_only(provider) && network != Network::ip) return over == Network::ip;
     return over == network && fault.empty();
 }
@@ -55,11 +55,11 @@ bool is_nvswitch_manager(const PciIdentity& identity) noexcept {
            identity.subsystem_vendor == mellanox && identity.subsystem_device == baseboard_bridge;
 }
 
-void assume_offers(Nic& nic, const std::string& device) {
+void assume_provider_entries(Nic& nic, const std::string& device) {
     const auto add = [&](Provider provider, const std::string& name) {
-        Offer& offer = nic.offers.emplace_back(Offer{provider});
+        ProviderEntry& entry = nic.provider_entries.emplace_back(ProviderEntry{provider});
         for (const Endpoint endpoint : all_endpoints) {
-            offer.domain(endpoint) = usual_domain(provider, endpoint, name);
+            entry.domain(endpoint) = usual_domain(provider, endpoint, name);
         }
     };
     if (nic.network != Network::ip) {

@@ -30,8 +30,8 @@ enum class Backing {
     loopback,
 };
 
-/// One provider's way to a NIC.
-struct Offer {
+/// The domains under which one provider lists a NIC.
+struct ProviderEntry {
     Provider provider;
     std::array<std::string, all_endpoints.size()> domains{};  ///< Empty where absent or unknown.
 
@@ -64,7 +64,7 @@ struct Nic {
     std::string ip_subnet{};               ///< Of its interface. Empty if unknown.
     std::string physical_port{};           ///< Equal and not empty for NICs that are one port.
     std::string fault{};  ///< Why it cannot be opened on its own network. Empty if it can.
-    std::vector<Offer> offers{};
+    std::vector<ProviderEntry> provider_entries{};
     /// A second PCI function, through which the NIC reaches accelerators' memory (ConnectX-8).
     std::optional<NodeId> data_direct{};
     std::vector<NicMember> members{};      ///< Of a bond or a multi-plane port, where known.
@@ -87,7 +87,7 @@ struct Nic {
     [[nodiscard]] bool is_link_local(Network over) const noexcept;
     /// Whether it is a limited member of all its partitions. Two such ports cannot talk.
     [[nodiscard]] bool is_limited_member() const noexcept;
-    [[nodiscard]] const Offer* offer(Provider provider) const noexcept;
+    [[nodiscard]] const ProviderEntry* entry_of(Provider provider) const noexcept;
     /// Whether `provider` reaches it as a NIC of `over`. Any port with an interface is also on IP.
     [[nodiscard]] bool reachable(Network over, Provider provider) const noexcept;
 };
@@ -102,8 +102,8 @@ bool is_nvswitch_manager(const PciIdentity& identity) noexcept;
 inline constexpr std::string_view nvswitch_manager_fault =
     "it is the management function of an NVSwitch";
 
-/// Gives a recorded NIC the offers that a libfabric with every provider would make.
+/// Gives a recorded NIC the entries that a libfabric with every provider would have.
 /// `device` is the name that its own network's providers use, where the recording has it.
-void assume_offers(Nic& nic, const std::string& device);
+void assume_provider_entries(Nic& nic, const std::string& device);
 
 }  // namespace ft

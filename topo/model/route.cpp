@@ -16,7 +16,7 @@ std::optional<Value> narrower(std::optional<Value> a, std::optional<Value> b) {
 
 bool is_better(const Route& a, const Route& b) {
     const auto merit = [](const Route& route) {
-        const bool one_step = route.reach != Reach::indirect;
+        const bool one_step = route.reach != PeerReach::indirect;
         return std::tuple(one_step, one_step && route.kind == LinkKind::ualink,
                           -static_cast<int>(route.hops), route.bandwidth);
     };
@@ -40,7 +40,7 @@ Route pcie_route(const Tree& tree, NodeId a, NodeId b) {
 
 }  // namespace
 
-const char* name_of(Reach reach) noexcept {
+const char* name_of(PeerReach reach) noexcept {
     constexpr std::array names{"same", "direct", "switch", "indirect", "pcie", "unknown"};
     return names[static_cast<std::size_t>(reach)];
 }
@@ -81,14 +81,14 @@ Router::Router(const Machine& machine, const Interconnect& interconnect)
 Route Router::extended(const Route& route, std::uint32_t at, const Edge& edge) const {
     const Link& link = *edge.link;
     if (route.hops == 0)
-        return {link.to ? Reach::direct : Reach::switched, link.kind, 1, link.count,
+        return {link.to ? PeerReach::direct : PeerReach::switched, link.kind, 1, link.count,
                 link.bandwidth};
     Route longer = route;
     ++longer.hops;
     longer.count = narrower(route.count, link.count);
     longer.bandwidth = narrower(route.bandwidth, link.bandwidth);
     if (!is_switch(at)) {
-        longer.reach = Reach::indirect;
+        longer.reach = PeerReach::indirect;
         if (!longer.via) longer.via = at;
     }
     return longer;
@@ -96,7 +96,7 @@ Route Router::extended(const Route& route, std::uint32_t at, const Edge& edge) c
 
 std::vector<std::optional<Route>> Router::search(AcceleratorId source) const {
     std::vector<std::optional<Route>> best(edges_.size());
-    best[source] = Route{Reach::same_device};
+    best[source] = Route{PeerReach::same_device};
     std::vector<std::uint32_t> queue{source};
     for (std::size_t next = 0; next < queue.size(); ++next) {
         const std::uint32_t at = queue[next];
@@ -111,13 +111,13 @@ std::vector<std::optional<Route>> Router::search(AcceleratorId source) const {
     return best;
 }
 
-std::optional<bool> Router::peer_access(AcceleratorId a, AcceleratorId b, Reach reach) const {
+std::optional<bool> Router::peer_access(AcceleratorId a, AcceleratorId b, PeerReach reach) const {
     const Accelerator& from = machine_.accelerators[a];
     const Accelerator& to = machine_.accelerators[b];
     const auto said = interconnect_.peer_access.find({from.pci, to.pci});
     if (said != interconnect_.peer_access.end()) return said->second;
     if (from.vendor != to.vendor) return false;
-    return reach < Reach::indirect ? std::optional(true) : std::nullopt;
+    return reach < PeerReach::indirect ? std::optional(true) : std::nullopt;
 }
 
 std::vector<Route> Router::from(AcceleratorId source) const {
@@ -130,9 +130,9 @@ std::vector<Route> Router::from(AcceleratorId source) const {
                                                           : pcie_route(machine_.tree, start, end));
         if (target != source) route.path = path_between(machine_.tree, start, end);
         const Vendor vendor = machine_.accelerators[target].vendor;
-        if (route.reach == Reach::pcie && vendor == machine_.accelerators[source].vendor &&
+        if (route.reach == PeerReach::pcie && vendor == machine_.accelerators[source].vendor &&
             !interconnect_.complete && !told_.contains(vendor))
-            route.reach = Reach::unknown;
+            route.reach = PeerReach::unknown;
         route.peer_access = peer_access(source, target, route.reach);
     }
     return routes;

@@ -12,13 +12,13 @@ namespace ft {
 
 /// How one accelerator reaches another, best first. `unknown` is the PCIe route of two
 /// accelerators whose links the source does not tell.
-enum class Reach { same_device, direct, switched, indirect, pcie, unknown };
+enum class PeerReach { same_device, direct, switched, indirect, pcie, unknown };
 
 /// "same", "direct", "switch", "indirect", "pcie" or "unknown".
-const char* name_of(Reach reach) noexcept;
+const char* name_of(PeerReach reach) noexcept;
 
 struct Route {
-    Reach reach = Reach::pcie;
+    PeerReach reach = PeerReach::pcie;
     std::optional<LinkKind> kind{};        ///< Of its first link.
     std::uint32_t hops = 0;                ///< Links in a row; under PCIe, the PCIe links.
     std::optional<std::uint32_t> count{};  ///< Links side by side, at the narrowest hop.
@@ -49,7 +49,7 @@ private:
     [[nodiscard]] Route extended(const Route& route, std::uint32_t at, const Edge& edge) const;
     [[nodiscard]] std::vector<std::optional<Route>> search(AcceleratorId source) const;
     [[nodiscard]] std::optional<bool> peer_access(AcceleratorId a, AcceleratorId b,
-                                                  Reach reach) const;
+                                                  PeerReach reach) const;
 
     const Machine& machine_;
     const Interconnect& interconnect_;

@@ -23,7 +23,7 @@ void mark_subnet_management(Machine& machine) {
                 continue;
             for (Nic* const port : device.second) {
                 port->manages_subnet = true;
-                port->offers.clear();
+                port->provider_entries.clear();
                 port->fault = "it is the subnet management device of " + std::string(parent.first) +
                               ", and carries no data";
             }

@@ -79,10 +79,10 @@ private:
         use.network = fabric.network;
         use.name = fabric.network == Network::ip && !nic.netdev.empty() ? nic.netdev : nic.name;
         // Libraries know an interface only by its address's label, which is also the domain.
-        if (const Offer* const offer =
-                is_ip_only(fabric.provider) ? nic.offer(fabric.provider) : nullptr;
-            offer != nullptr && !offer->domain(Endpoint::msg).empty())
-            use.name = offer->domain(Endpoint::msg);
+        if (const ProviderEntry* const entry =
+                is_ip_only(fabric.provider) ? nic.entry_of(fabric.provider) : nullptr;
+            entry != nullptr && !entry->domain(Endpoint::msg).empty())
+            use.name = entry->domain(Endpoint::msg);
         use.subnet = fabric.network == Network::ip ? nic.ip_subnet : nic.subnet;
     }
 
@@ -303,7 +303,7 @@ private:
             return fmt::format("it is on {}, and the plan's fabric is {}", title_of(nic.network),
                                title_of(fabric.network));
         }
-        if (nic.offer(fabric.provider) == nullptr)
+        if (nic.entry_of(fabric.provider) == nullptr)
             return fmt::format("the plan's provider, {}, does not offer it",
                                name_of(fabric.provider));
         return nic.backing == Backing::loopback

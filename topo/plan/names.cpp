@@ -28,8 +28,8 @@ void for_each_name(const Nic& nic, NicId id, Visit visit) {
         visit(*name, "");
         visit(*name, port);
     }
-    for (const Offer& offer : nic.offers) {
-        for (const std::string& domain : offer.domains) {
+    for (const ProviderEntry& entry : nic.provider_entries) {
+        for (const std::string& domain : entry.domains) {
             if (!domain.empty()) visit(domain, "");
         }
     }

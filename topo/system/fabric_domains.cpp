@@ -66,15 +66,15 @@ std::optional<std::pair<Provider, std::string>> device_of(const fi_info& info) {
 }
 
 bool is_device_of(const Nic& nic, Provider provider, std::string_view device) {
-    const Offer* const offer = nic.offer(provider);
+    const ProviderEntry* const entry = nic.entry_of(provider);
     const auto opens = [&](const std::string& domain) {
         return device_of_domain(provider, domain) == device;
     };
-    if (offer != nullptr && std::ranges::any_of(offer->domains, opens)) return true;
+    if (entry != nullptr && std::ranges::any_of(entry->domains, opens)) return true;
     const std::string_view stem = stem_of_label(device);
     if (is_ip_only(provider) && stem != device) return nic.netdev == stem;
-    // A NIC that was down when the machine was read has no offer, and may have come up since.
-    return is_ip_only(provider) ? offer == nullptr && nic.netdev == device : nic.name == device;
+    // A NIC that was down when the machine was read has no entry, and may have come up since.
+    return is_ip_only(provider) ? entry == nullptr && nic.netdev == device : nic.name == device;
 }
 
 std::vector<FabricDevice> fabric_devices_in(const fi_info* list) {
@@ -90,7 +90,7 @@ std::vector<FabricDevice> fabric_devices_in(const fi_info* list) {
                 endpoint_of(info->ep_attr != nullptr ? info->ep_attr->type : FI_EP_UNSPEC)) {
             // The plain domain is the shortest: mlx5_0 before mlx5_0-xrc, whatever the list's
             // order.
-            std::string& kept = device.offer.domain(*endpoint);
+            std::string& kept = device.entry.domain(*endpoint);
             if (kept.empty() ||
                 std::pair(domain.size(), domain) < std::pair(kept.size(), std::string_view(kept))) {
                 kept = domain;
@@ -108,14 +108,14 @@ std::string pack_fabric_devices(const std::vector<FabricDevice>& devices) {
         return std::to_string(static_cast<std::uint64_t>(value));
     };
     helper::Fields packed;
-    for (const auto& [name, offer, pci, speed, state, link_layer] : devices) {
+    for (const auto& [name, entry, pci, speed, state, link_layer] : devices) {
         helper::Fields fields{name,
-                              number(offer.provider),
+                              number(entry.provider),
                               pci ? pci->text() : "",
                               speed ? number(speed->in_mbps()) : "",
                               number(state),
                               link_layer ? number(*link_layer) : ""};
-        fields.insert(fields.end(), offer.domains.begin(), offer.domains.end());
+        fields.insert(fields.end(), entry.domains.begin(), entry.domains.end());
         packed.push_back(helper::pack_fields(fields));
     }
     return helper::pack_fields(packed);
@@ -135,7 +135,7 @@ std::vector<FabricDevice> unpack_fabric_devices(std::string_view bytes) {
         device.state = static_cast<PortState>(number(4).value());
         if (const auto network = number(5)) device.link_layer = static_cast<Network>(*network);
         std::size_t next = 6;
-        for (std::string& domain : device.offer.domains) domain = fields.at(next++);
+        for (std::string& domain : device.entry.domains) domain = fields.at(next++);
         devices.push_back(std::move(device));
     }
     return devices;

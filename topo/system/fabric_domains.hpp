@@ -14,7 +14,7 @@ namespace ft {
 /// What all the fi_info entries of one core provider say about one device or interface.
 struct FabricDevice {
     std::string name;
-    Offer offer;
+    ProviderEntry entry;
     std::optional<PciAddress> pci{};  ///< libfabric keeps only 16 bits of the domain.
     std::optional<Bandwidth> speed{};
     PortState state = PortState::unknown;

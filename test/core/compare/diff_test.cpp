@@ -84,9 +84,9 @@ TEST(Diff, WhatOneSideDoesNotKnowAndIdleVirtualInterfacesAreNoDifference) {
                     machine.nics[0].state = PortState::up;
                     for (Nic& nic : machine.nics) nic.line_rate.reset();
                     machine.tree.set_link(machine.accelerators[0].node, *gbps(504));
-                    assume_offers(machine.nics.emplace_back(
-                                      Nic{.name = "veth1", .backing = Backing::software}),
-                                  "veth1");
+                    assume_provider_entries(machine.nics.emplace_back(
+                                                Nic{.name = "veth1", .backing = Backing::software}),
+                                            "veth1");
                 }),
                 IsEmpty());
 }

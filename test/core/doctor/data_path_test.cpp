@@ -48,7 +48,7 @@ Machine grace_with_data_direct() {
                 .network = Network::infiniband,
                 .state = PortState::up,
                 .data_direct = second};
-        assume_offers(nic, nic.name);
+        assume_provider_entries(nic, nic.name);
         machine.nics.push_back(nic);
     }
     machine.health = health;

@@ -11,7 +11,7 @@ namespace {
 Machine offering_only(Machine machine, const Names& devices) {
     for (Nic& nic : machine.nics) {
         if (std::ranges::find(devices, nic.name) != devices.end()) continue;
-        nic.offers.clear();
+        nic.provider_entries.clear();
         nic.fault = "libfabric does not offer it";
     }
     return machine;

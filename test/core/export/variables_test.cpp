@@ -31,8 +31,8 @@ Machine nics_named(Network network, const Names& names) {
         machine.nics[id].name = names[id];
         if (network != Network::ip) continue;
         machine.nics[id].netdev = names[id];
-        machine.nics[id].offers.clear();
-        assume_offers(machine.nics[id], names[id]);
+        machine.nics[id].provider_entries.clear();
+        assume_provider_entries(machine.nics[id], names[id]);
     }
     return machine;
 }
@@ -64,12 +64,13 @@ TEST(NicVariables, ALibfabricWithoutVerbsDoesNotSendUcxAndNcclToTcp) {
     Nic& nic = machine.nics[0];
     nic.state = PortState::up;
     nic.netdev = "ens1";
-    assume_offers(nic, nic.name);
+    assume_provider_entries(nic, nic.name);
     const auto on_ip = [&](const char* provider) {
         return written(machine, {0}, provider, FI_VERSION(2, 6), Narrowing::safe);
     };
     EXPECT_EQ(on_ip("tcp").values["UCX_NET_DEVICES"], "ens1");
-    std::erase_if(nic.offers, [](const Offer& offer) { return offer.provider != Provider::tcp; });
+    std::erase_if(nic.provider_entries,
+                  [](const ProviderEntry& entry) { return entry.provider != Provider::tcp; });
     EXPECT_EQ(on_ip("").values, (Values{{"FI_TCP_IFACE", "ens1"}}));
     EXPECT_THAT(on_ip("").warnings, ElementsAre(HasSubstr("libfabric does not offer mlx5_0")));
 }

@@ -1,4 +1,4 @@
-#include "topo/discover/offers.hpp"
+#include "topo/discover/fabric_devices.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -19,7 +19,7 @@ namespace {
 FabricDevice usual_device(Network network, const std::string& name) {
     FabricDevice device{name, {providers_of(network).front()}};
     for (const Endpoint endpoint : all_endpoints)
-        device.offer.domain(endpoint) = usual_domain(device.offer.provider, endpoint, name);
+        device.entry.domain(endpoint) = usual_domain(device.entry.provider, endpoint, name);
     return device;
 }
 
