@@ -33,9 +33,15 @@ bool require_direct_access(fid_ep* endpoint) {
 /// efa reads the option in each transfer, and once more in fi_enable(), where it closes the path
 /// through shared memory. Set on an endpoint that is already enabled, it leaves that path open.
 void allow_unsynchronized_memory(const Target& target, std::uint64_t access) {
-    const bool only_peers_use_it =
-        access != 0 && (access & (FI_SEND | FI_RECV | FI_READ | FI_WRITE)) == 0;
-    if (only_peers_use_it || !sets_sync_memops_in_transfers(*target.info)) return;
+    if (!sets_sync_memops_in_transfers(*target.info)) return;
+    const bool permitted = false;
+    if (target.endpoint != nullptr &&
+        fi_setopt(&target.endpoint->fid, FI_OPT_ENDPOINT, cuda_api_permitted_option, &permitted,
+                  sizeof permitted) != -FI_EOPNOTSUPP)
+        return;
+    // A region with only the peer's rights may never be in a local transfer. It gets the option all
+    // the same, since efa lets a program write from one, as NIXL does.
+    if (access != 0 && (access & (FI_SEND | FI_RECV | FI_READ | FI_WRITE)) == 0) return;
     constexpr const char* cause =
         "efa would fail each transfer, since it sets CUDA's SYNC_MEMOPS, which this memory refuses";
     if (target.endpoint == nullptr) {
@@ -44,15 +50,11 @@ void allow_unsynchronized_memory(const Target& target, std::uint64_t access) {
                     "that off",
                     cause);
     }
-    const bool permitted = false;
-    if (fi_setopt(&target.endpoint->fid, FI_OPT_ENDPOINT, cuda_api_permitted_option, &permitted,
-                  sizeof permitted) == -FI_EOPNOTSUPP) {
-        throw Error(FI_EOPNOTSUPP,
-                    "{}, and it cannot stop that because the NIC does not reach the GPU directly; "
-                    "see `fabtopo doctor`, or allocate with cudaMalloc, as PyTorch does under "
-                    "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:False",
-                    cause);
-    }
+    throw Error(FI_EOPNOTSUPP,
+                "{}, and it cannot stop that because the NIC does not reach the GPU directly; "
+                "see `fabtopo doctor`, or allocate with cudaMalloc, as PyTorch does under "
+                "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:False",
+                cause);
 }
 
 }  // namespace ft

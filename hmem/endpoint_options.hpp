@@ -12,8 +12,8 @@ namespace ft {
 bool require_direct_access(fid_ep* endpoint);
 
 /// Lets the target's endpoint move CUDA memory that refuses SYNC_MEMOPS, where the provider would
-/// fail each transfer over that. `access` has the region's rights. Throws an Error with the cure if
-/// it cannot be done.
+/// fail each transfer over that. Throws an Error with the cure if it cannot be done, unless
+/// `access`, the region's rights, lets only peers use it.
 void allow_unsynchronized_memory(const Target& target, std::uint64_t access);
 
 }  // namespace ft

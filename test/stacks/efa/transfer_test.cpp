@@ -212,6 +212,12 @@ TEST_P(TransferThrough, VmmOfSeveralPieces) {
     expect_nic_reached_gpu("rdmap20s0", "dma-buf");
 }
 
+TEST_P(TransferThrough, VmmThatIsRegisteredWithThePeersRightsAlone) {
+    START_SERVER(Libfabric::with_gpus);
+    expect_moves(enter_layer({"memory=cuda", "register=iface", "remote_access"}));
+    expect_moves(enter_layer({"memory=vmm", "register=iface", "remote_access"}));
+}
+
 TEST_P(TransferThrough, EfaKeepsItsShmPathWithAndWithoutVmm) {
     START_SERVER(Libfabric::with_gpus);
     go_through(GetParam());

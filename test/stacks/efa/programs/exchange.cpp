@@ -10,6 +10,7 @@
 //   hmem                      asks for FI_HMEM
 //   messages_only             does not ask for FI_RMA
 //   all_access                asks fabtopo for every right, whatever the domain's capabilities
+//   remote_access             asks only for the peer's rights, as NIXL does
 //   provider=, fabric=, domain=, api=MINOR    the hints, and the API version 1.MINOR; 20 by default
 #include <poll.h>
 #include <sys/mman.h>
@@ -162,11 +163,15 @@ private:
         contents_ = fake::contents_of(owner, buffer_);
     }
 
+    [[nodiscard]] std::uint64_t rights() const {
+        return options_.has("remote_access") ? FI_REMOTE_READ | FI_REMOTE_WRITE : all_rights;
+    }
+
     void register_buffer() {
         const std::string how = options_.text("register", "address");
         if (how == "library") return register_with_library();
         if (how == "address") {
-            require(fi_mr_reg(domain_, buffer_, buffer_size, all_rights, 0, 1, 0, &mr_, nullptr),
+            require(fi_mr_reg(domain_, buffer_, buffer_size, rights(), 0, 1, 0, &mr_, nullptr),
                     "fi_mr_reg");
             return;
         }
@@ -174,7 +179,7 @@ private:
         std::array<fi_mr_attr, 2> attr{};  // room for the members of later versions
         attr[0].mr_iov = &range;
         attr[0].iov_count = 1;
-        attr[0].access = all_rights;
+        attr[0].access = rights();
         attr[0].iface = iface_;
         attr[0].device.cuda = gpu;
         require(fi_mr_regattr(domain_, attr.data(), 0, &mr_), "fi_mr_regattr");
@@ -189,7 +194,7 @@ private:
         const fabtopo_domain domain{sizeof domain, domain_, info_, endpoint_, 0};
         fabtopo_mr_options options{};
         options.size = sizeof options;
-        options.access = options_.has("all_access") ? all_rights : 0;
+        options.access = options_.has("all_access") || options_.has("remote_access") ? rights() : 0;
         require_fabtopo(fabtopo_register(topology, &buffer, &domain, &options, &registration_));
         const fabtopo_region& region = *fabtopo_region_at(registration_, 0);
         mr_ = region.mr;
