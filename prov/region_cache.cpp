@@ -145,9 +145,25 @@ void RegionCache::evict_some_freed() {
     }
 }
 
-void RegionCache::close_idle() {
+void RegionCache::note_fallback(const Request& request) {
+    const auto allocation = capacity_ != 0 ? allocation_of(request.buffer) : std::nullopt;
+    if (!allocation) return;
     const std::lock_guard lock(mutex_);
+    if (fallbacks_.size() >= capacity_) fallbacks_.clear();
+    fallbacks_.insert_or_assign(key_of(request), *allocation);
+}
+
+bool RegionCache::is_known_fallback(const Request& request) {
+    const std::lock_guard lock(mutex_);
+    const auto known = fallbacks_.find(key_of(request));
+    return known != fallbacks_.end() && allocation_of(request.buffer) == known->second;
+}
+
+bool RegionCache::close_idle() {
+    const std::lock_guard lock(mutex_);
+    const bool had_some = !idle_.empty();
     while (!idle_.empty()) evict(idle_.front());
+    return had_some;
 }
 
 }  // namespace ft::prov

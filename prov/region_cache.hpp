@@ -32,8 +32,13 @@ public:
     static void adopt(const std::shared_ptr<RegionCache>& cache, const Request& request,
                       fid_mr& mr);
 
-    /// Closes the regions that the program has closed, so that their domain can close.
-    void close_idle();
+    /// Notes that the request went by address, after other tries. The core's cache has that region.
+    void note_fallback(const Request& request);
+    /// Whether that was noted for this memory, so that those tries need not be made again.
+    bool is_known_fallback(const Request& request);
+
+    /// Closes the regions that the program has closed. Gives whether there were any.
+    bool close_idle();
 
 private:
     /// Access, flags, address and length.
@@ -55,6 +60,7 @@ private:
     std::map<Key, std::shared_ptr<Entry>> open_;
     Entries idle_;                         ///< Those that the program has closed, oldest first.
     std::map<Key, std::uint64_t> closed_;  ///< The allocation ids of those that it used only once.
+    std::map<Key, std::uint64_t> fallbacks_;  ///< The allocation ids of those that went by address.
 };
 
 }  // namespace ft::prov

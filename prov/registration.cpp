@@ -1,6 +1,7 @@
 #include "prov/registration.hpp"
 
 #include <array>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <utility>
@@ -114,6 +115,27 @@ RequestedMemory memory_in(const RegistrationHandler& handler, const fi_mr_attr& 
     return memory_of(handler, {&range, 1}, flags);
 }
 
+/// The regions that are kept may hold what a new one needs, such as room in the GPU's PCIe window.
+/// So they close after a failure, as those in the core's own cache do.
+int register_on_core(const RegistrationHandler& handler, const fi_mr_attr* attr,
+                     std::uint64_t flags, fid_mr** mr) {
+    const int status = handler.core->regattr(handler.domain, attr, flags, mr);
+    if (status == 0 || !handler.cache || !handler.cache->close_idle()) return status;
+    return handler.core->regattr(handler.domain, attr, flags, mr);
+}
+
+int register_by_address(const RegistrationHandler& handler, const fabtopo_buffer& buffer,
+                        const fi_mr_attr& attr, std::uint64_t flags, fid_mr** mr) {
+    WideMrAttr wide;
+    std::memcpy(static_cast<void*>(&wide), &attr, mr_attr_size(handler.api_version));
+    wide.attr.iface = buffer.iface;
+    wide.attr.device.reserved = 0;
+    wide.attr.device.cuda = buffer.device;
+    auto work = [&] { return register_on_core(handler, &wide.attr, flags, mr); };
+    return fabtopo_call_in_context(
+        &buffer, [](void* own) { return (*static_cast<decltype(work)*>(own))(); }, &work);
+}
+
 /// The domain as the library is to see it: a registration on this goes to the core, and not back
 /// into our patch.
 class CoreDomain {
@@ -124,7 +146,8 @@ public:
         ops_.regattr = [](fid* self, const fi_mr_attr* attr, std::uint64_t flags, fid_mr** mr) {
             auto& own = *static_cast<CoreDomain*>(self->context);
             own.last_flags_ = flags;
-            return own.handler_.core->regattr(own.handler_.domain, attr, flags, mr);
+            ++own.tries_;
+            return register_on_core(own.handler_, attr, flags, mr);
         };
         info_.caps = handler.caps;
         info_.fabric_attr = &fabric_attr_;
@@ -145,10 +168,12 @@ public:
     }
 
     [[nodiscard]] bool was_given_dmabuf() const { return (last_flags_ & mr_dmabuf_flag) != 0; }
+    [[nodiscard]] int tries() const { return tries_; }
 
 private:
     const RegistrationHandler& handler_;
     std::uint64_t last_flags_ = 0;
+    int tries_ = 0;
     fid_domain domain_{};
     fi_ops_mr ops_{};
     fi_info info_{};
@@ -177,6 +202,9 @@ int register_device(const RegistrationHandler& handler, const RequestedMemory& m
         *mr = known;
         return 0;
     }
+    if (caches && handler.cache->is_known_fallback(request) &&
+        register_by_address(handler, *memory.device, attr, flags, mr) == 0)
+        return 0;
 
     CoreDomain core(handler);
     const fabtopo_domain domain = core.get();
@@ -190,7 +218,12 @@ int register_device(const RegistrationHandler& handler, const RequestedMemory& m
     return patch_region(mr, [&](fid_mr& region) {
         // Closing the region then closes the descriptor too.
         if (descriptor >= 0) Patches<Descriptor>::add(region.fid, Descriptor(descriptor));
-        if (caches && core.was_given_dmabuf()) RegionCache::adopt(handler.cache, request, region);
+        if (!caches) return;
+        if (core.was_given_dmabuf()) {
+            RegionCache::adopt(handler.cache, request, region);
+        } else if (core.tries() > 1) {
+            handler.cache->note_fallback(request);
+        }
     });
 }
 

@@ -33,6 +33,7 @@ struct EfaServerShape {
 ///   efa [reads_only] [direct_rma] [no_peer_memory]    no RDMA write; RMA in the fabric efa-direct;
 ///                                                     GPU memory only as a dma-buf
 ///       [no_dmabuf]                                   the NICs' driver takes no dma-buf
+///       [most_regions=N]                              the NICs hold no more than N regions in all
 ///   efa_fault name=DEVICE [refuses=ERRNO]             it registers no GPU memory
 ///             [corrupts] [drops] [stalls]             RDMA changes a byte; leaves its data out;
 ///                                                     never completes

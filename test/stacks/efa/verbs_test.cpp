@@ -102,6 +102,23 @@ TEST_P(OnVerbsThrough, VerbsOwnCacheServesWhatGoesByAddress) {
     EXPECT_THAT(repeat(GetParam(), {"same", "times=1000"}), HasSubstr("pinnings 1\n"));
 }
 
+TEST_P(OnVerbsThrough, ABufferThatFellBackToItsAddressIsNotTriedAgain) {
+    // One pinning shows that the kernel needs no dma-buf, and the other is the region.
+    for (const auto& [world, memory] :
+         {std::pair("", "memory=pool"), {"efa no_dmabuf", "memory=cuda"}}) {
+        START_INFINIBAND(world);
+        EXPECT_THAT(repeat(GetParam(), {"same", "times=1000", memory}),
+                    testing::AllOf(HasSubstr("failures 0\n"), HasSubstr("pinnings 2\n")));
+        EXPECT_THAT(repeat(GetParam(), {"same", "times=1000", memory, "reallocate"}),
+                    testing::AllOf(HasSubstr("failures 0\n"), HasSubstr("pinnings 4\n")));
+    }
+}
+
+TEST_P(OnVerbsThrough, KeptRegionsMakeRoomWhenTheNicHasNone) {
+    START_INFINIBAND("efa most_regions=10");
+    EXPECT_THAT(repeat(GetParam(), {"twice", "times=100"}), HasSubstr("failures 0\n"));
+}
+
 TEST_P(OnVerbsThrough, NothingIsKeptWhereLibfabricsCacheIsTurnedOff) {
     for (const char* const setting :
          {"FI_MR_CACHE_MAX_COUNT", "FI_MR_CUDA_CACHE_MONITOR_ENABLED"}) {

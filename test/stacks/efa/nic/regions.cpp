@@ -66,6 +66,9 @@ ibv_mr* add_region(ibv_pd* domain, std::uint64_t address, Memory memory, unsigne
         (capabilities() & EFADV_DEVICE_ATTR_CAPS_RDMA_WRITE) == 0)
         return refuse(EOPNOTSUPP);
     if (memory.bytes.size() > max_region_bytes()) return refuse(EINVAL);
+    if (const unsigned most = setting("efa").number("most_regions");
+        most != 0 && adjust("region", 0) >= static_cast<int>(most))
+        return refuse(ENOMEM);
     if (memory.on_gpu)
         log_event(domain->context, way + (" " + std::to_string(memory.bytes.size())));
     RegionTable& table = region_table();

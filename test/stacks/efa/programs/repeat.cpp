@@ -6,6 +6,7 @@
 //   register=iface            with fi_mr_regattr(), naming the interface itself; the default
 //   times=N                   10,000 by default
 //   same                      the same range each time, and not a new one
+//   twice                     each new range twice
 //   reallocate                halfway, frees the memory and gets new memory at its address
 //   api=MINOR                 the API version 1.MINOR; 20 by default
 #include <malloc.h>
@@ -114,7 +115,8 @@ void repeat(const fake::Record& options) {
             fake::release(block.base);
             fake::allocate(block.owner, block.kind, block.device, block.size, block.base);
         }
-        failure = repeater.register_and_close(memory + (options.has("same") ? 0 : round % 4000));
+        const unsigned place = options.has("twice") ? round / 2 : round;
+        failure = repeater.register_and_close(memory + (options.has("same") ? 0 : place % 4000));
         failures += failure.empty() ? 0 : 1;
         // What is made once, or grows to a bound, has done so in the first half.
         std::size_t& highest = round < times / 2 ? heap : most_heap;
