@@ -70,7 +70,7 @@ else
 fi
 
 # The library exports what its header declares, each with a version, and nothing else.
-grep -ohE '\bfabtopo_[a-z_]+\(' "$source"/include/fabtopo/*.h | tr -d '(' | sort -u >declared
+grep -hv '^static inline' "$source"/include/fabtopo/*.h | grep -oE '\bfabtopo_[a-z_]+\(' | tr -d '(' | sort -u >declared
 nm -D --defined-only "$libdir/libfabtopo.so.1" | awk '$2 != "A" { sub(/@@FABTOPO_.*/, "@", $3); print $3 }' |
     sort >exported
 sed 's/$/@/' declared | sort | diff - exported
