@@ -46,6 +46,15 @@ int fabtopo_accelerator_by_pci(const fabtopo* topology, const char* pci,
     return 0;
 }
 
+int fabtopo_accelerator_by_name(const fabtopo* topology, const char* name,
+                                const fabtopo_accelerator** accelerator) {
+    if (const int status = ft::begin_call(__func__, accelerator, topology, name)) return status;
+    return ft::guarded([&] {
+        const ft::Slice device = ft::require_device(topology->topology.machine, name);
+        *accelerator = &topology->accelerators[device.accelerator];
+    });
+}
+
 const char* fabtopo_vendor_name(fabtopo_vendor vendor) {
     return is_vendor(vendor) ? ft::name_of(static_cast<ft::Vendor>(vendor)) : nullptr;
 }

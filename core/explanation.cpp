@@ -7,7 +7,6 @@
 #include "core/details.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/names.hpp"
 #include "topo/plan/rates.hpp"
 
 namespace ft {
@@ -254,13 +253,6 @@ Explanation explain(const Topology& topology, AcceleratorId id, const Split& spl
     for (NicId nic = 0; nic < topology.machine.nics.size(); ++nic)
         explanation.remarks.push_back(explainer.remark(nic));
     return explanation;
-}
-
-AcceleratorId require_accelerator(const Machine& machine, std::string_view name) {
-    check_accelerator_name(name);
-    if (const auto found = accelerator_named(machine, name)) return *found;
-    throw Error(ENODEV, "there is no accelerator {}; `fabtopo map` lists this machine's {}", name,
-                counted(machine.accelerators.size(), "accelerator"));
 }
 
 }  // namespace ft

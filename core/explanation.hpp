@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/topology.hpp"
@@ -17,8 +16,5 @@ struct Explanation {
 
 /// `split` is that accelerator's.
 Explanation explain(const Topology& topology, AcceleratorId id, const Split& split);
-
-/// The accelerator with that PCI address, # in the map or UUID. Throws an Error if there is none.
-AcceleratorId require_accelerator(const Machine& machine, std::string_view name);
 
 }  // namespace ft

@@ -12,6 +12,7 @@
 #include "tools/subcommands.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
+#include "topo/plan/names.hpp"
 
 namespace ft::tools {
 namespace {
@@ -122,7 +123,7 @@ class ExplainCommand : public Subcommand {
                 "beside --gpu, the other word must name a NIC, and '{}' names an accelerator",
                 *name_);
         } else {
-            print_accelerator(topology, require_accelerator(topology.machine, *name_),
+            print_accelerator(topology, accelerator_named(topology.machine, *name_).value(),
                               preface_of(*name_), invocation.json);
         }
         return exit_done;

@@ -79,7 +79,7 @@ void hand_on_gpu(const Machine& machine, const std::string& gpu, LaunchTarget& t
     std::vector<Variable>& variables = target.variables.list;
     variables.push_back({name_of(Setting::accelerator), gpu});
     const auto is_lasting = [](const std::string& name) {
-        return PciAddress::parse(name) || is_uuid(name) || lower(trim(name)) == "all";
+        return form_of(name) || lower(trim(name)) == "all";
     };
     std::vector<std::string> addresses;
     for (const Choice& choice : target.choices) {

@@ -35,17 +35,9 @@ std::vector<Slice> in_pci_order(const Machine& machine, Vendor vendor) {
 }
 
 Choice named_device(const Machine& machine, const std::string& name) {
-    if (const auto address = PciAddress::parse(name)) {
-        const auto id = machine.find_accelerator(*address);
-        if (!id) throw Error(ENODEV, "no accelerator has the address {}", address->text());
-        return {{*id, 0}, "it is named by its address"};
-    }
-    if (is_uuid(name)) {
-        const DriverDevice* const device = device_with_uuid(machine, name);
-        const auto id = device != nullptr ? machine.find_accelerator(device->pci) : std::nullopt;
-        if (!id) throw Error(ENODEV, "no accelerator is known to have the UUID {}", name);
-        return {{*id, device->partition}, "it is named by its UUID"};
-    }
+    if (const auto form = form_of(name))
+        return {require_device(machine, name),
+                fmt::format("it is named by its {}", title_of(*form))};
     const auto number = parse_integer<std::size_t>(name);
     if (!number)
         throw Error(EINVAL, "'{}' is neither a PCI address nor a device's number nor a UUID", name);

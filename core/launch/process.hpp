@@ -28,7 +28,7 @@ struct Choice {
 };
 
 /// The devices that `given` or else FABTOPO_ACCELERATOR names: "all" the visible ones, or a list of
-/// PCI addresses, UUIDs and numbers in visible_slices(). Nothing if neither is set.
+/// names for require_device() and numbers in visible_slices(). Nothing if neither is set.
 std::optional<std::vector<Choice>> named_accelerators(const Machine& machine,
                                                       const std::optional<std::string>& given);
 

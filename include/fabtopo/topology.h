@@ -142,6 +142,16 @@ const struct fabtopo_accelerator* fabtopo_accelerator_at(const struct fabtopo* t
 int fabtopo_accelerator_by_pci(const struct fabtopo* topology, const char* pci,
                                const struct fabtopo_accelerator** accelerator);
 
+/*
+ * The accelerator with that PCI address, UUID ("GPU-...", in either case, or its start) or number
+ * in the map ("#3"), as the command and Python read them. A plain number is refused, since it could
+ * also be a runtime's. It may allocate. From version 1.3.
+ *   -FI_EINVAL  none of those forms, or the UUIDs of several accelerators start so
+ *   -FI_ENODEV  no accelerator has it
+ */
+int fabtopo_accelerator_by_name(const struct fabtopo* topology, const char* name,
+                                const struct fabtopo_accelerator** accelerator);
+
 /* "nvidia", "amd", "intel", "aws" or "habana". NULL for another value. */
 const char* fabtopo_vendor_name(enum fabtopo_vendor vendor);
 

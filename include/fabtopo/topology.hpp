@@ -207,8 +207,8 @@ public:
         return fabtopo_vendor_count(get(), vendor);
     }
 
-    [[nodiscard]] const Accelerator& accelerator(const char* pci) const {
-        return *detail::call<const Accelerator*>(fabtopo_accelerator_by_pci, get(), pci);
+    [[nodiscard]] const Accelerator& accelerator(const char* name) const {
+        return *detail::call<const Accelerator*>(fabtopo_accelerator_by_name, get(), name);
     }
     [[nodiscard]] const Nic& nic(const char* name) const {
         return *detail::call<const Nic*>(fabtopo_nic_by_name, get(), name);

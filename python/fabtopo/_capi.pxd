@@ -50,7 +50,7 @@ cdef extern from "fabtopo/fabtopo.h" nogil:
         unsigned partitions
     size_t fabtopo_accelerator_count(const fabtopo*)
     const fabtopo_accelerator* fabtopo_accelerator_at(const fabtopo*, size_t)
-    int fabtopo_accelerator_by_pci(const fabtopo*, const char*, const fabtopo_accelerator**)
+    int fabtopo_accelerator_by_name(const fabtopo*, const char*, const fabtopo_accelerator**)
     const char* fabtopo_vendor_name(fabtopo_vendor)
 
     enum fabtopo_nic_status:

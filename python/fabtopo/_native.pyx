@@ -223,10 +223,10 @@ cdef class Handle:
             "pinned": details.pinned != 0,
         }
 
-    def accelerator_by_pci(self, pci):
-        cdef bytes address = encoded(pci)
+    def accelerator_by_name(self, name):
+        cdef bytes spelling = encoded(name)
         cdef const fabtopo_accelerator* accelerator
-        check(fabtopo_accelerator_by_pci(self.topology, address, &accelerator))
+        check(fabtopo_accelerator_by_name(self.topology, spelling, &accelerator))
         return accelerator.index
 
     def nic_count(self):

@@ -74,8 +74,9 @@ def _joined(names: Names | None) -> str | None:
 class Topology:
     """A machine and its plan, from open(). It never changes, and threads may share it.
 
-    A `target` is a PCI address, a UUID, a device ("cuda:0", "cpu" or a torch.device), a tensor,
-    an array, or an Accelerator, NumaNode or Memory. None stands for this process.
+    A `target` is a PCI address, a UUID, a number in the map ("#3"), a device ("cuda:0", "cpu" or a
+    torch.device), a tensor, an array, or an Accelerator, NumaNode or Memory. None stands for this
+    process.
     """
 
     __module__ = "fabtopo"
@@ -446,10 +447,10 @@ class Topology:
             return _host_memory(None, self._usable_nics(), self._usable_nics())
         if device_type in _targets.RUNTIMES and (ordinal.isdecimal() or not ordinal):
             index = self._index_by_ordinal(device_type, int(ordinal) if ordinal else None)
-        elif "." in name:
-            index = self._handle.accelerator_by_pci(name.strip())
+        elif ordinal.isdecimal():
+            raise Error(errno.ENODEV, f"{name!r} is no PCI address and no device such as 'cuda:0'")
         else:
-            index = self._index_by_uuid(name)
+            index = self._handle.accelerator_by_name(name.strip())
         accelerator = self._accelerator_at(index)
         return Memory(
             kind="device",
@@ -474,15 +475,6 @@ class Topology:
         if device_type == "cuda" and "amd" in vendors and "nvidia" not in vendors:
             return "hip"
         return _targets.RUNTIMES[device_type]
-
-    def _index_by_uuid(self, name: str) -> int:
-        for accelerator in self.accelerators:
-            if accelerator.uuid and accelerator.uuid.lower() == name.strip().lower():
-                return accelerator.index
-        raise Error(
-            errno.ENODEV,
-            f"{name!r} is no PCI address, no device such as 'cuda:0', and no accelerator's UUID",
-        )
 
 
 def _shown(report: tuple[str, list[str]]) -> str:

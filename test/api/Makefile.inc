@@ -3,6 +3,7 @@ API_TEST_FILES += \
 	test/api/cluster_test.cpp \
 	test/api/details_test.cpp \
 	test/api/growth_test.cpp \
+	test/api/names_test.cpp \
 	test/api/nixl_test.cpp \
 	test/api/open_test.cpp \
 	test/api/pairing_test.cpp \

@@ -155,6 +155,7 @@ const std::vector<PublicCall> all_calls{
     CALL(fabtopo_vendor_count, s.topology, FABTOPO_VENDOR_NVIDIA),
     CALL(fabtopo_accelerator_at, s.topology, 0),
     CALL(fabtopo_accelerator_by_pci, s.topology, s.gpu->pci, Out()),
+    CALL(fabtopo_accelerator_by_name, s.topology, s.gpu->pci, Out()),
     CALL(fabtopo_vendor_name, FABTOPO_VENDOR_AMD),
     CALL(fabtopo_nic_count, s.topology),
     CALL(fabtopo_nic_at, s.topology, 0),

@@ -2,13 +2,15 @@
 
 import array
 import ctypes
+import errno
 import json
 import mmap
 import os
+import subprocess
 
 import numpy
 import pytest
-from conftest import names
+from conftest import COMMAND, names
 
 import fabtopo
 
@@ -116,17 +118,39 @@ def test_torch_devices(h100, torch):
     assert h100.rails(torch.device("cpu")) == h100.rails("cpu")
 
 
-def test_a_uuid_names_its_accelerator_in_any_case(sample, tmp_path):
-    uuid = "GPU-0a1b2c3d-0000-1111-2222-333344445555"
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("0000:93:00.0", "0000:93:00.0"),
+        ("93:00.0", "0000:93:00.0"),
+        ("#2", "0000:93:00.0"),
+        ("GPU-0a1b2c3d-0000-1111-2222-333344445555", "0000:93:00.0"),
+        ("gpu-0A1B2C3D-0000-1111-2222-333344445555", "0000:93:00.0"),
+        ("GPU-0a1b", "0000:93:00.0"),
+        ("GPU-0a", errno.EINVAL),
+        ("GPU-0b", errno.ENODEV),
+        ("#99", errno.ENODEV),
+        ("ff:00.0", errno.ENODEV),
+    ],
+)
+def test_a_name_means_the_same_as_to_the_command(sample, tmp_path, name, answer):
     snapshot = json.loads(sample("mixed").read_text())
-    device = {"pci": "0000:14:00.0", "alias": "0000:14:00.0", "uuid": uuid}
-    snapshot["machine"]["driver_devices"] = [device]
-    (tmp_path / "with-uuid.json").write_text(json.dumps(snapshot))
-    topology = fabtopo.open(tmp_path / "with-uuid.json")
-    for spelling in (uuid, uuid.lower(), uuid.upper()):
-        assert topology.accelerator(spelling).pci == "0000:14:00.0"
-    with pytest.raises(fabtopo.Error, match="no accelerator's UUID"):
-        topology.rails(uuid.replace("5", "6"))
+    snapshot["machine"]["driver_devices"] = [
+        {"pci": pci, "alias": pci, "uuid": f"GPU-{start}-0000-1111-2222-333344445555"}
+        for pci, start in (("0000:14:00.0", "0affffff"), ("0000:93:00.0", "0a1b2c3d"))
+    ]
+    file = tmp_path / "with-uuids.json"
+    file.write_text(json.dumps(snapshot))
+    words = [COMMAND, "--json", "-i", file, "export", "env", "--gpu", name]
+    told = subprocess.run(words, capture_output=True, text=True)
+    if isinstance(answer, str):
+        assert fabtopo.open(file).accelerator(name).pci == answer
+        assert [each["pci"] for each in json.loads(told.stdout)["accelerators"]] == [answer]
+    else:
+        with pytest.raises(fabtopo.Error) as caught:
+            fabtopo.open(file).accelerator(name)
+        assert caught.value.errno == answer
+        assert told.stderr == f"fabtopo: {caught.value}\n"
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,33 @@ std::optional<AcceleratorId> parse_map_number(std::string_view name) {
     return parse_integer<AcceleratorId>(name.substr(name.starts_with('#') ? 1 : 0));
 }
 
+/// Null if there is none.
+const DriverDevice* device_with_uuid(const Machine& machine, std::string_view start) {
+    const std::string wanted = lower(start);
+    const DriverDevice* found = nullptr;
+    for (const DriverDevice& device : machine.driver_devices) {
+        if (!lower(device.uuid).starts_with(wanted)) continue;
+        if (found != nullptr && found->pci != device.pci)
+            throw Error(EINVAL, "the UUIDs of several accelerators start with {}", start);
+        if (found == nullptr) found = &device;
+    }
+    return found;
+}
+
+/// A plain number counts as the map's.
+std::optional<Slice> find_device(const Machine& machine, std::string_view name) {
+    const auto at = [&](PciAddress address, std::uint32_t partition) {
+        const auto id = machine.find_accelerator(address);
+        return id ? std::optional(Slice{*id, partition}) : std::nullopt;
+    };
+    if (const auto address = PciAddress::parse(name)) return at(*address, 0);
+    if (const auto number = parse_map_number(name); number && *number < machine.accelerators.size())
+        return Slice{*number, 0};
+    const DriverDevice* const device =
+        form_of(name) == NameForm::uuid ? device_with_uuid(machine, name) : nullptr;
+    return device != nullptr ? at(device->pci, device->partition) : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<std::string> names_of(const Nic& nic, NicId id) {
@@ -92,36 +119,41 @@ std::string label_of(const Machine& machine, const Plan& plan, NicId id) {
     return has_twin ? fmt::format("{}:{}", stem, machine.nics[id].port) : stem;
 }
 
-bool is_uuid(std::string_view name) {
-    constexpr std::string_view prefix = "gpu-";
-    return name.size() > prefix.size() && lower(name).starts_with(prefix);
+std::optional<NameForm> form_of(std::string_view name) {
+    constexpr std::string_view uuid_prefix = "gpu-";
+    if (PciAddress::parse(name)) return NameForm::address;
+    if (name.starts_with('#') && parse_map_number(name)) return NameForm::map_number;
+    if (name.size() > uuid_prefix.size() && lower(name).starts_with(uuid_prefix))
+        return NameForm::uuid;
+    return std::nullopt;
 }
 
-const DriverDevice* device_with_uuid(const Machine& machine, std::string_view name) {
-    const std::string wanted = lower(name);
-    const DriverDevice* found = nullptr;
-    for (const DriverDevice& device : machine.driver_devices) {
-        if (!lower(device.uuid).starts_with(wanted)) continue;
-        if (found != nullptr && found->pci != device.pci)
-            throw Error(EINVAL, "the UUIDs of several accelerators start with {}", name);
-        if (found == nullptr) found = &device;
-    }
-    return found;
+const char* title_of(NameForm form) noexcept {
+    constexpr std::array titles{"address", "UUID", "number in the map"};
+    return titles[static_cast<std::size_t>(form)];
 }
 
-void check_accelerator_name(std::string_view name) {
-    if (!PciAddress::parse(name) && !parse_map_number(name) && !is_uuid(name)) {
-        throw Error(EINVAL, "'{}' is neither a PCI address nor a # from `fabtopo map` nor a UUID",
-                    name);
-    }
+Slice require_device(const Machine& machine, std::string_view name) {
+    const auto form = form_of(name);
+    if (!form)
+        throw Error(EINVAL,
+                    "'{}' is neither a PCI address nor a UUID nor a map's number such as #0", name);
+    if (const auto device = find_device(machine, name)) return *device;
+    // A recording may lack the UUIDs.
+    throw Error(ENODEV, "no accelerator {} the {} {}",
+                form == NameForm::uuid ? "is known to have" : "has", title_of(*form), name);
 }
 
 std::optional<AcceleratorId> accelerator_named(const Machine& machine, std::string_view name) {
-    if (const auto address = PciAddress::parse(name)) return machine.find_accelerator(*address);
-    if (const auto number = parse_map_number(name))
-        return *number < machine.accelerators.size() ? number : std::nullopt;
-    const DriverDevice* const device = is_uuid(name) ? device_with_uuid(machine, name) : nullptr;
-    return device != nullptr ? machine.find_accelerator(device->pci) : std::nullopt;
+    const auto device = find_device(machine, name);
+    return device ? std::optional(device->accelerator) : std::nullopt;
+}
+
+void check_accelerator_name(std::string_view name) {
+    if (!form_of(name) && !parse_map_number(name)) {
+        throw Error(EINVAL, "'{}' is neither a PCI address nor a # from `fabtopo map` nor a UUID",
+                    name);
+    }
 }
 
 }  // namespace ft

@@ -28,17 +28,29 @@ std::string device_label(const Nic& nic);
 /// A NIC's name in the plan, else its address; with the port where its device has several.
 std::string label_of(const Machine& machine, const Plan& plan, NicId id);
 
-/// Throws an Error unless `name` has the form of a PCI address, a # of the map or a UUID.
-void check_accelerator_name(std::string_view name);
+/// The ways to name an accelerator that mean the same in every process.
+enum class NameForm {
+    address,     ///< "0000:53:00.0", with or without the domain.
+    uuid,        ///< "GPU-...", in either case. Its start is enough.
+    map_number,  ///< "#3"
+};
 
-/// The accelerator with that address, # or UUID. None of these depends on the process.
+/// Nothing for any other text, a plain number too.
+std::optional<NameForm> form_of(std::string_view name);
+
+/// The form in a sentence: "address".
+const char* title_of(NameForm form) noexcept;
+
+/// The device that a name of one of those forms stands for. Only a UUID names another partition
+/// than the first. Throws an Error: ENODEV if there is none, and EINVAL for any other text, or for
+/// the start of several accelerators' UUIDs.
+Slice require_device(const Machine& machine, std::string_view name);
+
+/// The accelerator that `name` stands for where a plain number is the map's too, as in a pin.
+/// Nothing if there is none. Throws an Error for the start of several accelerators' UUIDs.
 std::optional<AcceleratorId> accelerator_named(const Machine& machine, std::string_view name);
 
-/// Whether `name` has the form "GPU-...".
-bool is_uuid(std::string_view name);
-
-/// The driver's device whose UUID starts with `name`, in either case. Null if there is none. Throws
-/// an Error if devices of several accelerators fit.
-const DriverDevice* device_with_uuid(const Machine& machine, std::string_view name);
+/// Throws an Error unless `name` has a form that accelerator_named() reads.
+void check_accelerator_name(std::string_view name);
 
 }  // namespace ft
