@@ -212,10 +212,14 @@ int fabtopo_cluster_pair_rails(const fabtopo_cluster* cluster, int local, int re
     if (const int status = check_rank(cluster, local)) return status;
     if (const int status = check_rank(cluster, remote)) return status;
     return ft::guarded([&] {
+        const ft::cluster::RankTable& ranks = cluster->cluster.rank_table();
+        auto pairs = pair_rails(ranks, unsigned_of(local), unsigned_of(remote),
+                                ft::routing_of_flags("fabtopo_cluster_pair_rails", flags));
         // Callers index their own rails with the result, so it must name no backup.
-        const auto pairs = pair_rails(
-            cluster->cluster.rank_table(), unsigned_of(local), unsigned_of(remote),
-            ft::routing_of_flags("fabtopo_cluster_pair_rails", flags), ft::cluster::Pairing::by_id);
+        std::erase_if(pairs, [&](const ft::cluster::RailPair& pair) {
+            return pair.local >= ranks[unsigned_of(local)].rail_count ||
+                   pair.remote >= ranks[unsigned_of(remote)].rail_count;
+        });
         ft::count_pairs(pairs, room, *count);
         std::ranges::transform(pairs, local_rails, &ft::cluster::RailPair::local);
         std::ranges::transform(pairs, remote_rails, &ft::cluster::RailPair::remote);

@@ -97,9 +97,7 @@ class RunCommand : public Subcommand {
         Json body = target_json(topology, launch_.target);
         body["kept"] = launch_.kept;
         body["cpus"] = json_of(launch_.binding.cpus ? launch_.binding.cpus->text() : "");
-        const std::vector<std::uint32_t>& nodes = launch_.binding.memory_nodes;
-        body["memory_node"] = nodes.size() == 1 ? Json(nodes[0]) : Json();
-        body["memory_nodes"] = nodes;
+        body["memory_nodes"] = launch_.binding.memory_nodes;
         body["command"] = command_;
         print_json(body);
     }

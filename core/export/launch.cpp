@@ -11,7 +11,6 @@
 
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/names.hpp"
 
 namespace ft {
 namespace {
@@ -73,24 +72,22 @@ void hand_on(const Topology& topology, const Request& options, Narrowing narrowi
     }
 }
 
-/// A number would name another device in a program that sets a visibility variable, so the
-/// addresses go with it. An address cannot name a partition, and "all" follows what is visible.
-void hand_on_gpu(const Machine& machine, const std::string& gpu, LaunchTarget& target) {
-    std::vector<Variable>& variables = target.variables.list;
-    variables.push_back({name_of(Setting::accelerator), gpu});
-    const auto is_lasting = [](const std::string& name) {
-        return form_of(name) || lower(trim(name)) == "all";
+/// The value of --gpu for FABTOPO_ACCELERATOR. A number would name another device in a program that
+/// sets a visibility variable, so the addresses take its place. An address cannot name a partition,
+/// and "all" follows what is visible.
+std::string lasting_names(const Machine& machine, const std::string& gpu,
+                          const std::vector<Choice>& choices) {
+    const auto is_number = [](const std::string& name) {
+        return parse_integer<std::size_t>(name).has_value();
     };
+    if (std::ranges::none_of(split(gpu, ','), is_number)) return gpu;
     std::vector<std::string> addresses;
-    for (const Choice& choice : target.choices) {
+    for (const Choice& choice : choices) {
         const Accelerator& accelerator = machine.accelerators[choice.slice.accelerator];
-        if (accelerator.partitions == 1) addresses.push_back(accelerator.pci.text());
+        if (accelerator.partitions > 1) return gpu;
+        addresses.push_back(accelerator.pci.text());
     }
-    if (!addresses.empty() && addresses.size() == target.choices.size() &&
-        !std::ranges::all_of(split(gpu, ','), is_lasting))
-        variables.push_back({name_of(Setting::chosen), gpu + "=" + join(addresses, ",")});
-    else if (!resolve(Setting::chosen).empty())
-        variables.push_back({name_of(Setting::chosen), ""});
+    return join(addresses, ",");
 }
 
 }  // namespace
@@ -108,7 +105,10 @@ Launch plan_launch(const Topology& topology, const std::optional<std::string>& g
                   [&](const Variable& one) { return keep(one.name) || keep(one.rival); });
     // An option wins over our own variable, so these replace what is set.
     hand_on(topology, options, narrowing, launch.target);
-    if (gpu) hand_on_gpu(topology.machine, *gpu, launch.target);
+    if (gpu) {
+        variables.push_back({name_of(Setting::accelerator),
+                             lasting_names(topology.machine, *gpu, launch.target.choices)});
+    }
 
     std::vector<NodeId> places;
     for (const Choice& choice : launch.target.choices)

@@ -168,10 +168,7 @@ std::optional<std::vector<Choice>> named_accelerators(const Machine& machine,
     if (trim(list).empty()) return std::nullopt;
     if (given) return named_devices(machine, list);
     const char* const variable = name_of(Setting::accelerator);
-    const std::string chosen = resolve(Setting::chosen);
-    const std::string names =
-        chosen.starts_with(list + "=") ? chosen.substr(list.size() + 1) : list;
-    std::vector<Choice> choices = about(variable, [&] { return named_devices(machine, names); });
+    std::vector<Choice> choices = about(variable, [&] { return named_devices(machine, list); });
     for (Choice& choice : choices) choice.why = fmt::format("{} is {}", variable, list);
     return choices;
 }

@@ -200,8 +200,9 @@ int fabtopo_cluster_pairs(const struct fabtopo_cluster* cluster, int local, int 
                           unsigned flags, struct fabtopo_pair* pairs, size_t* count);
 
 /*
- * The same without speeds, weights or backups: pair I is local_rails[I] and remote_rails[I], as
- * indices for fabtopo_cluster_rail(). There are none if no two of the ranks' own rails can meet.
+ * Those of the same pairs that name no backup, without their weights: pair I is local_rails[I] and
+ * remote_rails[I], as indices for fabtopo_cluster_rail(). There are none if no two of the ranks'
+ * own rails can meet.
  *
  * `*count` holds the room in each array, and receives the number of pairs. The sum of the two
  * ranks' rails is always enough. It allocates.

@@ -139,7 +139,7 @@ TEST_F(Striping, RanksPairAsOffersDoAndTheCallWithIndicesNamesNoBackup) {
     EXPECT_THAT(error_of([&] { (void)unnumbered.pairs(0, 0); }), HasSubstr("without an id"));
 }
 
-TEST(RankPairs, TheCallWithIndicesPairsByIdWhateverTheSpeeds) {
+TEST(RankPairs, BothCallsPairTheFastNicsWithEachOther) {
     std::string records;
     for (const int rank : {0, 1}) {
         records += fmt::format(R"({{"rank":{0},"host":"h{0}","pci":null,"rails":[)"
@@ -156,7 +156,7 @@ TEST(RankPairs, TheCallWithIndicesPairsByIdWhateverTheSpeeds) {
     EXPECT_EQ(
         fabtopo_cluster_pair_rails(cluster.get(), 0, 1, 0, local.data(), remote.data(), &count), 0);
     EXPECT_THAT(local, ElementsAre(0, 1));
-    EXPECT_THAT(remote, ElementsAre(0, 1));
+    EXPECT_THAT(remote, ElementsAre(1, 0));
 }
 
 TEST_F(Striping, BadSetsAndShortRoomAreRefused) {

@@ -97,7 +97,6 @@ TEST_F(MapCommand, GpuTakesAllAListOrAUuid) {
         const nlohmann::json target = run_json({"run", "-n", "--gpu", several});
         EXPECT_EQ(target["variables"]["UCX_NET_DEVICES"], "n0:1,n1:1") << several;
         EXPECT_EQ(target["accelerators"].size(), 2U);
-        EXPECT_EQ(target["memory_node"], nullptr);
     }
     for (const char* const bad : {"GPU-cc", "0,9", ",", "all,0"})
         EXPECT_EQ(run({"export", "env", "--gpu", bad}).status, 2) << bad;

@@ -9,6 +9,7 @@
 
 #include "test/support/export_fixtures.hpp"
 #include "test/support/sys_tree.hpp"
+#include "topo/formats/snapshot.hpp"
 
 namespace ft::test {
 namespace {
@@ -39,7 +40,7 @@ TEST(Run, TheRankCountsAmongTheVisibleAcceleratorsAndGpuWins) {
         run_clean(variables, {"run", "--sample", "h100-efa", "--gpu", "0", "--per-rank", "printenv",
                               "FI_EFA_IFACE", "FABTOPO_ACCELERATOR", "CUDA_VISIBLE_DEVICES"})
             .out,
-        "rdmap84s0,rdmap85s0,rdmap86s0,rdmap87s0\n0\n1,0\n");
+        "rdmap84s0,rdmap85s0,rdmap86s0,rdmap87s0\n0000:58:00.0\n1,0\n");
 }
 
 /// The map's numbers of the GPUs that a task gets on the sample h100-efa, or the error.
@@ -107,6 +108,28 @@ TEST(Run, WithoutProcDriverTheDeviceNodesSettleWhichGpusAreOursOrItRefuses) {
     EXPECT_THAT(chosen("LOCAL_RANK=0"), HasSubstr("may open 2 of 3 NVIDIA GPUs"));
     sys.link(first / "driver", "sys/bus/pci/drivers/vfio-pci");
     EXPECT_THAT(chosen("LOCAL_RANK=0"), HasSubstr("accelerator: 0000:22:00.0"));
+}
+
+TEST(Run, ANumberKeepsItsGpuInAProgramThatChangesWhatIsVisible) {
+    Scratch folder;
+    const std::string file =
+        folder.write("machine.json", run_clean({}, {"capture", "--sample", "h100-efa"}).out);
+    const Outcome inner = run_clean({}, {"run", "-i", file, "--gpu", "1", "--", "env",
+                                         "CUDA_VISIBLE_DEVICES=1,0", built_command, "run", "-n"});
+    EXPECT_THAT(inner.out, HasSubstr("accelerator: 0000:58:00.0"));
+}
+
+TEST(Run, NumbersOfPartitionsAndLastingNamesAreHandedOnAsTheyAre) {
+    const auto handed_on = [](const std::string& gpu) {
+        Machine machine = read_snapshot(run_clean({}, {"capture", "--sample", "h100-efa"}).out);
+        machine.accelerators[0].partitions = 2;
+        return run_clean({}, {"run", "-i", "-", "--gpu", gpu, "printenv", "FABTOPO_ACCELERATOR"},
+                         write_snapshot(machine))
+            .out;
+    };
+    EXPECT_EQ(handed_on("1"), "1\n");
+    EXPECT_EQ(handed_on("all"), "all\n");
+    EXPECT_EQ(handed_on("2,68:00.0"), "0000:58:00.0,0000:68:00.0\n");
 }
 
 TEST(Run, ItsOptionsReachTheProgramsOwnPlan) {

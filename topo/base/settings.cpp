@@ -29,9 +29,6 @@ constexpr std::array table = std::to_array<SettingInfo>({
     {Setting::accelerator, "FABTOPO_ACCELERATOR", "text",
      "This process's accelerator: a PCI address, a UUID, or its number among the visible devices. "
      "A list or 'all' names several."},
-    {Setting::chosen, "FABTOPO_CHOSEN", "text",
-     "Set by `fabtopo run`: a value of FABTOPO_ACCELERATOR, '=', and the PCI addresses that it "
-     "stood for."},
     {Setting::dmabuf, "FABTOPO_DMABUF", "text",
      "Whether registration exports device memory as a dma-buf: auto, always or never. Default: "
      "auto."},

@@ -15,7 +15,6 @@ enum class Setting {
     pin,
     scope,
     accelerator,
-    chosen,
     dmabuf,
     cache,
     host_gbps,

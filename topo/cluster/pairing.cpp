@@ -82,9 +82,8 @@ bool may_change_partner(const RailView& own, const RailView& partner, const Rail
 /// Steps 1 and 2.
 class RailMatcher {
 public:
-    RailMatcher(std::span<const RailView> local, std::span<const RailView> remote, Routing routing,
-                Pairing pairing)
-        : local_(local), remote_(remote), reach_(routing), pairing_(pairing) {}
+    RailMatcher(std::span<const RailView> local, std::span<const RailView> remote, Routing routing)
+        : local_(local), remote_(remote), routing_(routing) {}
 
     RailPairs run(bool with_trades) && {
         for (const bool in_subnet : {true, false}) {
@@ -129,7 +128,6 @@ private:
     /// How much of the spare NIC's rate the other end's NIC has no room for.
     [[nodiscard]] std::uint64_t lost_mbps(const RailView& spare, const Side& other,
                                           std::size_t at) const {
-        if (pairing_ != Pairing::weighted) return 0;
         const std::uint64_t rate = known_mbps(other.rails[at]);
         const std::uint64_t room = rate - std::min(rate, other.facing_mbps[at]);
         return known_mbps(spare) - std::min(known_mbps(spare), room);
@@ -140,7 +138,7 @@ private:
             for (std::size_t to = 0; to < remote_.rails.size() && local_.loads[from] == 0; ++to) {
                 const RailView& a = local_.rails[from];
                 const RailView& b = remote_.rails[to];
-                if (remote_.loads[to] == 0 && fits(a, b) && meet(a, b, reach_) &&
+                if (remote_.loads[to] == 0 && fits(a, b) && meet(a, b, routing_) &&
                     (!in_subnet || share_subnet(a, b)))
                     add(from, to);
             }
@@ -158,7 +156,7 @@ private:
         };
         return carried(a, b) != 0 && carried(c, d) != 0 &&
                10 * (carried(a, d) + carried(c, b)) > 11 * (carried(a, b) + carried(c, d)) &&
-               may_change_partner(a, b, d, reach_) && may_change_partner(c, d, b, reach_);
+               may_change_partner(a, b, d, routing_) && may_change_partner(c, d, b, routing_);
     }
 
     void trade_partners() {
@@ -181,20 +179,20 @@ private:
         const RailView& rail = own.rails[spare];
         const auto cost = [&](std::size_t at) {
             const bool apart = !share_subnet(rail, other.rails[at]);
-            return std::tuple(apart && !is_routed(reach_), lost_mbps(rail, other, at),
+            return std::tuple(apart && !is_routed(routing_), lost_mbps(rail, other, at),
                               other.loads[at], apart, !is_same_function(rail, other.rails[at]));
         };
         std::optional<std::size_t> best;
         for (std::size_t at = 0; at < other.rails.size(); ++at) {
-            if (meet(rail, other.rails[at], reach_) && (!best || cost(at) < cost(*best))) best = at;
+            if (meet(rail, other.rails[at], routing_) && (!best || cost(at) < cost(*best)))
+                best = at;
         }
         return best;
     }
 
     Side local_;
     Side remote_;
-    Routing reach_;
-    Pairing pairing_;
+    Routing routing_;
     RailPairs pairs_;
 };
 
@@ -298,26 +296,24 @@ bool has_one_speed(const End& end) {
 }
 
 /// Both ends work from the side of the one that comes first, so that ties fall the same way.
-RailPairs pair_ends(const End& local, const End& remote, bool local_first, Routing routing,
-                    Pairing pairing) {
+RailPairs pair_ends(const End& local, const End& remote, bool local_first, Routing routing) {
     const End& first = local_first ? local : remote;
     const End& second = local_first ? remote : local;
-    RailPairs pairs = RailMatcher(first.rails(), second.rails(), routing, pairing).run(false);
+    RailPairs pairs = RailMatcher(first.rails(), second.rails(), routing).run(false);
     if (pairs.empty()) pairs = pair_through_backups(first, second, routing);
     const double carried = weigh_pairs(first, second, pairs);
     // Step 2 can undo what a trade gains, so the totals decide.
-    if (pairing == Pairing::weighted && !has_one_speed(first) && !has_one_speed(second)) {
-        RailPairs traded = RailMatcher(first.rails(), second.rails(), routing, pairing).run(true);
+    if (!has_one_speed(first) && !has_one_speed(second)) {
+        RailPairs traded = RailMatcher(first.rails(), second.rails(), routing).run(true);
         if (weigh_pairs(first, second, traded) > carried + 0.5) pairs = std::move(traded);
     }
     return local_first ? pairs : mirrored(pairs);
 }
 
-End end_of(const RankTable& rank_table, Rank rank, Pairing pairing) {
+End end_of(const RankTable& rank_table, Rank rank) {
     const RankTable::Entry entry = rank_table[rank];
     End end{{}, entry.rail_count};
-    const std::size_t count =
-        entry.rail_count + (pairing == Pairing::weighted ? entry.backup_count : 0);
+    const std::size_t count = entry.rail_count + entry.backup_count;
     end.nics.reserve(count);
     for (std::size_t at = 0; at < count; ++at) end.nics.push_back(rank_table.rail(rank, at));
     return end;
@@ -339,14 +335,14 @@ Routing routing_of(bool routed, bool isolated) noexcept {
 }
 
 std::vector<RailPair> pair_rails(const RankTable& rank_table, Rank local, Rank remote,
-                                 Routing routing, Pairing pairing) {
-    return pair_ends(end_of(rank_table, local, pairing), end_of(rank_table, remote, pairing),
-                     local <= remote, routing, pairing);
+                                 Routing routing) {
+    return pair_ends(end_of(rank_table, local), end_of(rank_table, remote), local <= remote,
+                     routing);
 }
 
 std::vector<RailPair> pair_offers(const RailOffer& local, const RailOffer& remote,
                                   Routing routing) {
-    return pair_ends(end_of(local), end_of(remote), local <= remote, routing, Pairing::weighted);
+    return pair_ends(end_of(local), end_of(remote), local <= remote, routing);
 }
 
 }  // namespace ft::cluster

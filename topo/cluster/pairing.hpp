@@ -27,11 +27,6 @@ enum class Routing {
 
 Routing routing_of(bool routed, bool isolated) noexcept;
 
-enum class Pairing {
-    by_id,    ///< For callers that stripe evenly over their own rails: no trades, and no backups.
-    weighted  ///< All the steps below.
-};
-
 /// Both ranks get the same pairs in the same order, each from its own side. Rails of different
 /// networks never pair, and what is unknown stands in no pair's way.
 ///  1. Pair rails one to one: within a subnet before the rest, and there equal EFA functions, then
@@ -42,8 +37,7 @@ enum class Pairing {
 ///     Failing that, two backups meet.
 ///  4. Weigh each pair by what it carries when all are used.
 std::vector<RailPair> pair_rails(const RankTable& rank_table, Rank local, Rank remote,
-                                 Routing routing = Routing::subnet,
-                                 Pairing pairing = Pairing::weighted);
+                                 Routing routing = Routing::subnet);
 
 /// The same for two offers.
 std::vector<RailPair> pair_offers(const RailOffer& local, const RailOffer& remote, Routing routing);
