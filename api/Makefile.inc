@@ -14,7 +14,6 @@ LIBRARY_FILES += \
 	api/pairing.cpp api/pairing.hpp \
 	api/rails.cpp \
 	api/register.cpp \
-	api/registration.cpp api/registration.hpp \
 	api/reports.cpp \
 	api/sized.hpp \
 	api/status.cpp api/status.hpp \

@@ -2,21 +2,26 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <utility>
-#include <vector>
 
 #include <fabtopo/fabtopo.h>
 
 #include "api/buffer.hpp"
 #include "api/handle.hpp"
-#include "api/registration.hpp"
 #include "api/sized.hpp"
 #include "api/status.hpp"
+#include "core/transfer/registration.hpp"
 #include "topo/base/libfabric.hpp"
+
+struct fabtopo_registration : ft::Registration {
+    fabtopo_registration(const fabtopo& handle, const ft::Range& range,
+                         const ft::PoolOptions& options)
+        : Registration(handle.topology, handle.nics, range, options), topology(handle) {}
+
+    const fabtopo& topology;
+};
 
 namespace {
 
-static_assert(static_cast<int>(ft::Way::staged) == FABTOPO_WAY_STAGED);
 static_assert(static_cast<int>(ft::Cut::by_numa) == FABTOPO_CUT_BY_NUMA);
 static_assert(static_cast<int>(ft::DmabufPolicy::never) + FABTOPO_DMABUF_AUTO ==
               FABTOPO_DMABUF_NEVER);
@@ -77,15 +82,6 @@ ft::Range range_in(const fabtopo& handle, const fabtopo_buffer& buffer) {
     return range;
 }
 
-struct CloseRegistration {
-    void operator()(fabtopo_registration* registration) const noexcept {
-        registration->close();
-        delete registration;
-    }
-};
-/// Closes the regions that it has so far, should the call fail.
-using NewRegistration = std::unique_ptr<fabtopo_registration, CloseRegistration>;
-
 int report_close(int status) noexcept {
     if (status == 0) return 0;
     return ft::guarded([&] {
@@ -116,8 +112,9 @@ int fabtopo_register(const fabtopo* topology, const fabtopo_buffer* buffer,
         return status;
     return ft::guarded([&] {
         const ft::Range range = range_in(*topology, *buffer);
-        NewRegistration made(new fabtopo_registration(*topology, range, pool_options_of(options)));
-        made->keep(made->pool.add(ft::sole_domain(topology->topology, ft::target_of(domain))));
+        auto made =
+            std::make_unique<fabtopo_registration>(*topology, range, pool_options_of(options));
+        made->register_on_domain(ft::target_of(domain));
         *registration = made.release();
     });
 }
@@ -136,13 +133,9 @@ int fabtopo_register_rails(const fabtopo* topology, const fabtopo_buffer* buffer
         ft::PoolOptions chosen = pool_options_of(options);
         chosen.closest = buffer->rails == buffer->closest;
         chosen.own_set = !topology->is_host_set(buffer->rails);
-        NewRegistration made(new fabtopo_registration(*topology, range, chosen));
-        std::vector<ft::RailFailure> failures;
-        for (ft::RailRegions& rail : made->pool.register_on_rails(
-                 topology->ids_of(*buffer->rails),
-                 domain_list_of(domains, count, chosen.best_effort), failures))
-            made->keep(std::move(rail));
-        for (const ft::RailFailure& failure : failures) made->keep(failure);
+        auto made = std::make_unique<fabtopo_registration>(*topology, range, chosen);
+        made->register_on_rails(topology->ids_of(*buffer->rails),
+                                domain_list_of(domains, count, chosen.best_effort));
         *registration = made.release();
     });
 }
@@ -160,10 +153,8 @@ int fabtopo_register_attr(const fabtopo* topology, const fabtopo_buffer* buffer,
             return;
         }
         const ft::Range range = range_in(*topology, *buffer);
-        const ft::RailDomain sole = ft::sole_domain(topology->topology, ft::target_of(domain));
-        ft::Registrar registrar(
-            range, {.flags = flags, .dmabuf = ft::dmabuf_policy_setting(), .request = attr});
-        ft::Region region = registrar.register_on(ft::target_for(topology->topology, range, sole));
+        ft::Region region = ft::register_as_requested(topology->topology, range,
+                                                      ft::target_of(domain), *attr, flags);
         *mr = region.mr.release();
         *descriptor = region.dmabuf.release();
     });
@@ -173,16 +164,20 @@ int fabtopo_register_attr(const fabtopo* topology, const fabtopo_buffer* buffer,
 }
 
 size_t fabtopo_region_count(const fabtopo_registration* registration) {
-    return registration != nullptr ? registration->regions().size() : 0;
+    return registration != nullptr ? registration->regions().all().size() : 0;
 }
 
 const fabtopo_region* fabtopo_region_at(const fabtopo_registration* registration, size_t index) {
-    return index < fabtopo_region_count(registration) ? registration->regions()[index] : nullptr;
+    return index < fabtopo_region_count(registration) ? registration->regions().all()[index]
+                                                      : nullptr;
 }
 
 const fabtopo_region* fabtopo_region_for(const fabtopo_registration* registration,
                                          const fabtopo_nic* nic, size_t offset) {
-    return registration != nullptr ? registration->find(nic, offset) : nullptr;
+    if (registration == nullptr) return nullptr;
+    if (nic == nullptr) return registration->regions().find(std::nullopt, offset);
+    if (!registration->topology.owns(nic)) return nullptr;
+    return registration->regions().find(static_cast<ft::NicId>(nic->id), offset);
 }
 
 const fabtopo_failure* fabtopo_failure_at(const fabtopo_registration* registration, size_t index) {
@@ -195,23 +190,7 @@ int fabtopo_registration_add(fabtopo_registration* registration, const fabtopo_n
         return status;
     if (const int status = registration->topology.check_own(nic)) return status;
     return ft::guarded([&] {
-        const ft::Topology& topology = registration->topology.topology;
-        const auto id = static_cast<ft::NicId>(nic->id);
-        if (registration->is_half_dropped(nic))
-            throw ft::Error(FI_EALREADY, "{} keeps regions open; repeat its drop first",
-                            topology.label(id));
-        ft::RailRegions added;
-        try {
-            added = registration->pool.add(
-                ft::domain_on_rail(topology, id, domain_list_of(domains, count, true)));
-        } catch (const ft::Error& error) {
-            registration->keep(ft::RailFailure{id, error.code(), error.what()});
-            throw;
-        }
-        if (added.regions.empty())
-            throw ft::Error(FI_EALREADY, "{} holds as much of the buffer as it can",
-                            topology.label(id));
-        registration->keep(std::move(added));
+        registration->add(static_cast<ft::NicId>(nic->id), domain_list_of(domains, count, true));
     });
 }
 
@@ -219,8 +198,7 @@ int fabtopo_registration_drop(fabtopo_registration* registration, const fabtopo_
     if (const int status = ft::require_arguments(__func__, registration, nic)) return status;
     if (const int status = registration->topology.check_own(nic)) return status;
     const ft::NoCancellation no_cancellation;
-    registration->pool.drop(static_cast<ft::NicId>(nic->id));
-    return report_close(registration->close(nic));
+    return report_close(registration->drop(static_cast<ft::NicId>(nic->id)));
 }
 
 int fabtopo_deregister(fabtopo_registration* registration) {

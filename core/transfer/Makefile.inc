@@ -9,4 +9,6 @@ CORE_FILES += \
 	core/transfer/rail_info.cpp core/transfer/rail_info.hpp \
 	core/transfer/rail_owner.cpp core/transfer/rail_owner.hpp \
 	core/transfer/rail_sets.cpp core/transfer/rail_sets.hpp \
-	core/transfer/rail_watch.cpp core/transfer/rail_watch.hpp
+	core/transfer/rail_watch.cpp core/transfer/rail_watch.hpp \
+	core/transfer/region_table.cpp core/transfer/region_table.hpp \
+	core/transfer/registration.cpp core/transfer/registration.hpp
