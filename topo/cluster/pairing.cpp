@@ -126,8 +126,8 @@ private:
     }
 
     /// How much of the spare NIC's rate the other end's NIC has no room for.
-    [[nodiscard]] std::uint64_t lost_mbps(const RailView& spare, const Side& other,
-                                          std::size_t at) const {
+    [[nodiscard]] static std::uint64_t lost_mbps(const RailView& spare, const Side& other,
+                                                 std::size_t at) {
         const std::uint64_t rate = known_mbps(other.rails[at]);
         const std::uint64_t room = rate - std::min(rate, other.facing_mbps[at]);
         return known_mbps(spare) - std::min(known_mbps(spare), room);
