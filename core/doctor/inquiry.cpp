@@ -31,7 +31,8 @@ std::vector<Reply> ask_each(const Topology& topology, const std::vector<Inquiry>
         } catch (const helper::CannotStart& refusal) {
             replies.resize(
                 inquiries.size(),
-                {.why_none = fmt::format("cannot start the helper process ({})", refusal.what())});
+                {.kind = Reply::Kind::no_helper,
+                 .why_none = fmt::format("cannot start the helper process ({})", refusal.what())});
         } catch (const Error& error) {
             replies.push_back({Reply::Kind::failure, {}, error.what(), error.code()});
             if (process && process->is_running()) continue;

@@ -18,7 +18,7 @@ struct Inquiry {
 };
 
 struct Reply {
-    enum class Kind { answer, failure, not_asked };
+    enum class Kind { answer, failure, not_asked, no_helper };
     Kind kind = Kind::not_asked;
     helper::Fields answer{};
     std::string why_none{};

@@ -7,6 +7,7 @@
 
 #include "core/doctor/inquiry.hpp"
 #include "topo/base/text.hpp"
+#include "topo/load/helper_process.hpp"
 #include "topo/model/cures.hpp"
 #include "topo/plan/allocation.hpp"
 
@@ -53,6 +54,12 @@ Finding finding_of(const Topology& topology, const Trial& trial, const Reply& re
     } else if (reply.kind == Reply::Kind::not_asked) {
         finding.diagnosis = {Status::unknown, reply.why_none, "a fault here would go unseen",
                              "probe it alone, with --include"};
+    } else if (reply.kind == Reply::Kind::no_helper) {
+        finding.diagnosis = {Status::unknown, reply.why_none, "a fault here would go unseen",
+                             helper::may_start_process()
+                                 ? "allow the helper: check that it is installed, and that no "
+                                   "sandbox or limit forbids a new process"
+                                 : "allow the helper: unset FABTOPO_HELPER"};
     } else {
         const std::string whose =
             trial.accelerator

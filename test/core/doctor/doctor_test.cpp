@@ -127,6 +127,14 @@ TEST(Probe, ItMovesDataOverLoopback) {
     EXPECT_GT(probe["gbps"], 0);
 }
 
+TEST(Probe, WithoutAHelperItSaysToAllowOne) {
+    const ScopedEnv env("FABTOPO_HELPER", "off");
+    const json probe = findings_of(run_fabtopo(over_loopback), "probe").at(0);
+    EXPECT_EQ(probe["status"], "unknown");
+    EXPECT_THAT(probe.value("what", ""), HasSubstr("FABTOPO_HELPER is off"));
+    EXPECT_EQ(probe["mend"], "allow the helper: unset FABTOPO_HELPER");
+}
+
 TEST(Probe, AProviderThatMisbehavesIsAProblem) {
     const SysTree no_accelerators;
     ScopedEnv env;
