@@ -42,14 +42,16 @@ std::string absolute_name(const std::optional<LoadedFile>& file) {
 
 }  // namespace
 
-std::string loaded_libfabric_file() {
+std::optional<LoadedFile> loaded_libfabric() {
     // The copy that the program calls comes first. A tracer has no reason to wrap this function.
     void* const inside = dlvsym(RTLD_DEFAULT, "fi_freeparams", "FABRIC_1.0");
     if (Dl_info place{}; inside != nullptr && dladdr(inside, &place) != 0)
-        return absolute_name(LoadedFile{place.dli_fname, reinterpret_cast<std::uintptr_t>(inside)});
+        return LoadedFile{place.dli_fname, reinterpret_cast<std::uintptr_t>(inside)};
     dlerror();  // the program's next dlerror() must not report our failure
-    return absolute_name(loaded_file(libfabric_soname));
+    return loaded_file(libfabric_soname);
 }
+
+std::string loaded_libfabric_file() { return absolute_name(loaded_libfabric()); }
 
 std::optional<std::uint32_t> loaded_libfabric_version() {
     const auto version = libfabric_function<decltype(fi_version)>("fi_version");

@@ -6,11 +6,16 @@
 #include <optional>
 #include <string>
 
+#include "topo/base/library.hpp"
+
 struct fi_info;
 
 namespace ft {
 
-/// The file of the libfabric that this process has loaded, or nothing. Asking does not start it.
+/// The libfabric that this process has loaded. Asking does not start it.
+std::optional<LoadedFile> loaded_libfabric();
+
+/// The absolute name of its file, or nothing.
 std::string loaded_libfabric_file();
 
 /// What its fi_version() gives, if there is one.

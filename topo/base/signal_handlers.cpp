@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "topo/base/libfabric.hpp"
 #include "topo/base/library.hpp"
 
 namespace ft {
@@ -18,9 +19,17 @@ bool is_code_of(const std::vector<std::string>& files, void (*handler)(int)) noe
            std::ranges::count(files, static_cast<link_map*>(object)->l_name) != 0;
 }
 
+/// libfabric is left out, since the shm provider of 1.15 sets handlers in the first fi_getinfo().
+std::vector<std::string> loaded_files_but_libfabric() {
+    std::vector<std::string> files = loaded_files();
+    if (const std::optional<LoadedFile> libfabric = loaded_libfabric())
+        std::erase(files, libfabric->name);
+    return files;
+}
+
 }  // namespace
 
-KeptSignalHandlers::KeptSignalHandlers() : files_before_(loaded_files()) {
+KeptSignalHandlers::KeptSignalHandlers() : programs_files_(loaded_files_but_libfabric()) {
     for (int number = 1; number < NSIG; ++number)
         sigaction(number, nullptr, &actions_before_[static_cast<std::size_t>(number)]);
 }
@@ -31,7 +40,7 @@ KeptSignalHandlers::~KeptSignalHandlers() {
         struct sigaction now {};
         sigaction(number, nullptr, &now);
         if (now.sa_handler != before.sa_handler && now.sa_handler != SIG_DFL &&
-            now.sa_handler != SIG_IGN && !is_code_of(files_before_, now.sa_handler))
+            now.sa_handler != SIG_IGN && !is_code_of(programs_files_, now.sa_handler))
             sigaction(number, &before, nullptr);
     }
 }

@@ -7,8 +7,8 @@
 
 namespace ft {
 
-/// When it ends, it puts back each signal handler that a library loaded meanwhile has replaced with
-/// one of its own. A handler that the program sets meanwhile stays.
+/// When it ends, it puts back each signal handler that libfabric, or a library loaded meanwhile,
+/// has replaced with one of its own. A handler that the program sets meanwhile stays.
 class KeptSignalHandlers {
 public:
     KeptSignalHandlers();
@@ -17,7 +17,7 @@ public:
     ~KeptSignalHandlers();
 
 private:
-    std::vector<std::string> files_before_;
+    std::vector<std::string> programs_files_;
     std::array<struct sigaction, NSIG> actions_before_{};
 };
 
