@@ -10,7 +10,7 @@
  * array of them. Enums may gain values.
  *
  * No function is a cancellation point, nor is a callback while it runs. A child that is forked at
- * any moment can open a topology; fabtopo(3) has the details.
+ * any moment can open a topology; fabtopo(3) has the details and the exceptions.
  *
  * Bandwidths are in bits per second, in one direction, and 0 where unknown.
  */

@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 
+#include "topo/base/fork.hpp"
+
 namespace ft {
 namespace {
 
@@ -36,6 +38,7 @@ int search_loaded_object(dl_phdr_info* object, std::size_t /*size*/, void* resul
 
 std::optional<std::string> libfabric_conf_path() {
     std::optional<std::string> path;
+    const ForkDelay delay;  // fork() does not reset the lock that dl_iterate_phdr() holds
     dl_iterate_phdr(search_loaded_object, &path);
     return path;
 }
