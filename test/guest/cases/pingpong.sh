@@ -23,6 +23,13 @@ same "$(FI_PROVIDER='verbs;ofi_fabtopo' FABTOPO_ACCELERATOR=${GPUS[2]} fabtopo m
     jq '[.nics[] | select(.usable)] | length')" "${#RXES[@]}"
 unset FI_OFI_FABTOPO_ONLY_RAILS
 
+# When its peer has gone, rxm closes the connection's endpoint and only then reads the completions
+# that are left, so it may post a buffer to freed memory. Both ends have printed their result by then.
+rxm_crashed_at_the_end() {
+    [[ $(grep -c '^64k  *10  *=10 ' log) == 2 &&
+        $(grep -A 1 'terminated with signal 11' log) == */libfabric.so.1\(* ]]
+}
+
 # passes MODULE STACK ARGUMENT...
 passes() {
     local try status
@@ -31,7 +38,7 @@ passes() {
     for ((try = 0; try < 3; ++try)); do
         status=0
         FI_LOG_LEVEL=info FI_LOG_PROV=$1 "$GUEST/pingpong.sh" -S 65536 "${@:3}" >log 2>&1 || status=$?
-        ((status == 3)) || break
+        ((status == 3)) || { [[ $2 == *ofi_rxm ]] && rxm_crashed_at_the_end; } || break
     done
     ((status == 0)) || fail "$(tail -n 40 log)"
     same "$(grep -c "$1.*registered on domain ${RXES[2]} of $2$" log)" 2
