@@ -51,15 +51,11 @@ std::unique_ptr<ft::PublishedSplits> publish_splits(const fabtopo& handle) {
     const ft::Topology& topology = handle.topology;
     auto all = std::make_unique<ft::PublishedSplits>();
     all->entries.resize(handle.accelerators.size());
+    const auto bottlenecks = ft::Flow::bottlenecks(topology.machine, topology.plan);
     for (std::size_t index = 0; index < all->entries.size(); ++index) {
-        const ft::Split& split = handle.rail_sets.splits()[index];
+        const ft::AcceleratorRails& own = topology.plan.accelerators[index];
         ft::PublishedSplits::Entry& entry = all->entries[index];
-        for (const ft::SplitPart& part : split.parts) {
-            entry.nics.push_back(&handle.nics[part.nic]);
-            entry.weights.push_back(part.weight);
-        }
-        entry.rails = {entry.nics.size(), entry.nics.data()};
-        if (const auto& limit = split.bottleneck) {
+        if (const auto& limit = bottlenecks[index]) {
             entry.bottleneck = {
                 .text = publish(all->strings, ft::describe(topology, *limit)),
                 .nic = limit->nic ? &handle.nics[*limit->nic] : nullptr,
@@ -67,10 +63,10 @@ std::unique_ptr<ft::PublishedSplits> publish_splits(const fabtopo& handle) {
                 .is_pcie = limit->link ? 1 : 0,
                 .capacity_bps = limit->capacity.in_bps()};
         }
-        entry.split = {.nics = &entry.rails,
-                       .weights = entry.weights.data(),
-                       .expected_bps = split.expected.value_or(ft::Bandwidth()).in_bps(),
-                       .bottleneck = split.bottleneck ? &entry.bottleneck : nullptr};
+        entry.split = {.nics = &std::get<FABTOPO_SHARE>(handle.accelerator_rails[index]),
+                       .weights = own.weights.data(),
+                       .expected_bps = own.expected.value_or(ft::Bandwidth()).in_bps(),
+                       .bottleneck = bottlenecks[index] ? &entry.bottleneck : nullptr};
     }
     return all;
 }
@@ -154,7 +150,7 @@ int fabtopo_explain(const fabtopo* topology, const fabtopo_accelerator* accelera
         const auto id = static_cast<ft::AcceleratorId>(accelerator->index);
         const ft::PublishedExplanation& published = *topology->explanations[id].get([&] {
             ft::Explanation explanation =
-                ft::explain(topology->topology, id, topology->rail_sets.splits()[id]);
+                ft::explain(topology->topology, id);
             return std::make_unique<ft::PublishedExplanation>(ft::PublishedExplanation{
                 ft::join(explanation.paragraphs, " "), std::move(explanation.remarks)});
         });

@@ -17,9 +17,6 @@ struct PublishedDetails {
 
 struct PublishedSplits {
     struct Entry {
-        std::vector<const fabtopo_nic*> nics;
-        std::vector<double> weights;
-        fabtopo_rails rails{};
         fabtopo_bottleneck bottleneck{};
         fabtopo_split split{};
     };

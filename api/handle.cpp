@@ -38,6 +38,10 @@ static_assert(same_value(Verdict::usable, FABTOPO_NIC_USABLE) &&
               same_value(Verdict::slow, FABTOPO_NIC_SLOW) &&
               same_value(Verdict::side, FABTOPO_NIC_SIDE) &&
               same_value(Verdict::isolated, FABTOPO_NIC_ISOLATED));
+static_assert(same_value(ft::Role::rail, FABTOPO_ROLE_RAIL) && same_value(ft::Role::side, FABTOPO_ROLE_SIDE) &&
+              same_value(ft::Role::management, FABTOPO_ROLE_MANAGEMENT) && same_value(ft::Role::own, FABTOPO_ROLE_OWN));
+static_assert(same_value(ft::Evidence::user, FABTOPO_EVIDENCE_USER) && same_value(ft::Evidence::network, FABTOPO_EVIDENCE_NETWORK) &&
+              same_value(ft::Evidence::guess, FABTOPO_EVIDENCE_GUESS));
 
 const char* text_or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
 
@@ -53,7 +57,7 @@ fabtopo::fabtopo(ft::Topology source) : topology(std::move(source)) {
     nics.reserve(machine.nics.size());
     for (ft::NicId id = 0; id < machine.nics.size(); ++id) nics.push_back(describe(id));
 
-    all_rails.fill(keep(plan.rails()));
+    all_rails.fill(keep(plan.usable_nics()));
     std::vector<fabtopo_rails> closest;
     for (const ft::Group& group : plan.groups) closest.push_back(keep(group.closest));
     for (std::size_t index = 0; index < machine.accelerators.size(); ++index) {
@@ -69,12 +73,12 @@ fabtopo::fabtopo(ft::Topology source) : topology(std::move(source)) {
              .partitions = accelerator.partitions});
         const ft::AcceleratorRails& own = plan.accelerators[index];
         accelerator_rails.push_back(
-            {keep(own.share), own.group ? closest[*own.group] : fabtopo_rails{}});
+            {keep(own.rails), own.group ? closest[*own.group] : fabtopo_rails{}});
     }
     for (std::size_t index = 0; index < machine.numa_nodes.size(); ++index) {
         numa_nodes.push_back({static_cast<int>(machine.numa_nodes[index].id)});
         numa_rails.push_back(
-            {keep(plan.numa_nodes[index].share), keep(plan.numa_nodes[index].closest)});
+            {keep(plan.numa_nodes[index].rails), keep(plan.numa_nodes[index].closest)});
     }
     backups_ = std::vector<BackupList>(accelerators.size() + numa_nodes.size());
     backup_room_.resize(backups_.size() * std::min(all_rails[0].count, ft::max_backups));
@@ -214,7 +218,9 @@ fabtopo_nic fabtopo::describe(ft::NicId id) {
             .line_rate_bps = bps_or_zero(nic.line_rate),
             .pcie_bps = bps_or_zero(tree[nic.node].link),
             .uplink_pci = keep(uplink.address),
-            .uplink_bps = bps_or_zero(uplink.link)};
+            .uplink_bps = bps_or_zero(uplink.link),
+            .role = static_cast<fabtopo_role>(use.role),
+            .evidence = static_cast<fabtopo_evidence>(use.evidence)};
 }
 
 ft::RuntimeKind ft::kind_of(fabtopo_runtime runtime) {

@@ -2,7 +2,7 @@
 
 #include "api/handle.hpp"
 #include "api/status.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace {
 

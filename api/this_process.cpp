@@ -75,13 +75,11 @@ int fabtopo_sort_infos(const fabtopo* topology, const fabtopo_rails* rails, unsi
     if (const int status = ft::require_arguments(__func__, topology, list)) return status;
     if ((flags & ~FABTOPO_SORT_ONLY_RAILS) != 0)
         return ft::fail(FI_EBADFLAGS, "{}: unknown flags {:#x}", __func__, flags);
-    if (rails == nullptr) {
-        if (const int status = fabtopo_process_rails(topology, FABTOPO_SHARE, &rails))
-            return status;
-    }
+    const bool only_rails = (flags & FABTOPO_SORT_ONLY_RAILS) != 0;
     return ft::guarded([&] {
-        ft::put_rails_first(topology->topology, topology->ids_of(*rails),
-                            (flags & FABTOPO_SORT_ONLY_RAILS) != 0, *list);
+        if (rails == nullptr)
+            return ft::put_process_rails_first(topology->topology, only_rails, *list);
+        ft::put_rails_first(topology->topology, topology->ids_of(*rails), only_rails, *list);
     });
 }
 

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "core/launch/cpus.hpp"
-#include "topo/plan/allocation.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/reach.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 
@@ -29,8 +29,7 @@ std::vector<AcceleratorDetails> accelerator_details(const Topology& topology) {
         }
         details.root_bus = machine.tree.root_bus(machine.accelerators[id].node);
         details.accessible = !closed[id];
-        const auto group = topology.plan.accelerators[id].group;
-        details.pinned = group && topology.plan.groups[*group].sharing == Sharing::pinned;
+        details.pinned = topology.plan.is_pinned(id);
     }
     for (const DriverDevice& device : machine.driver_devices) {
         const auto id = machine.find_accelerator(device.pci);
@@ -93,11 +92,10 @@ std::string describe(const Topology& topology, const Bottleneck& bottleneck) {
                        device.address->text());
 }
 
-std::vector<std::string> describe(const Topology& topology, const std::vector<SplitPart>& parts) {
-    std::vector<std::string> words;
-    words.reserve(parts.size());
-    for (const SplitPart& part : parts)
-        words.push_back(fmt::format("{} {:.3g}%", topology.label(part.nic), 100 * part.weight));
+std::vector<std::string> describe(const Topology& topology, const MemoryRails& memory) {
+    std::vector<std::string> words = topology.labels(memory.rails);
+    for (std::size_t at = 0; at < words.size(); ++at)
+        words[at] += fmt::format(" {:.3g}%", 100 * memory.weights[at]);
     return words;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/topology.hpp"
-#include "topo/plan/split.hpp"
+#include "topo/plan/flow.hpp"
 
 namespace ft {
 
@@ -52,8 +52,8 @@ std::optional<PciAddress> address_of(const Machine& machine, const Bottleneck& b
 /// "the port of mlx5_0 and 3 more", "the PCIe link of switch 0000:41:00.0".
 std::string describe(const Topology& topology, const Bottleneck& bottleneck);
 
-/// "mlx5_0 75%", for each part.
-std::vector<std::string> describe(const Topology& topology, const std::vector<SplitPart>& parts);
+/// "mlx5_0 75%", for each rail.
+std::vector<std::string> describe(const Topology& topology, const MemoryRails& memory);
 
 /// NICs that have the same thing said of them, in the order of their first mention.
 class NicsByRemark {

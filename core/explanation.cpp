@@ -7,7 +7,7 @@
 #include "core/details.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 namespace {
@@ -36,14 +36,13 @@ std::string place_name(const Tree& tree, NodeId place) {
 
 class Explainer {
 public:
-    Explainer(const Topology& topology, AcceleratorId id, const Split& split)
+    Explainer(const Topology& topology, AcceleratorId id)
         : topology_(topology),
           machine_(topology.machine),
           plan_(topology.plan),
           id_(id),
           accelerator_(machine_.accelerators[id]),
-          share_(plan_.accelerators[id].share),
-          split_(split),
+          own_(plan_.accelerators[id]),
           users_(plan_.users()) {
         for (std::vector<AcceleratorId>& users : users_) std::erase(users, id);
     }
@@ -53,7 +52,7 @@ public:
             return {identity(), "It has no rails, because the machine has no usable NIC."};
         std::vector<std::string> list{
             identity(), fabric() + side_nics() + allocation() + " " + choice() + data_direct(),
-            split()};
+            rate()};
         std::erase(list, "");
         return list;
     }
@@ -62,25 +61,22 @@ public:
         if (!plan_.nics[nic].usable()) return plan_.nics[nic].reason;
         const auto known_path = path_to(machine_, accelerator_.node, nic);
         const char* const path = known_path ? name_of(*known_path) : "?";
-        if (std::ranges::binary_search(share_, nic)) {
+        if (std::ranges::binary_search(own_.rails, nic)) {
             return fmt::format(
                 "path {}, {}, {}", path, speed(nic),
                 users_[nic].empty() ? "not shared" : "shared with " + accelerators(users_[nic]));
         }
-        if (group().sharing == Sharing::pinned) return "the pin does not name it";
-        if (!machine_.tree.within(entry_of(machine_, nic, MemoryOf::accelerator), group().home)) {
+        if (group().is_pinned) return "the pin does not name it";
+        if (!std::ranges::binary_search(group().closest, nic)) {
             const auto pinner = std::ranges::find_if(users_[nic], [&](AcceleratorId user) {
-                return plan_.groups[*plan_.accelerators[user].group].sharing == Sharing::pinned;
+                return plan_.is_pinned(user);
             });
             if (pinner != users_[nic].end()) return "it is pinned to " + accelerators({*pinner});
             return fmt::format("it is farther away, outside {} (path {})",
                                place_name(machine_.tree, group().home), path);
         }
-        if (users_[nic].empty())
-            return "it is as close, but the accelerator has its share without it";
-        const bool reserved = !std::ranges::binary_search(group().closest, nic);
-        return (reserved ? "it is pinned to " : "it is as close, but it serves ") +
-               accelerators(users_[nic]);
+        return users_[nic].empty() ? "it is as close, but the accelerator reaches its rate without it"
+                                   : "it is as close, but it serves " + accelerators(users_[nic]);
     }
 
 private:
@@ -120,9 +116,8 @@ private:
         }
         if (side.empty()) return "";
         return fmt::format(
-            " It leaves out {} ({}): a NIC of a rare kind that is no accelerator's nearest "
-            "probably "
-            "leads to a front-end or storage network.",
+            " It leaves out {} ({}), since by place and kind such a NIC probably leads to a "
+            "front-end or storage network.",
             counted(side.size(), "side NIC"), join(topology_.labels(side), ", "));
     }
 
@@ -139,42 +134,37 @@ private:
     }
 
     [[nodiscard]] std::string choice() const {
-        if (group().sharing == Sharing::pinned)
-            return fmt::format("A pin gives it {}.", in_words(topology_.labels(share_)));
+        if (group().is_pinned)
+            return fmt::format("A pin gives it {}.", in_words(topology_.labels(own_.rails)));
         return home() + " " + sharing();
     }
 
     [[nodiscard]] std::string data_direct() const {
         std::string text;
-        for (const NicId nic : share_) {
-            const auto function = nic_details(topology_, nic).data_direct;
-            if (!function) continue;
+        for (const NicId nic : own_.rails) {
+            const auto way = direct_way(machine_, plan_, accelerator_.node, nic);
+            if (!way) continue;
             text += fmt::format(
-                " Its data enters {} through the data-direct function {}, so that function's place "
-                "counts and not the NIC's own.",
-                topology_.label(nic), function->text());
+                " {} counts as near because of its data-direct function {}, through which NCCL, "
+                "UCX and NVSHMEM reach it{}. libfabric does not use data direct, so the paths and "
+                "rates here are those of the NIC's own function.",
+                topology_.label(nic), nic_details(topology_, nic).data_direct.value().text(),
+                way->rate ? fmt::format(" at {} Gb/s", way->rate->gbps_text()) : "");
         }
         return text;
     }
 
-    [[nodiscard]] std::string split() const {
+    [[nodiscard]] std::string rate() const {
         std::vector<std::string> sentences;
-        if (split_.expected) {
+        if (own_.rails.size() > 1)
+            sentences.push_back(fmt::format("Its weights are {}.", in_words(describe(topology_, own_))));
+        if (own_.expected) {
+            const auto bottleneck = Flow::bottlenecks(machine_, plan_)[id_];
             sentences.push_back(fmt::format(
                 "When all accelerators send at once, it can expect {} Gb/s{}. That is calculated "
                 "from the links' rates, and traffic through a CPU may do worse.",
-                split_.expected->gbps_text(),
-                split_.bottleneck ? ", limited by " + describe(topology_, *split_.bottleneck)
-                                  : ""));
-        }
-        if (!split_.follows_rails) {
-            sentences.push_back(
-                fmt::format("Whole rails would be uneven, so its split, the best way to divide its "
-                            "traffic, is {}.",
-                            in_words(describe(topology_, split_.parts))));
-        } else if (split_.expected) {
-            sentences.emplace_back(
-                "Its split, the best way to divide its traffic, keeps to its rails.");
+                own_.expected->gbps_text(),
+                bottleneck ? ", limited by " + describe(topology_, *bottleneck) : ""));
         }
         return join(sentences, " ");
     }
@@ -196,43 +186,30 @@ private:
 
     [[nodiscard]] std::string home() const {
         return fmt::format(
-            "Going up from the accelerator, the first place with a usable NIC{} is {}, which has "
-            "{}.",
-            plan_.accelerators[id_].has_wider_home ? " that this allocation would not use otherwise"
-                                                   : "",
-            place_name(machine_.tree, group().home), group().closest.size());
+            "Going up from the accelerator, the first place with a usable NIC is {}{} {}.",
+            place_name(machine_.tree, group().home),
+            group().takes_idle_nics
+                ? ". With the NICs of its NUMA node that this allocation would not use otherwise, it has"
+                : ", which has",
+            group().closest.size());
     }
 
     [[nodiscard]] std::string sharing() const {
         std::vector<AcceleratorId> peers = group().accelerators;
         std::erase(peers, id_);
-        const std::string rails = counted(share_.size(), "rail");
-        const std::string company =
+        std::string text =
             peers.empty()
                 ? ""
                 : fmt::format("That is also the closest place for {}. ", accelerators(peers));
-        if (group().sharing == Sharing::whole)
-            return company + "The scope is closest, so it gets all that is there.";
-        if (group().sharing == Sharing::shared) {
-            return company + fmt::format(
-                                 "There are fewer NICs than accelerators, so each takes {}: the "
-                                 "fewest that load all NICs alike.",
-                                 rails);
+        if (own_.added.size() == own_.rails.size())
+            return text + "It has no working NIC of its own, so it shares those that have room.";
+        if (!own_.added.empty()) {
+            return text + fmt::format("Its own NICs do not reach its rate, so it also uses {}.",
+                                      in_words(topology_.labels(own_.added)));
         }
-        if (group().sharing == Sharing::borrowed) {
-            return company + fmt::format(
-                                 "Nearer accelerators have first claim, and leave too few. So it "
-                                 "takes the {} with the least "
-                                 "load, as many as the best served of them has.",
-                                 rails);
-        }
-        if (!peers.empty())
-            return company +
-                   fmt::format("The free NICs are dealt out evenly by bandwidth, and it gets {}.",
-                               rails);
-        return share_.size() == group().closest.size()
-                   ? "No other accelerator is as close, so it gets all that is there."
-                   : fmt::format("It gets the {} that nearer accelerators left free.", rails);
+        if (own_.rails.size() == group().closest.size()) return text + "It uses all that is there.";
+        return text + fmt::format("The NICs are dealt out evenly by bandwidth, and it gets {}.",
+                                  counted(own_.rails.size(), "rail"));
     }
 
     const Topology& topology_;
@@ -240,19 +217,21 @@ private:
     const Plan& plan_;
     AcceleratorId id_;
     const Accelerator& accelerator_;
-    const std::vector<NicId>& share_;
-    const Split& split_;
+    const AcceleratorRails& own_;
     std::vector<std::vector<AcceleratorId>> users_;  // by NIC, apart from this accelerator
 };
 
 }  // namespace
 
-Explanation explain(const Topology& topology, AcceleratorId id, const Split& split) {
-    const Explainer explainer(topology, id, split);
-    Explanation explanation{explainer.paragraphs()};
-    for (NicId nic = 0; nic < topology.machine.nics.size(); ++nic)
-        explanation.remarks.push_back(explainer.remark(nic));
-    return explanation;
+std::vector<std::string> remarks_on_nics(const Topology& topology, AcceleratorId id) {
+    const Explainer explainer(topology, id);
+    std::vector<std::string> remarks(topology.machine.nics.size());
+    for (NicId nic = 0; nic < remarks.size(); ++nic) remarks[nic] = explainer.remark(nic);
+    return remarks;
+}
+
+Explanation explain(const Topology& topology, AcceleratorId id) {
+    return {Explainer(topology, id).paragraphs(), remarks_on_nics(topology, id)};
 }
 
 }  // namespace ft

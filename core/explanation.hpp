@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/topology.hpp"
-#include "topo/plan/split.hpp"
 
 namespace ft {
 
@@ -14,7 +13,9 @@ struct Explanation {
     std::vector<std::string> remarks{};  ///< By NIC: why it is, or is not, one of the rails.
 };
 
-/// `split` is that accelerator's.
-Explanation explain(const Topology& topology, AcceleratorId id, const Split& split);
+Explanation explain(const Topology& topology, AcceleratorId id);
+
+/// By NIC: why it is, or is not, one of the accelerator's rails.
+std::vector<std::string> remarks_on_nics(const Topology& topology, AcceleratorId id);
 
 }  // namespace ft

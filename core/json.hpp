@@ -28,5 +28,7 @@ std::string json_document(const Json& body);
 /// A NIC as it is reached from the place `from`.
 Json rail_json(const Topology& topology, NodeId from, NicId id);
 Json rails_json(const Topology& topology, NodeId from, const std::vector<NicId>& ids);
+/// The same, each with its weight.
+Json rails_json(const Topology& topology, NodeId from, const MemoryRails& memory);
 
 }  // namespace ft

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "topo/base/text.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 namespace {
@@ -34,7 +34,7 @@ std::string meaning_of(const Route& route) {
 NicCell nic_cell(const Topology& topology, AcceleratorId accelerator, NicId nic) {
     const Machine& machine = topology.machine;
     return {path_to(machine, machine.accelerators[accelerator].node, nic),
-            std::ranges::binary_search(topology.plan.accelerators[accelerator].share, nic)};
+            std::ranges::binary_search(topology.plan.accelerators[accelerator].rails, nic)};
 }
 
 Router router_of(const Topology& topology) { return {topology.machine, topology.interconnect()}; }

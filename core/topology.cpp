@@ -62,7 +62,7 @@ void log_plan(const Topology& topology) {
     if (plan.fabric) {
         log.write(LogLevel::info, "fabric: {} through {}, {} of {} usable",
                   name_of(plan.fabric->network), name_of(plan.fabric->provider),
-                  plan.rails().size(), counted(machine.nics.size(), "NIC"));
+                  plan.usable_nics().size(), counted(machine.nics.size(), "NIC"));
     } else {
         log.write(LogLevel::info, "fabric: none, since no NIC is usable");
     }
@@ -70,13 +70,13 @@ void log_plan(const Topology& topology) {
         std::vector<std::string> members;
         for (const AcceleratorId id : plan.groups[index].accelerators) {
             members.push_back(fmt::format("{} uses {}", machine.accelerators[id].pci.text(),
-                                          join(topology.labels(plan.accelerators[id].share), " ")));
+                                          join(topology.labels(plan.accelerators[id].rails), " ")));
         }
         log.write(LogLevel::info, "group {}: {}", index, join(members, "; "));
     }
     for (std::size_t index = 0; index < plan.numa_nodes.size(); ++index) {
         log.write(LogLevel::info, "host memory on NUMA node {}: {}", machine.numa_nodes[index].id,
-                  join(topology.labels(plan.numa_nodes[index].share), " "));
+                  join(topology.labels(plan.numa_nodes[index].rails), " "));
     }
     for (NicId id = 0; id < plan.nics.size(); ++id) {
         if (!plan.nics[id].usable())

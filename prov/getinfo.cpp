@@ -111,9 +111,8 @@ void report_once(const std::string& line) {
 /// If the rails cannot be told, no entry is known to be on one, so ONLY_RAILS leaves none.
 void put_rails_first(const fabtopo* machine, fi_info** list) {
     const fabtopo_rails* rails = nullptr;
-    const fabtopo_scope scope = is_on("closest") ? FABTOPO_CLOSEST : FABTOPO_SHARE;
     const bool only_rails = is_on("only_rails");
-    if (machine != nullptr && fabtopo_process_rails(machine, scope, &rails) == 0 &&
+    if (machine != nullptr && (!is_on("closest") || fabtopo_process_rails(machine, FABTOPO_CLOSEST, &rails) == 0) &&
         fabtopo_sort_infos(machine, rails, only_rails ? FABTOPO_SORT_ONLY_RAILS : 0, list) == 0) {
         if (*list == nullptr) {
             FI_WARN(

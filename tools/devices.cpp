@@ -43,7 +43,7 @@ Json runtime_json(const Topology& topology, const RuntimeReport& report) {
             const Accelerator& accelerator = topology.machine.accelerators[*device.accelerator];
             entry["pci"] = accelerator.pci.text();
             entry["rails"] = rails_json(topology, accelerator.node,
-                                        topology.plan.accelerators[*device.accelerator].share);
+                                        topology.plan.accelerators[*device.accelerator]);
         }
         devices.push_back(entry);
     }
@@ -71,7 +71,7 @@ void print_runtime(const Topology& topology, const RuntimeReport& report) {
         const RuntimeDevice& device = report.devices[ordinal];
         const auto id = device.accelerator;
         const std::string rails =
-            id ? join(topology.labels(topology.plan.accelerators[*id].share), " ") : unknown;
+            id ? join(topology.labels(topology.plan.accelerators[*id].rails), " ") : unknown;
         table.add_row({std::to_string(ordinal),
                        id ? topology.machine.accelerators[*id].pci.text() : unknown,
                        text_of(device.partition),

@@ -18,7 +18,7 @@ namespace ft::tools {
 namespace {
 
 bool is_rail_of(const Topology& topology, AcceleratorId accelerator, NicId nic) {
-    return std::ranges::binary_search(topology.plan.accelerators[accelerator].share, nic);
+    return std::ranges::binary_search(topology.plan.accelerators[accelerator].rails, nic);
 }
 
 void print_remarks(const Topology& topology, const char* title, const NicsByRemark& remarks) {
@@ -40,7 +40,7 @@ void print_paragraphs(const std::vector<std::string>& paragraphs) {
 void print_accelerator(const Topology& topology, AcceleratorId id, const std::string& preface,
                        bool json) {
     const Machine& machine = topology.machine;
-    const Explanation explanation = explain(topology, id, make_splits(machine, topology.plan)[id]);
+    const Explanation explanation = explain(topology, id);
     if (json) {
         Json nics = Json::array();
         for (NicId nic = 0; nic < machine.nics.size(); ++nic) {

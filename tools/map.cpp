@@ -10,7 +10,7 @@
 #include "tools/map_json.hpp"
 #include "tools/subcommands.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft::tools {
 namespace {
@@ -29,7 +29,7 @@ void print_summary(const Topology& topology) {
     if (vendors.empty()) vendors.emplace_back(machine.missing_devices.empty() ? "none" : "unknown");
     print_wrapped(join(vendors, ", "), "Accelerators: ");
     const auto& fabric = topology.plan.fabric;
-    const std::string usable = fmt::format("{} of {} usable", topology.plan.rails().size(),
+    const std::string usable = fmt::format("{} of {} usable", topology.plan.usable_nics().size(),
                                            counted(machine.nics.size(), "NIC"));
     print_wrapped(fabric ? fmt::format("{} through provider {}, {}", title_of(fabric->network),
                                        name_of(fabric->provider), usable)
@@ -47,11 +47,13 @@ public:
 
     void print() {
         if (machine_.numa_nodes.empty() && machine_.accelerators.empty()) return;
-        table_.add_row({"#", "MEMORY OF", "MODEL", "PATH", "Gb/s", "RAILS"});
+        table_.add_row({"#", "Gb/s", "MEMORY OF", "MODEL", "PATH", "RAILS"});
         for (const std::size_t index : populated_numa_nodes(machine_)) {
             const NumaNode& numa = machine_.numa_nodes[index];
             add_section(fmt::format("NUMA node {}", numa.id), numa.id, numa.cpus);
-            add_row({"", "host", ""}, numa.node, topology_.plan.numa_nodes[index].share, false);
+            const HostRails& host = topology_.plan.numa_nodes[index];
+            add_row({"", "host", ""}, numa.node, host,
+                    total_rate(machine_, topology_.plan, numa.node, host.rails), nullptr);
         }
         const auto is_unplaced = [&](const Accelerator& accelerator) {
             return !machine_.tree.numa_of(accelerator.node);
@@ -60,14 +62,16 @@ public:
             add_section("NUMA node unknown (--overlay can supply it)", std::nullopt, "");
         fmt::print("\n");
         table_.print();
-        if (!legend_.empty()) fmt::print("\n");
+        const bool has_rates = std::ranges::any_of(topology_.plan.accelerators, [](const auto& own) { return own.expected.has_value(); });
+        if (has_rates || !legend_.empty()) fmt::print("\n");
+        if (has_rates) fmt::print("An accelerator's Gb/s is calculated, for when all accelerators send at once.\n");
         for (const auto& [sign, meaning] : legend_) fmt::print("{} {}\n", sign, meaning);
     }
 
 private:
     /// Returns the sign, and has the legend explain it.
-    std::string mark(char sign, const char* meaning) {
-        legend_[sign] = meaning;
+    std::string mark(char sign, std::string meaning) {
+        legend_[sign] = std::move(meaning);
         return {sign};
     }
 
@@ -92,33 +96,42 @@ private:
         if (topology_.plan.is_giving_way(id))
             number += mark('^', "an integrated GPU, which takes no NIC from the others");
         if (details_[id].pinned) number += mark('=', "its rails are pinned");
-        add_row({number, accelerator.pci.text(), model}, accelerator.node,
-                topology_.plan.accelerators[id].share, topology_.plan.serves(id));
+        const AcceleratorRails& own = topology_.plan.accelerators[id];
+        add_row({number, accelerator.pci.text(), model}, accelerator.node, own, own.expected,
+                topology_.plan.serves(id) ? &own : nullptr);
     }
 
-    void add_row(std::vector<std::string> cells, NodeId from, const std::vector<NicId>& rails,
-                 bool mark_shared) {
+    /// `served` is the memory again if it is that of an accelerator with a claim on its rails.
+    void add_row(std::vector<std::string> cells, NodeId from, const MemoryRails& memory,
+                 std::optional<Bandwidth> total, const AcceleratorRails* served) {
+        if (memory.rails.empty()) {
+            cells.insert(cells.begin() + 1, "-");
+            cells.insert(cells.end(), {"-", "none"});
+            return table_.add_row(std::move(cells));
+        }
+        const auto [least, most] = std::ranges::minmax(memory.weights);
+        const bool shows_weights = most - least > 0.005 || (served != nullptr && !served->added.empty() && most < 1);
         std::set<std::optional<Path>> paths;
         std::vector<std::string> names;
         bool pcie_only = false;
-        for (const NicId id : rails) {
+        for (std::size_t at = 0; at < memory.rails.size(); ++at) {
+            const NicId id = memory.rails[at];
             paths.insert(path_to(machine_, from, id));
-            names.push_back(topology_.label(id));
-            if (mark_shared && users_[id].size() > 1)
-                names.back() += mark('*', "shared with other accelerators");
+            std::string& name = names.emplace_back(topology_.label(id));
+            if (served != nullptr && users_[id].size() > 1)
+                name += mark('*', "shared with other accelerators");
+            if (direct_way(machine_, topology_.plan, from, id))
+                name += mark('+', "NCCL, UCX and NVSHMEM reach it by data direct, which libfabric does not use");
+            if (shows_weights) name += fmt::format("({:.0f}%)", 100 * memory.weights[at]);
             pcie_only = pcie_only || is_pcie_rate_only(machine_, topology_.plan, id);
         }
         std::vector<std::string> words;
         for (const auto path : paths) words.push_back(text_of(path));
-        const auto total = total_rate(machine_, topology_.plan, from, rails);
         std::string rate = text_of(total);
         if (total && pcie_only)
             rate += mark('~', "the rate of PCIe links only: a NIC's line rate is unknown");
-        if (rails.empty()) {
-            cells.insert(cells.end(), {"-", "-", "none"});
-        } else {
-            cells.insert(cells.end(), {join(words, ","), rate, join(names, " ")});
-        }
+        cells.insert(cells.begin() + 1, rate);
+        cells.insert(cells.end(), {join(words, ","), join(names, " ")});
         table_.add_row(std::move(cells));
     }
 
@@ -126,27 +139,9 @@ private:
     const Machine& machine_;
     std::vector<std::vector<AcceleratorId>> users_;
     std::vector<AcceleratorDetails> details_;
-    std::map<char, const char*> legend_;
+    std::map<char, std::string> legend_;
     Table table_;
 };
-
-void print_splits(const Topology& topology) {
-    const std::vector<Split> splits = make_splits(topology.machine, topology.plan);
-    const auto has_news = [](const Split& split) { return split.expected || !split.follows_rails; };
-    if (std::ranges::none_of(splits, has_news)) return;
-    Table table;
-    table.add_heading("When all accelerators send at once (calculated, not measured)");
-    table.add_row({"#", "Gb/s", "LIMITED BY", "SPLIT"});
-    for (AcceleratorId id = 0; id < splits.size(); ++id) {
-        if (!topology.plan.serves(id)) continue;
-        const Split& split = splits[id];
-        table.add_row(
-            {std::to_string(id), text_of(split.expected),
-             split.bottleneck ? describe(topology, *split.bottleneck) : unknown,
-             split.follows_rails ? "its rails" : join(describe(topology, split.parts), ", ")});
-    }
-    table.print();
-}
 
 void print_unused(const Topology& topology) {
     const NicsByRemark unused = unused_nics(topology.plan);
@@ -173,6 +168,7 @@ void print_nic(const Topology& topology, NicId id) {
     const auto known = [](const std::string& text) { return text.empty() ? unknown : text; };
     Table table;
     table.add_heading(fmt::format("NIC {}: {}", id, topology.label(id)));
+    table.add_row({"role:", fmt::format("{}, by {}", name_of(use.role), name_of(use.evidence))});
     table.add_row({"status:", use.usable() ? "usable" : "unused, because " + use.reason});
     table.add_row({"address:", fmt::format("{}, port {}, NUMA node {}", text_of(nic.pci), nic.port,
                                            text_of(tree.numa_of(nic.node)))});
@@ -200,7 +196,6 @@ class MapCommand : public Subcommand {
         }
         print_summary(topology);
         RailTable(topology).print();
-        print_splits(topology);
         if (invocation.verbose) {
             for (NicId id = 0; id < topology.machine.nics.size(); ++id) print_nic(topology, id);
         } else {

@@ -2,15 +2,15 @@
 
 #include "core/details.hpp"
 #include "tools/json.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft::tools {
 namespace {
 
-Json split_json(const Split& split) {
+Json split_json(const MemoryRails& memory) {
     Json parts = Json::array();
-    for (const SplitPart& part : split.parts)
-        parts.push_back({{"id", part.nic}, {"weight", part.weight}});
+    for (std::size_t at = 0; at < memory.rails.size(); ++at)
+        parts.push_back({{"id", memory.rails[at]}, {"weight", memory.weights[at]}});
     return parts;
 }
 
@@ -24,8 +24,8 @@ Json bottleneck_json(const Topology& topology, const std::optional<Bottleneck>& 
 }
 
 Json accelerator_json(const Topology& topology, AcceleratorId id, const AcceleratorDetails& details,
-                      const Split& split) {
-    const std::vector<NicId>& rails = topology.plan.accelerators[id].share;
+                      const std::optional<Bottleneck>& bottleneck) {
+    const AcceleratorRails& own = topology.plan.accelerators[id];
     const Tree& tree = topology.machine.tree;
     const Accelerator& accelerator = topology.machine.accelerators[id];
     return {{"pci", accelerator.pci.text()},
@@ -34,12 +34,12 @@ Json accelerator_json(const Topology& topology, AcceleratorId id, const Accelera
             {"hmem", name_of(iface_of(accelerator.vendor))},
             {"numa", json_of(tree.numa_of(accelerator.node))},
             {"partitions", accelerator.partitions},
-            {"rails", rails_json(topology, accelerator.node, rails)},
+            {"rails", rails_json(topology, accelerator.node, own)},
             {"closest", topology.plan.closest(id)},
-            {"gbps", json_of(total_rate(topology.machine, topology.plan, accelerator.node, rails))},
-            {"split", split_json(split)},
-            {"expected_gbps", json_of(split.expected)},
-            {"bottleneck", bottleneck_json(topology, split.bottleneck)},
+            {"gbps", json_of(total_rate(topology.machine, topology.plan, accelerator.node, own.rails))},
+            {"split", split_json(own)},
+            {"expected_gbps", json_of(own.expected)},
+            {"bottleneck", bottleneck_json(topology, bottleneck)},
             {"pinned", details.pinned},
             {"accessible", details.accessible},
             {"cpus", json_of(details.cpus)},
@@ -64,6 +64,8 @@ Json nic_json(const Topology& topology, NicId id) {
             {"provider", name_of(use.provider)},
             {"network", name_of(use.network)},
             {"numa", json_of(tree.numa_of(nic.node))},
+            {"role", name_of(use.role)},
+            {"evidence", name_of(use.evidence)},
             {"usable", use.usable()},
             {"reason", json_of(use.reason)},
             {"interface", json_of(nic.netdev)},
@@ -97,18 +99,18 @@ void print_map_json(const Topology& topology) {
     for (const Vendor vendor : all_vendors)
         map["vendors"][name_of(vendor)] = machine.count_accelerators(vendor);
     const std::vector<AcceleratorDetails> details = accelerator_details(topology);
-    const std::vector<Split> splits = make_splits(machine, plan);
+    const auto bottlenecks = Flow::bottlenecks(machine, plan);
     for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id)
-        map["accelerators"].push_back(accelerator_json(topology, id, details[id], splits[id]));
+        map["accelerators"].push_back(accelerator_json(topology, id, details[id], bottlenecks[id]));
     for (NicId id = 0; id < machine.nics.size(); ++id)
         map["nics"].push_back(nic_json(topology, id));
     for (std::size_t index = 0; index < machine.numa_nodes.size(); ++index) {
         const auto& [id, node, cpus] = machine.numa_nodes[index];
         map["numa_nodes"].push_back(
             {{"id", id},
-             {"rails", rails_json(topology, node, plan.numa_nodes[index].share)},
+             {"rails", rails_json(topology, node, plan.numa_nodes[index])},
              {"closest", plan.numa_nodes[index].closest},
-             {"gbps", json_of(total_rate(machine, plan, node, plan.numa_nodes[index].share))},
+             {"gbps", json_of(total_rate(machine, plan, node, plan.numa_nodes[index].rails))},
              {"cpus", json_of(cpus)}});
     }
     print_json(map);

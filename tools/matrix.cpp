@@ -95,7 +95,7 @@ class MatrixCommand : public Subcommand {
             print_no_accelerators(topology.machine);
         } else {
             const std::vector<NicId> nics =
-                invocation.verbose ? all_nics(topology) : topology.plan.rails();
+                invocation.verbose ? all_nics(topology) : topology.plan.usable_nics();
             if (nics.empty()) fmt::print("This machine has no usable NIC.\n\n");
             for (AcceleratorId first = 0; first < count && !nics.empty();
                  first += accelerators_per_block) {

@@ -10,7 +10,7 @@
 
 #include "topo/base/text.hpp"
 #include "topo/model/path.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 #include "topo/system/nvml.hpp"
 
 namespace ft {
@@ -86,7 +86,7 @@ public:
         for (std::size_t index = 0; index < machine_.numa_nodes.size(); ++index) {
             const std::string id = std::to_string(machine_.numa_nodes[index].id);
             add_rails(add(SubjectKind::numa_node, id, {"NUMA node " + id, "NUMA node " + id}),
-                      topology_.plan.numa_nodes[index].share);
+                      topology_.plan.numa_nodes[index].rails);
         }
         return std::move(subjects_);
     }
@@ -236,7 +236,7 @@ private:
 
     void add_accelerator(AcceleratorId id) {
         const Accelerator& accelerator = machine_.accelerators[id];
-        const std::vector<NicId>& rails = topology_.plan.accelerators[id].share;
+        const std::vector<NicId>& rails = topology_.plan.accelerators[id].rails;
         Subject& subject = accelerator_at(accelerator.pci);
         know(subject, "vendor", name_of(accelerator.vendor));
         know_whether(subject, driver_listing, has_driver(accelerator), Nature::amount);

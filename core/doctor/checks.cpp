@@ -7,7 +7,7 @@
 
 #include "core/doctor/check_context.hpp"
 #include "topo/model/integrated.hpp"
-#include "topo/plan/allocation.hpp"
+#include "topo/plan/reach.hpp"
 
 namespace ft::doctor {
 namespace {

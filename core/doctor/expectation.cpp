@@ -9,7 +9,7 @@
 #include "core/compare/differences.hpp"
 #include "topo/formats/anonymize.hpp"
 #include "topo/model/cures.hpp"
-#include "topo/plan/allocation.hpp"
+#include "topo/plan/reach.hpp"
 
 namespace ft::doctor {
 namespace {

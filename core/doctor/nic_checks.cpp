@@ -142,7 +142,7 @@ Diagnosis diagnose_data_direct(const CheckContext& context, AcceleratorId id, No
     const std::string mend =
         "install an mlx5 kernel driver and an rdma-core that support data direct";
     bool all_told = true;
-    for (const NicId rail : context.plan.accelerators[id].share) {
+    for (const NicId rail : context.plan.accelerators[id].rails) {
         const RdmaHealth* const facts = context.rdma_facts(rail);
         if (context.machine.nics[rail].data_direct == function && facts != nullptr &&
             !facts->data_direct) {
@@ -192,7 +192,7 @@ void check_access(const CheckContext& context) {
 
 void check_ports(const CheckContext& context) {
     std::map<decltype(board_of(context, 0)), std::optional<Bandwidth>> fastest;
-    for (const NicId id : context.plan.rails()) {
+    for (const NicId id : context.plan.usable_nics()) {
         if (!has_rdma_fabric(context.plan) || !context.machine.nics[id].pci) continue;
         std::optional<Bandwidth>& best = fastest[board_of(context, id)];
         best = std::max(best, context.machine.nics[id].line_rate);

@@ -2,47 +2,17 @@
 
 #include <algorithm>
 
-#include "topo/plan/side_nics.hpp"
-
 namespace ft::doctor {
 namespace {
 
-/// In switchdev mode a function has a port for each of its virtual functions, after its own.
-std::set<NicId> representors(const Machine& machine) {
-    constexpr std::size_t most_real_ports = 4;
-    std::map<std::pair<PciAddress, std::string>, std::vector<NicId>> ports;
-    for (NicId id = 0; id < machine.nics.size(); ++id) {
-        const Nic& nic = machine.nics[id];
-        if (nic.pci) ports[{*nic.pci, nic.name}].push_back(id);
-    }
-    std::set<NicId> found;
-    for (const auto& [device, ids] : ports) {
-        if (ids.size() > most_real_ports) found.insert(ids.begin() + 1, ids.end());
-    }
-    return found;
-}
-
-/// The plan gives that verdict only to side NICs that have no other fault.
-std::set<NicId> side_nics(const CheckContext& context) {
-    std::vector<NicId> ports;
-    std::vector<bool> working(context.machine.nics.size());
-    for (NicId id = 0; id < context.machine.nics.size(); ++id) {
-        const Nic& nic = context.machine.nics[id];
-        if (nic.network == Network::ip || nic.is_for_management()) continue;
-        ports.push_back(id);
-        working[id] = !is_down(nic) && nic.fault.empty() &&
-                      context.plan.nics[id].verdict != Verdict::filtered;
-    }
-    return find_side_nics(context.machine, ports, working).nics;
-}
-
-/// Whether it is an RDMA NIC of the host, and one that this process is meant to have.
+/// Whether it is an RDMA rail NIC of the host, and one that this process is meant to have.
 bool is_meant_for_data(const CheckContext& context, NicId id) {
     const Nic& nic = context.machine.nics[id];
+    const NicUse& use = context.plan.nics[id];
     const RdmaHealth* const facts = context.rdma_facts(id);
-    if (nic.network == Network::ip || nic.is_for_management() || (facts != nullptr && facts->unfit))
+    if (use.role != Role::rail || use.verdict == Verdict::duplicate || nic.network == Network::ip ||
+        (facts != nullptr && facts->unfit))
         return false;
-    if (nic.pci && context.machine.find_accelerator(*nic.pci)) return false;
     // A pod either lacks the device node, or has a namespace that hides the device.
     const bool withheld = nic.inaccessible || (nic.name.empty() && !nic.fault.empty());
     return !(withheld && context.is_in_allocation && has_rdma_fabric(context.plan));
@@ -55,45 +25,17 @@ bool is_down(const Nic& nic) {
 }
 
 std::vector<NicId> nics_that_matter(const CheckContext& context) {
-    const Machine& machine = context.machine;
-    const Plan& plan = context.plan;
-    std::set<NicId> elsewhere = representors(machine);
-    elsewhere.merge(side_nics(context));
-
-    std::vector<NicId> candidates;
-    std::map<Network, Bandwidth> lost;  // a fabric that is down loses the choice to a lesser one
-    bool one_is_sound = false;
-    for (NicId id = 0; id < machine.nics.size(); ++id) {
-        const Nic& nic = machine.nics[id];
-        const NicUse& use = plan.nics[id];
-        if (!is_meant_for_data(context, id)) continue;
-        one_is_sound = one_is_sound || (!is_down(nic) && nic.fault.empty());
-        if (use.usable() || elsewhere.contains(id) || use.verdict == Verdict::filtered ||
-            use.verdict == Verdict::duplicate)
-            continue;
-        candidates.push_back(id);
-        if (use.verdict == Verdict::down || use.verdict == Verdict::unopenable ||
-            use.verdict == Verdict::isolated)
-            lost[nic.network] += use.bandwidth.value_or(Bandwidth());
+    std::vector<NicId> ids;
+    for (NicId id = 0; id < context.machine.nics.size(); ++id) {
+        if (context.plan.nics[id].usable() || is_meant_for_data(context, id)) ids.push_back(id);
     }
-    std::vector<NicId> ids = plan.rails();
-    const auto in_use = plan.total_bandwidth(ids);
-    for (const NicId id : candidates) {
-        const Network network = machine.nics[id].network;
-        // With a sound RDMA NIC at hand, a plan without RDMA is the user's own choice.
-        if (has_rdma_fabric(plan)
-                ? network == plan.fabric->network || (in_use && lost[network] > *in_use)
-                : !one_is_sound)
-            ids.push_back(id);
-    }
-    std::ranges::sort(ids);
     return ids;
 }
 
 Losses::Losses(const CheckContext& context) : context_(context) {
     // A card is known by its rails, which may be virtual functions with ids of their own.
     std::map<Model, std::map<PciAddress, std::size_t>> rails_by_model;
-    for (const NicId id : context.plan.rails()) {
+    for (const NicId id : context.plan.usable_nics()) {
         const Nic& nic = context.machine.nics[id];
         if (nic.pci && has_rdma_fabric(context.plan))
             ++rails_by_model[context.model_at(nic.node)][nic.pci->slot()];

@@ -1,4 +1,4 @@
-// Tells the NICs that accelerators' data needs from those that are spare or lead elsewhere.
+// Tells the rail NICs that accelerators' data misses from those that are spare.
 #pragma once
 
 #include <map>
@@ -13,8 +13,7 @@ namespace ft::doctor {
 
 bool is_down(const Nic& nic);
 
-/// The rails, and the NICs that could be rails if they worked. Those never include side NICs, an
-/// accelerator's own ports, representors, or what a pod was not given.
+/// The usable NICs, and the others whose role is that of a rail, apart from what a pod was not given.
 std::vector<NicId> nics_that_matter(const CheckContext& context);
 
 /// Grades a NIC that matters and is no rail.

@@ -142,7 +142,7 @@ std::vector<PcieRoute> pcie_routes(const CheckContext& context,
     std::vector<PcieRoute> routes;
     for (const AcceleratorId id : accelerators) {
         if (is_integrated(context.machine, id)) continue;
-        for (const NicId rail : context.plan.accelerators[id].share) {
+        for (const NicId rail : context.plan.accelerators[id].rails) {
             if (!context.machine.nics[rail].pci) continue;
             PcieRoute& route = routes.emplace_back(PcieRoute{id, rail});
             find_way(context, route);

@@ -5,7 +5,7 @@
 
 #include "core/doctor/check_context.hpp"
 #include "topo/model/path.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 #include "topo/system/sysfs.hpp"
 
 namespace ft::doctor {
@@ -15,75 +15,39 @@ constexpr double even_enough = 0.9;
 constexpr const char* see_why =
     "mend any NIC that is reported here; `fabtopo explain ADDRESS` says why it has these rails";
 
-/// Nothing without rails, or if the path to one is unknown.
+/// By the better way into each NIC. Nothing without rails, or if the path to one is unknown.
 std::optional<Path> farthest_path(const CheckContext& context, AcceleratorId id) {
     std::optional<Path> farthest;
-    for (const NicId rail : context.plan.accelerators[id].share) {
-        const auto path = path_to(context.machine, context.machine.accelerators[id].node, rail);
+    for (const NicId rail : context.plan.accelerators[id].rails) {
+        const NodeId from = context.machine.accelerators[id].node;
+        const auto direct = direct_way(context.machine, context.plan, from, rail);
+        const auto path = direct ? direct->path : path_to(context.machine, from, rail);
         if (!path) return std::nullopt;
         farthest = std::max(farthest, path);
     }
     return farthest;
 }
 
-/// What an accelerator has of the rails.
-struct RailShare {
-    double amount = 0;  ///< In Gb/s, or in NICs where a speed is unknown.
-    double nics = 0;
-};
-
-/// Many accelerators that are just one NIC short of equal shares have probably lost it.
-bool is_uneven_by_design(std::int64_t nics, std::int64_t accelerators) {
-    constexpr std::int64_t many = 4;
-    return nics % accelerators != 0 && (accelerators < many || (nics + 1) % accelerators != 0);
-}
-
-/// By accelerator. Where whole NICs cannot be dealt evenly, as four to three accelerators, the
-/// split evens them out, so each has its group's mean.
-std::vector<RailShare> rail_shares(const Plan& plan, bool by_speed) {
-    const auto users = plan.users();
-    std::vector<RailShare> shares(plan.accelerators.size());
-    for (NicId rail = 0; rail < users.size(); ++rail) {
-        for (const AcceleratorId id : users[rail]) {
-            const double part = 1 / static_cast<double>(users[rail].size());
-            shares[id].amount += part * (by_speed ? plan.nics[rail].bandwidth->in_gbps() : 1);
-            shares[id].nics += part;
-        }
-    }
-    for (const Group& group : plan.groups) {
-        if (group.sharing != Sharing::dealt) continue;
-        std::vector<AcceleratorId> members = group.accelerators;
-        std::erase_if(members, [&](AcceleratorId id) { return !plan.serves(id); });
-        RailShare mean;
-        double nics = 0;
-        for (const AcceleratorId id : members) {
-            mean.amount += shares[id].amount / static_cast<double>(members.size());
-            nics += shares[id].nics;
-        }
-        if (members.empty() || !is_uneven_by_design(std::lround(nics), std::ssize(members)))
-            continue;
-        mean.nics = nics / static_cast<double>(members.size());
-        for (const AcceleratorId id : members) shares[id] = mean;
-    }
-    return shares;
+bool takes_idle_nics(const Plan& plan, AcceleratorId id) {
+    const auto group = plan.accelerators[id].group;
+    return group && plan.groups[*group].takes_idle_nics;
 }
 
 /// A second NIC that only a few have is a surplus, and no fault of the others.
-double usual_share(const std::vector<RailShare>& shares, const std::vector<AcceleratorId>& twins) {
-    constexpr double one_nic = 1.001;
-    std::vector<double> amounts;
+double usual_gbps(const Plan& plan, const std::vector<AcceleratorId>& twins) {
+    std::vector<double> rates;
     double best_single = 0;
     for (const AcceleratorId id : twins) {
-        amounts.push_back(shares[id].amount);
-        if (shares[id].nics < one_nic) best_single = std::max(best_single, shares[id].amount);
+        rates.push_back(plan.accelerators[id].rate.in_gbps());
+        if (plan.accelerators[id].rails.size() == 1) best_single = std::max(best_single, rates.back());
     }
-    return std::max(best_single, reached_by_half(std::move(amounts)));
+    return std::max(best_single, reached_by_half(std::move(rates)));
 }
 
 /// A machine with one rail for every two or four accelerators is built so, and has not lost any.
 bool shares_rails_by_design(const Plan& plan) {
     const auto users = plan.users();
-    const std::vector<NicId> rails = plan.rails();
+    const std::vector<NicId> rails = plan.usable_nics();
     return rails.size() > 1 && users[rails[0]].size() > 1 &&
            std::ranges::all_of(
                rails, [&](NicId id) { return users[id].size() == users[rails[0]].size(); });
@@ -156,7 +120,7 @@ void check_locality(const CheckContext& context) {
         context.report_accelerator(id, diagnose(context.machine.accelerators[id].node));
     // With one node there is nothing to choose for host memory.
     if (context.machine.accelerators.empty() && context.machine.numa_nodes.size() < 2) return;
-    for (const NicId id : context.plan.rails()) {
+    for (const NicId id : context.plan.usable_nics()) {
         if (context.machine.nics[id].pci)
             context.report_nic(id, diagnose(context.machine.nics[id].node));
     }
@@ -183,19 +147,20 @@ void check_rails(const CheckContext& context) {
 void check_balance(const CheckContext& context) {
     const Plan& plan = context.plan;
     if (!has_rdma_fabric(plan) || context.accelerators.size() < 2) return;
-    const bool by_speed = plan.total_bandwidth(plan.rails()).has_value();
-    const std::vector<RailShare> shares = rail_shares(plan, by_speed);
     for (const std::vector<AcceleratorId>& twins : context.twins()) {
-        const double usual = usual_share(shares, twins);
+        const double usual = usual_gbps(plan, twins);
         for (const AcceleratorId id : twins) {
-            if (shares[id].amount >= even_enough * usual) {
+            const AcceleratorRails& own = plan.accelerators[id];
+            const double gbps = own.rate.in_gbps();
+            if (gbps >= even_enough * usual) {
                 context.report_accelerator(id, {Status::ok, "it has an even share of the rails"});
                 continue;
             }
             context.report_accelerator(
                 id, {Status::warning,
-                     fmt::format("its share of the rails is {:.4g} {}, where another's is {:.4g}",
-                                 shares[id].amount, by_speed ? "Gb/s" : "NICs", usual),
+                     own.expected
+                         ? fmt::format("its share of the rails is {:.4g} Gb/s, where another's is {:.4g}", gbps, usual)
+                         : fmt::format("its share of the rails is {:.0f}% of another's", 100 * gbps / usual),
                      "a collective runs at the pace of its slowest member", see_why});
         }
     }
@@ -213,7 +178,7 @@ void check_distance(const CheckContext& context) {
         for (const AcceleratorId id : twins) {
             context.report_accelerator(
                 id, diagnose_distance(farthest_path(context, id), paths,
-                                      by_design || context.plan.accelerators[id].has_wider_home));
+                                      by_design || takes_idle_nics(context.plan, id)));
         }
     }
 }

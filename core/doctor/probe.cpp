@@ -9,7 +9,7 @@
 #include "topo/base/text.hpp"
 #include "topo/load/helper_process.hpp"
 #include "topo/model/cures.hpp"
-#include "topo/plan/allocation.hpp"
+#include "topo/plan/reach.hpp"
 
 namespace ft::doctor {
 namespace {
@@ -23,7 +23,7 @@ std::vector<Trial> trials_of(const Topology& topology) {
     std::vector<std::vector<AcceleratorId>> users = topology.plan.users();
     const std::vector<bool> outside = outside_allocation(topology.machine);
     std::vector<Trial> trials;
-    for (const NicId rail : topology.plan.rails()) {
+    for (const NicId rail : topology.plan.usable_nics()) {
         std::erase_if(users[rail], [&](AcceleratorId id) {
             return is_integrated(topology.machine, id) || (!outside.empty() && outside[id]);
         });

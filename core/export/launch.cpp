@@ -11,6 +11,7 @@
 
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
+#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {
@@ -38,7 +39,7 @@ std::string pins_for(const Topology& topology, const LaunchTarget& target) {
     std::vector<std::string> pins;
     for (const AcceleratorId id : accelerators) {
         std::vector<std::string> ports;
-        for (const NicId rail : topology.plan.accelerators[id].share) {
+        for (const NicId rail : even_rails(topology.plan.accelerators[id])) {
             const Nic& nic = topology.machine.nics[rail];
             if (nic.name.empty() || nic.name.find_first_of(",=+/*?[") != std::string::npos)
                 return {};
@@ -58,7 +59,7 @@ void hand_on(const Topology& topology, const Request& options, Narrowing narrowi
     const bool has_input = hand_on_file(Setting::input, options.input, picks_host, variables);
     const bool has_overlay = hand_on_file(Setting::overlay, options.overlay, picks_host, variables);
     // The program would share out again the few NICs that libfabric still offers it, or would plan
-    // another machine. Otherwise there are no pins, since they replace the split and the closest
+    // another machine. Otherwise there are no pins, since they replace the weights and the closest
     // NICs.
     const bool must_pin = narrowing == Narrowing::per_rank || !has_input || !has_overlay;
     const std::string pins = must_pin ? pins_for(topology, target) : "";

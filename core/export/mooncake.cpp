@@ -7,7 +7,8 @@
 #include "core/launch/process.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
+#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 /// Mooncake retries on the second list in its order, so the nearest come first.
 Json priorities(const Topology& topology, NodeId from, const std::vector<NicId>& share) {
     const Machine& machine = topology.machine;
-    std::vector<NicId> everyone = topology.plan.rails();
+    std::vector<NicId> everyone = topology.plan.usable_nics();
     std::ranges::stable_sort(
         everyone, {}, [&](NicId id) { return path_to(machine, from, id).value_or(Path::sys); });
     std::set<std::string> seen;  // it names devices, not ports
@@ -34,7 +35,7 @@ Json mooncake_matrix(const Topology& topology) {
     const Machine& machine = topology.machine;
     const Plan& plan = topology.plan;
     require_rdma_rails(topology, "Mooncake");
-    for (const NicId id : plan.rails()) {
+    for (const NicId id : plan.usable_nics()) {
         if (plan.nics[id].name.empty()) {
             throw Error(ENODATA, "Mooncake needs device names, and this recording has none for {}",
                         topology.label(id));
@@ -45,7 +46,7 @@ Json mooncake_matrix(const Topology& topology) {
     for (std::size_t index = 0; index < machine.numa_nodes.size(); ++index) {
         const NumaNode& numa = machine.numa_nodes[index];
         matrix[fmt::format("cpu:{}", numa.id)] =
-            priorities(topology, numa.node, plan.numa_nodes[index].share);
+            priorities(topology, numa.node, plan.numa_nodes[index].rails);
     }
     // A place is a runtime's ordinal, so each vendor is counted as if it were alone.
     for (const auto& [vendor, prefix] :
@@ -55,7 +56,7 @@ Json mooncake_matrix(const Topology& topology) {
         for (const Slice slice : visible_of(machine, vendor)) {
             matrix[fmt::format("{}:{}", prefix, ordinal++)] =
                 priorities(topology, machine.accelerators[slice.accelerator].node,
-                           plan.accelerators[slice.accelerator].share);
+                           even_rails(plan.accelerators[slice.accelerator]));
         }
     }
     return matrix;

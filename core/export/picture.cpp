@@ -74,7 +74,7 @@ public:
 
     std::string paint() && {
         for (AcceleratorId id = 0; id < machine_.accelerators.size(); ++id) {
-            for (const NicId rail : topology_.plan.accelerators[id].share) users_[rail].insert(id);
+            for (const NicId rail : topology_.plan.accelerators[id].rails) users_[rail].insert(id);
             occupy(machine_.accelerators[id].node).accelerators.push_back(id);
         }
         for (NicId id = 0; id < machine_.nics.size(); ++id) {

@@ -16,7 +16,7 @@ void require_rdma_rails(const Topology& topology, const char* user) {
 
 void warn_of_subnets(const Topology& topology, std::vector<std::string>& warnings) {
     std::map<std::string, std::vector<NicId>> rails_by_subnet;
-    for (const NicId id : topology.plan.rails()) {
+    for (const NicId id : topology.plan.usable_nics()) {
         const std::string& subnet = topology.plan.nics[id].subnet;
         if (!subnet.empty()) rails_by_subnet[subnet].push_back(id);
     }

@@ -7,6 +7,7 @@
 #include "core/launch/process.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
+#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {
@@ -30,7 +31,7 @@ std::vector<Slice> sglang_devices(const Machine& machine, std::vector<std::strin
 
 std::string sglang_list(const Topology& topology, AcceleratorId accelerator) {
     std::vector<std::string> names;
-    for (const NicId id : topology.plan.accelerators[accelerator].share) {
+    for (const NicId id : even_rails(topology.plan.accelerators[accelerator])) {
         const std::string& name = topology.plan.nics[id].name;
         if (const char* const flaw = flaw_of_name(name))
             throw Error(ENODATA, "SGLang needs device names, and {} {}", topology.label(id), flaw);

@@ -8,7 +8,8 @@
 #include "core/transfer/rail_owner.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/allocation.hpp"
+#include "topo/plan/reach.hpp"
+#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {
@@ -34,7 +35,7 @@ LaunchTarget find_target(const Topology& topology, const std::optional<std::stri
     if (gpu && trim(*gpu).empty()) throw Error(EINVAL, "--gpu is empty");
     LaunchTarget target{process_devices(topology.machine, gpu)};
     if (!target.choices.empty()) {
-        target.rails = rails_of(topology.plan, owner_of_choices(target.choices), false);
+        target.rails = even_rails_of(topology.plan, owner_of_choices(target.choices));
         target.variables = nic_variables(topology, target.rails, narrowing);
         warn_of_closed_accelerators(topology.machine, target);
         return target;
@@ -62,7 +63,7 @@ Json target_json(const Topology& topology, const LaunchTarget& target) {
              {"partition", partition},
              {"numa", json_of(topology.machine.tree.numa_of(accelerator.node))},
              {"why", choice.why}});
-        for (const NicId rail : topology.plan.accelerators[id].share)
+        for (const NicId rail : even_rails(topology.plan.accelerators[id]))
             first_user.emplace(rail, accelerator.node);
     }
     if (target.choices.size() == 1) body["accelerator"] = body["accelerators"][0];

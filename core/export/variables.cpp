@@ -37,7 +37,7 @@ public:
         : topology_(topology),
           rank_rails_(rails),
           is_per_rank_(narrowing == Narrowing::per_rank),
-          rails_(is_per_rank_ ? rails : topology.plan.rails()),
+          rails_(is_per_rank_ ? rails : topology.plan.usable_nics()),
           names_(names_in_plan(rails_)) {}
 
     Variables write(std::uint32_t libfabric) && {
@@ -268,7 +268,7 @@ Variables nic_variables(const Topology& topology, const std::vector<NicId>& rail
     // The version may cost a helper process, and only a list of verbs devices depends on it.
     const auto& fabric = topology.plan.fabric;
     const std::size_t listed =
-        narrowing == Narrowing::per_rank ? rails.size() : topology.plan.rails().size();
+        narrowing == Narrowing::per_rank ? rails.size() : topology.plan.usable_nics().size();
     const bool matters = listed > 1 && fabric && fabric->provider == Provider::verbs;
     const auto version = matters
                              ? local_libfabric_version(topology.live ? &topology.machine : nullptr)

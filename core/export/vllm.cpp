@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "core/export/formats.hpp"
 #include "core/export/guest.hpp"
@@ -11,7 +10,7 @@
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {
@@ -28,29 +27,22 @@ std::set<NicId> rails_with_own_address(const Topology& topology) {
         first = std::min(first, nic.name);
     }
     std::set<NicId> rails;
-    for (const NicId id : topology.plan.rails()) {
+    for (const NicId id : topology.plan.usable_nics()) {
         if (nics[id].pci && first_name.at(*nics[id].pci) == nics[id].name) rails.insert(id);
     }
     return rails;
 }
 
-/// For each served accelerator, its rail among `candidates` that has the fewest users so far, and
-/// then the fastest. Empty if one of them has none.
+/// Empty if some served accelerator has no rail among `candidates`.
 NicOfAccelerator one_rail_each(const Topology& topology, const std::set<NicId>& candidates) {
-    const Plan& plan = topology.plan;
+    const auto rails = single_rails(topology.machine, topology.plan,
+                                    [&](NicId id) { return candidates.contains(id); });
     NicOfAccelerator chosen;
-    std::map<NicId, int> users;
-    for (AcceleratorId id = 0; id < plan.accelerators.size(); ++id) {
-        if (!plan.serves(id)) continue;
-        std::vector<NicId> own = plan.accelerators[id].share;
-        std::erase_if(own, [&](NicId rail) { return !candidates.contains(rail); });
-        if (own.empty()) return {};
-        const NodeId from = topology.machine.accelerators[id].node;
-        chosen[id] = std::ranges::min(own, {}, [&](NicId rail) {
-            const auto rate = rail_rate(topology.machine, plan, from, rail);
-            return std::tuple(users[rail], -rate.value_or(Bandwidth()).in_gbps());
-        });
-        ++users[chosen[id]];
+    for (AcceleratorId id = 0; id < rails.size(); ++id) {
+        if (!topology.plan.serves(id)) continue;
+        const std::optional<NicId> rail = rails[id];
+        if (!rail) return {};
+        chosen[id] = *rail;
     }
     return chosen;
 }
@@ -72,7 +64,7 @@ std::vector<std::string> vllm_warnings(const Topology& topology, const NicOfAcce
     std::set<NicId> planned;
     std::set<NicId> used;
     for (const auto& [accelerator, nic] : chosen) {
-        const std::vector<NicId>& share = topology.plan.accelerators[accelerator].share;
+        const std::vector<NicId>& share = topology.plan.accelerators[accelerator].rails;
         planned.insert(share.begin(), share.end());
         used.insert(nic);
     }

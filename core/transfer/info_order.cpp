@@ -5,6 +5,8 @@
 #include <rdma/fabric.h>
 
 #include "topo/base/libfabric.hpp"
+#include "topo/plan/unweighted.hpp"
+#include "core/transfer/rail_owner.hpp"
 
 namespace ft {
 
@@ -29,6 +31,15 @@ void put_rails_first(const Topology& topology, const std::vector<NicId>& rails, 
         (*entry)->next = nullptr;
         free_infos(*entry);
     }
+}
+
+void put_process_rails_first(const Topology& topology, bool only_rails, fi_info*& list) {
+    const RailOwner owner = owner_of_process(topology);
+    put_rails_first(topology, even_rails_of(topology.plan, owner), only_rails, list);
+    if (!owner.accelerator || topology.plan.accelerators[*owner.accelerator].added.empty()) return;
+    // Most programs take the first entry, so neighbours that share their rails get different ones.
+    const auto firsts = single_rails(topology.machine, topology.plan, [](NicId) { return true; });
+    put_rails_first(topology, {firsts[*owner.accelerator].value()}, false, list);
 }
 
 }  // namespace ft

@@ -11,4 +11,7 @@ namespace ft {
 void put_rails_first(const Topology& topology, const std::vector<NicId>& rails, bool only_rails,
                      fi_info*& list);
 
+/// The same for this process's rails. A list has no weights, so it takes those for even striping.
+void put_process_rails_first(const Topology& topology, bool only_rails, fi_info*& list);
+
 }  // namespace ft

@@ -11,6 +11,7 @@
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/plan/filter.hpp"
+#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {
@@ -59,7 +60,7 @@ NixlView::NixlView(const Topology& topology, const fi_info* infos) : topology_(t
 void NixlView::list_devices(const fi_info* infos) {
     const Machine& machine = topology_.machine;
     std::map<std::string, NicId> unlisted;
-    for (const NicId id : topology_.plan.rails()) {
+    for (const NicId id : topology_.plan.usable_nics()) {
         if (const char* const domain = topology_.domain(id, Endpoint::rdm))
             unlisted.emplace(domain, id);
     }
@@ -146,7 +147,7 @@ std::optional<AcceleratorId> NixlView::accelerator_at(std::string_view pci) cons
 
 std::vector<std::size_t> NixlView::rails_of(AcceleratorId id) const {
     std::vector<std::size_t> places;
-    for (const NicId nic : topology_.plan.accelerators[id].share) {
+    for (const NicId nic : positional_rails(topology_.plan, id)) {
         const auto device = std::ranges::find(devices_, nic, &NixlDevice::nic);
         if (device != devices_.end())
             places.push_back(static_cast<std::size_t>(device - devices_.begin()));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "hmem/host_memory.hpp"
+#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {
@@ -36,7 +37,7 @@ std::optional<RailOwner> owner_by_attached_nic(const Topology& topology, Range& 
 
     std::optional<AcceleratorId> planned = range.accelerator;
     for (AcceleratorId id = 0; !planned && id < topology.plan.accelerators.size(); ++id) {
-        if (std::ranges::binary_search(topology.plan.accelerators[id].share, nic)) planned = id;
+        if (std::ranges::binary_search(topology.plan.accelerators[id].rails, nic)) planned = id;
     }
     return RailOwner{.accelerator = planned, .attached_nic = nic};
 }
@@ -81,7 +82,7 @@ RailOwner owner_of_range(const Topology& topology, Range& range) {
 std::vector<NicId> rails_of(const Plan& plan, const RailOwner& owner, bool closest) {
     std::vector<NicId> rails;
     if (const auto id = owner.accelerator) {
-        rails = closest ? plan.closest(*id) : plan.accelerators[*id].share;
+        rails = closest ? plan.closest(*id) : plan.accelerators[*id].rails;
     } else if (!owner.several.empty()) {
         std::set<NicId> all;
         for (const AcceleratorId member : owner.several) {
@@ -90,15 +91,24 @@ std::vector<NicId> rails_of(const Plan& plan, const RailOwner& owner, bool close
         }
         rails.assign(all.begin(), all.end());
     } else if (const auto index = owner.numa_index) {
-        rails = closest ? plan.numa_nodes[*index].closest : plan.numa_nodes[*index].share;
+        rails = closest ? plan.numa_nodes[*index].closest : plan.numa_nodes[*index].rails;
     } else if (!owner.attached_nic) {
-        rails = plan.rails();
+        rails = plan.usable_nics();
     }
     if (const auto nic = owner.attached_nic) {
         std::erase(rails, *nic);
         rails.insert(rails.begin(), *nic);
     }
     return rails;
+}
+
+std::vector<NicId> even_rails_of(const Plan& plan, const RailOwner& owner) {
+    if (owner.accelerator) return even_rails(plan.accelerators[*owner.accelerator]);
+    if (owner.several.empty()) return rails_of(plan, owner, false);
+    std::set<NicId> all;
+    for (const AcceleratorId member : owner.several)
+        std::ranges::copy(even_rails(plan.accelerators[member]), std::inserter(all, all.end()));
+    return {all.begin(), all.end()};
 }
 
 }  // namespace ft

@@ -33,7 +33,10 @@ RailOwner owner_of_process(const Topology& topology, std::optional<Slice> slice 
 /// Also adds to `range` what only the machine tells of it. Allocates nothing.
 RailOwner owner_of_range(const Topology& topology, Range& range);
 
-/// Its share, or all its closest NICs.
+/// Its rails, or all its closest NICs.
 std::vector<NicId> rails_of(const Plan& plan, const RailOwner& owner, bool closest);
+
+/// Those of its rails that a library without weights should stripe over.
+std::vector<NicId> even_rails_of(const Plan& plan, const RailOwner& owner);
 
 }  // namespace ft

@@ -9,7 +9,7 @@
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 namespace {
@@ -32,7 +32,6 @@ std::optional<std::uint8_t> function_on_card(const Topology& topology, const Nic
 
 RailSets::RailSets(const Topology& topology)
     : topology_(topology),
-      splits_(make_splits(topology.machine, topology.plan)),
       backup_order_(topology.machine, topology.plan) {}
 
 std::optional<NodeId> RailSets::place_of(const RailOwner& owner) const {
@@ -41,21 +40,22 @@ std::optional<NodeId> RailSets::place_of(const RailOwner& owner) const {
     return std::nullopt;
 }
 
-const Split* RailSets::take_split(const RailOwner& owner, const NicAt& nic_at,
-                                  std::span<double> weights) const {
-    if (!owner.accelerator) return nullptr;
-    const Split& split = splits_[*owner.accelerator];
-    if (split.parts.size() != weights.size()) return nullptr;
+bool RailSets::take_planned_weights(const RailOwner& owner, const NicAt& nic_at,
+                                    std::span<double> weights) const {
+    const MemoryRails* memory = nullptr;
+    if (owner.numa_index) memory = &topology_.plan.numa_nodes[*owner.numa_index];
+    if (owner.accelerator) memory = &topology_.plan.accelerators[*owner.accelerator];
+    if (memory == nullptr || memory->rails.size() != weights.size()) return false;
     for (std::size_t at = 0; at < weights.size(); ++at) {
-        const auto part = std::ranges::lower_bound(split.parts, nic_at(at), {}, &SplitPart::nic);
-        if (part == split.parts.end() || part->nic != nic_at(at)) return nullptr;
-        weights[at] = part->weight;
+        const auto rail = std::ranges::lower_bound(memory->rails, nic_at(at));
+        if (rail == memory->rails.end() || *rail != nic_at(at)) return false;
+        weights[at] = memory->weights[static_cast<std::size_t>(rail - memory->rails.begin())];
     }
-    return &split;
+    return true;
 }
 
 void RailSets::weigh(const RailOwner& owner, const NicAt& nic_at, std::span<double> weights) const {
-    if (take_split(owner, nic_at, weights) != nullptr) return;
+    if (take_planned_weights(owner, nic_at, weights)) return;
     divide_rate(topology_.machine, topology_.plan, place_of(owner), nic_at, weights);
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (double& weight : weights) weight /= total;
@@ -65,11 +65,11 @@ std::size_t RailSets::backups(const RailOwner& owner,
                               std::span<Backup, max_backups> backups) const {
     const Plan& plan = topology_.plan;
     if (owner.accelerator) {
-        return backup_order_.best(place_of(owner), plan.accelerators[*owner.accelerator].share,
+        return backup_order_.best(place_of(owner), plan.accelerators[*owner.accelerator].rails,
                                   backups);
     }
     if (owner.numa_index) {
-        return backup_order_.best(place_of(owner), plan.numa_nodes[*owner.numa_index].share,
+        return backup_order_.best(place_of(owner), plan.numa_nodes[*owner.numa_index].rails,
                                   backups);
     }
     if (owner.several.empty()) return 0;
@@ -84,8 +84,10 @@ std::vector<std::optional<Bandwidth>> RailSets::rates(const RailOwner& owner,
     if (!divide_rate(topology_.machine, topology_.plan, place_of(owner), nic_at, parts))
         return result;
     double total_mbps = std::accumulate(parts.begin(), parts.end(), 0.0);
-    if (const Split* const split = take_split(owner, nic_at, parts); split && split->expected)
-        total_mbps = static_cast<double>(split->expected->in_mbps());
+    if (owner.accelerator && take_planned_weights(owner, nic_at, parts)) {
+        if (const auto expected = topology_.plan.accelerators[*owner.accelerator].expected)
+            total_mbps = static_cast<double>(expected->in_mbps());
+    }
     weigh(owner, nic_at, parts);
     for (std::size_t at = 0; at < rails.size(); ++at) {
         const auto mbps = std::max(std::llround(parts[at] * total_mbps), 1LL);

@@ -12,8 +12,7 @@
 #include "core/transfer/rail_owner.hpp"
 #include "topo/cluster/record.hpp"
 #include "topo/plan/backups.hpp"
-#include "topo/plan/split.hpp"
-#include "topo/plan/weights.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 
@@ -22,11 +21,8 @@ class RailSets {
 public:
     explicit RailSets(const Topology& topology);
 
-    /// By accelerator.
-    [[nodiscard]] const std::vector<Split>& splits() const noexcept { return splits_; }
-
-    /// For a set of as many NICs as `weights` has room for. They are the split's where it is the
-    /// split's set, and otherwise follow what each NIC carries. It allocates nothing.
+    /// For a set of as many NICs as `weights` has room for. They are the plan's where the set is
+    /// the owner's rails, and otherwise follow what each NIC carries. It allocates nothing.
     void weigh(const RailOwner& owner, const NicAt& nic_at, std::span<double> weights) const;
 
     /// As BackupOrder::best(). For one accelerator or NUMA node it allocates nothing.
@@ -43,8 +39,8 @@ public:
 
 private:
     [[nodiscard]] std::optional<NodeId> place_of(const RailOwner& owner) const;
-    /// Returns the owner's split, and gives its weights, if the set is the split's.
-    [[nodiscard]] const Split* take_split(const RailOwner& owner, const NicAt& nic_at,
+    /// Gives the plan's weights, and returns true, if the set is the owner's rails.
+    bool take_planned_weights(const RailOwner& owner, const NicAt& nic_at,
                                           std::span<double> weights) const;
     /// What each rail carries in the set. Nothing if no speed is known.
     [[nodiscard]] std::vector<std::optional<Bandwidth>> rates(
@@ -52,7 +48,6 @@ private:
     [[nodiscard]] cluster::Record::Rail describe(NicId id) const;
 
     const Topology& topology_;
-    std::vector<Split> splits_;
     BackupOrder backup_order_;
 };
 

@@ -44,9 +44,8 @@ struct fabtopo_bottleneck {
 };
 
 /*
- * How an accelerator should divide its traffic when all accelerators send at once, so that the
- * slowest is as fast as the links allow, then the next. It keeps to the accelerator's rails where
- * that loses nothing. Otherwise, as after the loss of a NIC, it uses more of its closest NICs.
+ * An accelerator's rails with their weights, and its rate when all accelerators send at once. The
+ * weights make the slowest accelerator as fast as the links allow, then the next.
  */
 struct fabtopo_split {
     const struct fabtopo_rails* nics; /* never NULL; empty only if no NIC is usable */

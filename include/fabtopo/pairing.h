@@ -28,8 +28,8 @@ extern "C" {
 
 /*
  * Sets weights[I] to the part of the memory's traffic that rails->nics[I] should carry. Each is
- * above 0, and they sum to 1. For the NICs of the accelerator's split, in any order, they are the
- * split's weights. Otherwise they follow the NICs' rates, and NICs behind one full PCIe link divide
+ * above 0, and they sum to 1. For the memory's rails, in any order, they are the plan's
+ * weights. Otherwise they follow the NICs' rates, and NICs behind one full PCIe link divide
  * that link. A NIC of unknown speed counts as the fastest. It allocates nothing and takes no lock.
  */
 int fabtopo_weights(const struct fabtopo* topology, const struct fabtopo_accelerator* accelerator,

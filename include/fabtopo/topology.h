@@ -169,6 +169,21 @@ enum fabtopo_nic_status {
     FABTOPO_NIC_ISOLATED      /* link-local, a limited partition member, or for management only */
 };
 
+/* What a NIC is there for. A port that goes down keeps its role. */
+enum fabtopo_role {
+    FABTOPO_ROLE_RAIL,
+    FABTOPO_ROLE_SIDE,       /* it leads to another network, such as the front end or storage */
+    FABTOPO_ROLE_MANAGEMENT, /* it leads to the host's own switches */
+    FABTOPO_ROLE_OWN         /* a port of an accelerator */
+};
+
+/* What decided a role. More values may be added. */
+enum fabtopo_evidence {
+    FABTOPO_EVIDENCE_USER,    /* a filter or a pin */
+    FABTOPO_EVIDENCE_NETWORK, /* its kind of network, its subnet, or what its hardware says */
+    FABTOPO_EVIDENCE_GUESS    /* its place and kind */
+};
+
 /* One port. A string is NULL where it is unknown. */
 struct fabtopo_nic {
     size_t id;            /* its place by address and port, whatever is filtered */
@@ -186,6 +201,8 @@ struct fabtopo_nic {
     uint64_t pcie_bps;      /* its card's link */
     const char* uplink_pci; /* the root port between it and host memory */
     uint64_t uplink_bps;    /* that port's link, which all below it share */
+    enum fabtopo_role role;
+    enum fabtopo_evidence evidence;
 };
 
 /* All NICs, the unusable ones too. */
@@ -219,7 +236,7 @@ const struct fabtopo_numa_node* fabtopo_numa_node_at(const struct fabtopo* topol
 /* ---- Rails ---- */
 
 enum fabtopo_scope {
-    FABTOPO_SHARE,  /* its share, when the whole machine is busy; but see fabtopo_options.scope */
+    FABTOPO_SHARE,  /* its rails, when the whole machine is busy; but see fabtopo_options.scope */
     FABTOPO_CLOSEST /* all its closest NICs, for a caller that has them to itself */
 };
 
@@ -233,7 +250,10 @@ struct fabtopo_rails {
     const struct fabtopo_nic* const* nics;
 };
 
-/* The rails of an accelerator's memory. It fails as fabtopo_accelerator_by_pci() does. */
+/*
+ * The rails of an accelerator's memory: the NICs that carry its traffic. fabtopo_weights() gives
+ * each one's part. It fails as fabtopo_accelerator_by_pci() does.
+ */
 int fabtopo_rails_by_pci(const struct fabtopo* topology, const char* pci, enum fabtopo_scope scope,
                          const struct fabtopo_rails** rails);
 
@@ -260,8 +280,8 @@ enum fabtopo_path {
     FABTOPO_PATH_SYS   /* between NUMA nodes */
 };
 
-/* To any NIC, rail or not; to its data-direct function if it has one. Both must come from this
- * topology. */
+/* To any NIC, rail or not. Like all paths and rates here, it is that of libfabric, which does not
+ * use a data-direct function. Both must come from this topology. */
 int fabtopo_path_from_accelerator(const struct fabtopo* topology,
                                   const struct fabtopo_accelerator* accelerator,
                                   const struct fabtopo_nic* nic, enum fabtopo_path* path);

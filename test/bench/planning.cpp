@@ -111,7 +111,7 @@ void model_and_plan(benchmark::State& state) {
         benchmark::DoNotOptimize(large.data());
         const double seconds =
             seconds_of([&] { plan = make_plan(machine.emplace(machine_from_hwloc(loaded)), {}); });
-        rails = plan->rails().size();
+        rails = plan->usable_nics().size();
         hwloc_topology_destroy(loaded);
         return seconds;
     });

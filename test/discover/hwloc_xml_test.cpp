@@ -199,7 +199,7 @@ TEST(HwlocXml, WithTheCallersListTheRecordedNicsKeepTheirIdsAndStates) {
     const Machine machine = discover(data_path("server.hwloc2.xml"), infos.list(), Log());
     EXPECT_EQ(outline(machine), outline(recorded));
     const Plan plan = make_plan(machine, {});
-    EXPECT_EQ(plan.rails(), std::vector<NicId>{1});
+    EXPECT_EQ(plan.usable_nics(), std::vector<NicId>{1});
     EXPECT_EQ(plan.nics[0].reason, "the caller's fi_info list does not have it");
     EXPECT_EQ(plan.nics[2].reason, "its port is down");
 }

@@ -41,7 +41,7 @@ TEST(Live, LoopbackIsOneNicUnderAllItsProvidersAndAddresses) {
 TEST(Live, LibfabricKnowsTheDomainOfEveryRail) {
     const Machine machine = live();
     const Plan plan = make_plan(machine, {});
-    ASSERT_FALSE(plan.rails().empty());
+    ASSERT_FALSE(plan.usable_nics().empty());
     fi_info* raw = nullptr;
     ASSERT_EQ(fi_getinfo(FI_VERSION(1, 15), nullptr, nullptr, 0, nullptr, &raw), 0);
     const std::unique_ptr<fi_info, decltype(&fi_freeinfo)> list(raw, fi_freeinfo);
@@ -51,7 +51,7 @@ TEST(Live, LibfabricKnowsTheDomainOfEveryRail) {
                 .starts_with(name_of(plan.fabric->provider)))
             domains.emplace_back(info->domain_attr->name);
     }
-    for (const NicId id : plan.rails()) {
+    for (const NicId id : plan.usable_nics()) {
         EXPECT_THAT(domains, testing::Contains(testing::AnyOfArray(
                                  machine.nics[id].entry_of(plan.fabric->provider)->domains)));
     }

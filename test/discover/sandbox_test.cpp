@@ -94,10 +94,10 @@ TEST(AddressLabel, ItIsNoSecondRailAndNamesAnInterfaceThatHasNoOtherAddress) {
     const Machine machine = read_snapshot(outcome.out);
     const Plan plan = make_plan(machine, {});
     ASSERT_EQ(usable(plan), "r0 r1:only");
-    const Nic& first = machine.nics[plan.rails()[0]];
+    const Nic& first = machine.nics[plan.usable_nics()[0]];
     EXPECT_EQ(first.ip_subnet, "192.0.2.0/24");
     EXPECT_TRUE(is_device_of(first, Provider::tcp, "r0:1"));
-    EXPECT_EQ(machine.nics[plan.rails()[1]].netdev, "r1");
+    EXPECT_EQ(machine.nics[plan.usable_nics()[1]].netdev, "r1");
 }
 
 }  // namespace

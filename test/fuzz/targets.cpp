@@ -1,6 +1,7 @@
 #include "test/fuzz/targets.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <stdexcept>
 
@@ -20,7 +21,7 @@
 #include "topo/load/input.hpp"
 #include "topo/model/route.hpp"
 #include "topo/plan/plan.hpp"
-#include "topo/plan/split.hpp"
+#include "topo/plan/flow.hpp"
 
 namespace ft::test {
 namespace {
@@ -31,13 +32,12 @@ void require(bool holds, const char* claim) {
 
 void use_machine(const Machine& machine) {
     const Plan plan = make_plan(machine, {});
-    for (const AcceleratorRails& rails : plan.accelerators)
-        require(rails.share.empty() == plan.rails().empty(), "each accelerator has a rail");
-    for (const Split& split : make_splits(machine, plan)) {
-        double sum = 0;
-        for (const SplitPart& part : split.parts) sum += part.weight;
-        require(plan.rails().empty() || (sum > 0.999 && sum < 1.001), "a split's weights sum to 1");
+    for (const AcceleratorRails& own : plan.accelerators) {
+        require(own.rails.empty() == plan.usable_nics().empty(), "each accelerator has a rail");
+        const double sum = std::accumulate(own.weights.begin(), own.weights.end(), 0.0);
+        require(own.rails.empty() || (sum > 0.999 && sum < 1.001), "the weights sum to 1");
     }
+    require(Flow::bottlenecks(machine, plan).size() == plan.accelerators.size(), "each accelerator has a bottleneck or none");
     if (!machine.accelerators.empty() && machine.interconnect)
         require(
             Router(machine, *machine.interconnect).from(0).size() == machine.accelerators.size(),

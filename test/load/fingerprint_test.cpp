@@ -150,7 +150,7 @@ TEST_F(Cached, ADeviceThatVanishesDuringDiscoveryFailsNothingAndIsNotStored) {
     });
     const LiveMachine live = discover_live(infos.list(), folder.path(), log);
     EXPECT_EQ(
-        names(make_plan(live.machine, {}), make_plan(live.machine, {}).accelerators.at(0).share),
+        names(make_plan(live.machine, {}), make_plan(live.machine, {}).accelerators.at(0).rails),
         "eth9");
     EXPECT_FALSE(live.origin.is_current());
     EXPECT_THAT(list_folder(folder.path()), testing::ElementsAre("fabtopo.lock"));

@@ -51,7 +51,7 @@ TEST(HostRails, ATargetReplacesTheCapAndIsSpreadOverTheRootPorts) {
     const TestMachine box = two_root_ports(100, {.count = 4, .link_gbps = 100});
     EXPECT_THAT(host_shares(box.plan({.host_target = gbps(1)})), ElementsAre("n0"));
     EXPECT_THAT(host_shares(box.plan({.host_target = gbps(300)})), ElementsAre("n0 n1 n4"));
-    EXPECT_EQ(box.plan({.host_target = gbps(9000)}).numa_nodes[0].share.size(), 8U);
+    EXPECT_EQ(box.plan({.host_target = gbps(9000)}).numa_nodes[0].rails.size(), 8U);
 }
 
 TEST(HostRails, ANodeWithoutNicsGetsTheNearest) {

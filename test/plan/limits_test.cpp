@@ -68,7 +68,7 @@ TEST(Limits, BorrowingCostsTheAcceleratorsTimesTheirNics) {
                        on_node(1, devices(100, 1, "0x030200") + devices(200, 400, "0x020700")) +
                        "</system>"),
         {});
-    EXPECT_EQ(plan.accelerators[79].share.size(), 400U);
+    EXPECT_EQ(plan.accelerators[79].rails.size(), 400U);
 }
 
 }  // namespace

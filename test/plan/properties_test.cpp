@@ -71,8 +71,8 @@ TEST(PlanProperty, NoAcceleratorOrNumaNodeIsWithoutARail) {
                 RC_ASSERT(plan.nics[id].usable() &&
                           machine.nics[id].network == plan.fabric->network);
         };
-        for (const AcceleratorRails& rails : plan.accelerators) check(rails.share);
-        for (const HostRails& rails : plan.numa_nodes) check(rails.share);
+        for (const AcceleratorRails& rails : plan.accelerators) check(rails.rails);
+        for (const HostRails& rails : plan.numa_nodes) check(rails.rails);
         for (const NicUse& use : plan.nics) RC_ASSERT(use.usable() == use.reason.empty());
     });
 }
@@ -86,8 +86,8 @@ TEST(PlanProperty, NoUsableNicIsCloserThanARail) {
                 return machine.tree.depth(machine.tree.common_ancestor(
                     machine.accelerators[id].node, machine.nics[nic].node));
             };
-            for (const NicId rail : plan.accelerators[id].share) {
-                for (const NicId other : plan.rails())
+            for (const NicId rail : plan.accelerators[id].rails) {
+                for (const NicId other : plan.usable_nics())
                     RC_ASSERT(closeness(other) <= closeness(rail));
             }
         }
@@ -105,7 +105,7 @@ TEST(PlanProperty, AFarAcceleratorTakesNothingFromANearOne) {
         for (const Group& group : before.groups) {
             for (const AcceleratorId id : group.accelerators) {
                 RC_ASSERT(group.home == Tree::root ||
-                          before.accelerators[id].share == after.accelerators[id].share);
+                          before.accelerators[id].rails == after.accelerators[id].rails);
             }
         }
     });
@@ -126,11 +126,11 @@ TEST(PlanProperty, SharesAreDisjointCompleteAndAsEvenAsBruteForceFinds) {
         std::vector<std::uint64_t> loads;
         std::vector<NicId> dealt;
         for (const AcceleratorRails& rails : plan.accelerators) {
-            loads.push_back(plan.total_bandwidth(rails.share)->in_mbps());
-            dealt.insert(dealt.end(), rails.share.begin(), rails.share.end());
+            loads.push_back(plan.total_bandwidth(rails.rails)->in_mbps());
+            dealt.insert(dealt.end(), rails.rails.begin(), rails.rails.end());
         }
         std::ranges::sort(dealt);
-        RC_ASSERT(dealt == plan.rails());
+        RC_ASSERT(dealt == plan.usable_nics());
         std::vector<std::uint64_t> empty(gpus);
         RC_ASSERT(spread_of(loads) == least_spread(weights, 0, empty));
     });
@@ -144,8 +144,8 @@ TEST(PlanProperty, TooFewNicsAreLoadedEqually) {
         box.numa(0).pci_switch().gpus(gpus).nics(nics);
         std::vector<std::uint64_t> users(nics);
         for (const AcceleratorRails& rails : box.plan().accelerators) {
-            RC_ASSERT(rails.share.size() == nics / std::gcd(nics, gpus));
-            for (const NicId id : rails.share) ++users[id];
+            RC_ASSERT(rails.rails.size() == nics / std::gcd(nics, gpus));
+            for (const NicId id : rails.rails) ++users[id];
         }
         RC_ASSERT(spread_of(users) == 0U);
     });
@@ -157,11 +157,11 @@ TEST(PlanProperty, DiscoveryOrderAndNamesChangeNothing) {
         std::mt19937 random(pick(0, 1000));
         const Plan first = make_plan(machine, {});
         const Plan second = make_plan(rediscovered(machine, random), {});
-        RC_ASSERT(first.rails() == second.rails());
+        RC_ASSERT(first.usable_nics() == second.usable_nics());
         RC_ASSERT(std::ranges::equal(first.accelerators, second.accelerators, {},
-                                     &AcceleratorRails::share, &AcceleratorRails::share));
-        RC_ASSERT(std::ranges::equal(first.numa_nodes, second.numa_nodes, {}, &HostRails::share,
-                                     &HostRails::share));
+                                     &AcceleratorRails::rails, &AcceleratorRails::rails));
+        RC_ASSERT(std::ranges::equal(first.numa_nodes, second.numa_nodes, {}, &HostRails::rails,
+                                     &HostRails::rails));
     });
 }
 
@@ -200,8 +200,8 @@ TEST(PlanProperty, AddingASideNicChangesNoRail) {
 std::size_t new_rails(const Plan& before, const Plan& after) {
     std::size_t count = 0;
     for (AcceleratorId id = 0; id < after.accelerators.size(); ++id) {
-        for (const NicId nic : after.accelerators[id].share)
-            count += std::ranges::binary_search(before.accelerators[id].share, nic) ? 0U : 1U;
+        for (const NicId nic : after.accelerators[id].rails)
+            count += std::ranges::binary_search(before.accelerators[id].rails, nic) ? 0U : 1U;
     }
     return count;
 }
@@ -223,7 +223,7 @@ TEST(PlanProperty, APortGoingDownChangesOnlyWhatEvennessDemands) {
         const Plan after = make_plan(machine, all_named());
 
         // Every way to deal what is left, by its spread and then by the NICs that move.
-        const std::vector<NicId> left = after.rails();
+        const std::vector<NicId> left = after.usable_nics();
         const auto owners = before.users();
         std::pair<std::uint64_t, std::size_t> best{UINT64_MAX, 0};
         std::size_t ways = 1;
@@ -241,7 +241,7 @@ TEST(PlanProperty, APortGoingDownChangesOnlyWhatEvennessDemands) {
             best = std::min(best, {spread_of(loads), moves});
         }
         for (unsigned gpu = 0; gpu < gpus; ++gpu)
-            loads[gpu] = after.total_bandwidth(after.accelerators[gpu].share)->in_mbps();
+            loads[gpu] = after.total_bandwidth(after.accelerators[gpu].rails)->in_mbps();
         RC_ASSERT(spread_of(loads) == best.first);
         RC_ASSERT(new_rails(before, after) == best.second);
     });

@@ -11,7 +11,7 @@
 #include "test/support/property.hpp"
 #include "test/support/scratch.hpp"
 #include "test/support/test_machine.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft::test {
 namespace {
@@ -74,7 +74,7 @@ TEST(Weights, AnySetCarriesWhatItsLinksAllow) {
         const Topology topology = topology_over(any_machine());
         const Machine& machine = topology.machine;
         std::vector<NicId> set;
-        for (const NicId id : topology.plan.rails()) {
+        for (const NicId id : topology.plan.usable_nics()) {
             if (pick(0, 2) != 0) set.insert(pick(0, 1) == 0 ? set.begin() : set.end(), id);
         }
         for (const Accelerator& accelerator : machine.accelerators) {

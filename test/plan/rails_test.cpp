@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "test/support/test_machine.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft::test {
 namespace {
@@ -215,7 +215,7 @@ TEST(Allocation, APodsNicsGoToItsAccelerators) {
         const Plan plan = make_plan(machine, {.include = NicPatterns(include)});
         EXPECT_EQ(shares(plan)[0], "n0 n1");
         EXPECT_FALSE(plan.serves(1));
-        EXPECT_FALSE(plan.accelerators[1].share.empty());
+        EXPECT_FALSE(plan.accelerators[1].rails.empty());
         EXPECT_THAT(plan.users()[1], ElementsAre(0));
     }
 }

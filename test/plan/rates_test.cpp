@@ -1,4 +1,4 @@
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 #include <gmock/gmock.h>
 
@@ -10,7 +10,7 @@ namespace {
 /// What the first accelerator's rails carry together.
 std::optional<Bandwidth> rate_of_first_gpu(const Machine& machine) {
     const Plan plan = make_plan(machine, {});
-    return total_rate(machine, plan, machine.accelerators[0].node, plan.accelerators[0].share);
+    return total_rate(machine, plan, machine.accelerators[0].node, plan.accelerators[0].rails);
 }
 
 TEST(Rates, ARailIsCappedByItsNarrowestLinkAndASumByTheSharedOnes) {

@@ -60,7 +60,7 @@ TEST(SideNics, AnotherRateAloneCountsOnlyIfTheRailsAreCompleteWithoutIt) {
               Verdict::side);
     TestMachine degraded;
     degraded.numa(0).gpus(8).nics(roce_cards(7, 400, connectx)).nics(roce_cards(1, 200, connectx));
-    EXPECT_EQ(degraded.plan().rails().size(), 8U);
+    EXPECT_EQ(degraded.plan().usable_nics().size(), 8U);
 }
 
 TEST(SideNics, ARailThatTrainedTooLowDoesNotLetTheFrontEndIn) {
@@ -91,7 +91,7 @@ TEST(SideNics, AFrontEndWithTwoPortsOnEachCardIsOutnumberedByCards) {
     faster.numa(0).gpus(4).nics(roce_cards(4, 200, bluefield));
     faster.numa(0).nics(
         {.count = 2, .gbps = 400, .network = Network::roce, .ports = 2, .device = connectx});
-    EXPECT_EQ(faster.plan().rails().size(), 8U);
+    EXPECT_EQ(faster.plan().usable_nics().size(), 8U);
 }
 
 TEST(SideNics, ALostRailDoesNotCountWithAFrontEndOfItsModel) {
@@ -122,10 +122,10 @@ TEST(SideNics, TheNearestNicOfAnAcceleratorIsNoSideNic) {
 TEST(SideNics, TooFewOrTooEvenlyMatchedPortsDecideNothing) {
     TestMachine three;
     three.numa(0).gpus(3).nics(roce_cards(3, 400, connectx)).nics(roce_cards(1, 400, bluefield));
-    EXPECT_EQ(three.plan().rails().size(), 4U);
+    EXPECT_EQ(three.plan().usable_nics().size(), 4U);
     TestMachine five;
     five.numa(0).gpus(1).nics(roce_cards(5, 400, connectx)).nics(roce_cards(3, 400, bluefield));
-    EXPECT_EQ(five.plan().rails().size(), 8U);
+    EXPECT_EQ(five.plan().usable_nics().size(), 8U);
 }
 
 TEST(SideNics, OnboardPortsDoNotOustTheOneFastCard) {

@@ -11,7 +11,7 @@
 
 #include "test/support/property.hpp"
 #include "test/support/test_machine.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft::test {
 namespace {
@@ -229,7 +229,7 @@ TEST(SplitProperty, ItIsAsFastAsBruteForceFindsAndNeverSlowerThanTheRails) {
             }
             RC_ASSERT(std::abs(sum - 1) < 1e-9);
             double total = 0;
-            for (const NicId nic : plan.accelerators[id].share) {
+            for (const NicId nic : plan.accelerators[id].rails) {
                 const double rate =
                     rail_rate(machine, plan, machine.accelerators[id].node, nic)->in_gbps();
                 total += by_rails[id].parts.emplace_back(SplitPart{nic, rate}).weight;

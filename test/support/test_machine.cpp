@@ -69,17 +69,17 @@ std::string names(const Plan& plan, const std::vector<NicId>& ids) {
 Names shares(const Plan& plan) {
     Names list;
     for (const AcceleratorRails& rails : plan.accelerators)
-        list.push_back(names(plan, rails.share));
+        list.push_back(names(plan, rails.rails));
     return list;
 }
 
 Names host_shares(const Plan& plan) {
     Names list;
-    for (const HostRails& rails : plan.numa_nodes) list.push_back(names(plan, rails.share));
+    for (const HostRails& rails : plan.numa_nodes) list.push_back(names(plan, rails.rails));
     return list;
 }
 
-std::string usable(const Plan& plan) { return names(plan, plan.rails()); }
+std::string usable(const Plan& plan) { return names(plan, plan.usable_nics()); }
 
 Names outline(const Machine& machine) {
     Names lines;

@@ -16,7 +16,7 @@ namespace {
 OpenDomain domain_to_ask(const Topology& topology) {
     try {
         if (has_rdma_fabric(topology.plan))
-            return OpenDomain::on_rail(topology, topology.plan.rails().front(), true);
+            return OpenDomain::on_rail(topology, topology.plan.usable_nics().front(), true);
     } catch (const Error&) {
         // The next ones will do.
     }

@@ -204,8 +204,13 @@ Machine anonymize(Machine machine, std::string_view host_name) {
         }
         for (NicMember& member : nic.members) scrub(member.name);
         for (std::string* const subnet : {&nic.subnet, &nic.ip_subnet}) {
-            // Every site has the link-local subnet, and the plan depends on it.
-            if (!is_link_local_subnet(*subnet)) subnets.replace(*subnet, "subnet-");
+            // Every site has the link-local subnet, and the plan depends on it. So it does on
+            // whether a prefix is the default.
+            const bool is_chosen_prefix = subnet == &nic.subnet &&
+                                          row_of(nic.network).subnets == SubnetKind::gid_prefix &&
+                                          is_configured_subnet(*subnet, nic.network);
+            if (!is_link_local_subnet(*subnet))
+                subnets.replace(*subnet, is_chosen_prefix ? "prefix-" : "subnet-");
         }
         ports.replace(nic.physical_port, "port-");
     }

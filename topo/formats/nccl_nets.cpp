@@ -21,6 +21,7 @@ struct NetDevice {
     Nic nic;
     bool data_direct = false;
     bool merged = false;
+    std::string guid{};  ///< As written. Empty if it is missing.
 };
 
 /// Whether a <net> without a `port` is an RDMA device and no IP interface.
@@ -65,7 +66,7 @@ void add_devices(std::vector<NetDevice>& devices, const Tree& tree, const Placed
                 nic.line_rate = Bandwidth::reported_gbps(nic.line_rate->in_gbps() /
                                                          static_cast<double>(names.size()));
         }
-        devices.push_back({std::move(nic), names[at].data_direct, merged});
+        devices.push_back({std::move(nic), names[at].data_direct, merged, lower(net.element.attribute("guid").value())});
     }
 }
 
@@ -85,6 +86,20 @@ void drop_repeats(std::vector<NetDevice>& devices) {
             kept.push_back(std::move(device));
     }
     devices = std::move(kept);
+}
+
+/// A card with a PCIe link to each socket shows its port twice, under one guid and port number.
+void join_ports_across_sockets(std::vector<NetDevice>& devices, const Tree& tree) {
+    std::map<std::pair<std::string, std::uint32_t>, std::vector<Nic*>> ports;
+    for (NetDevice& device : devices) {
+        const bool has_guid = device.guid.find_first_not_of("0x") != std::string::npos;
+        if (has_guid && !device.merged && !device.data_direct && device.nic.network != Network::ip)
+            ports[{device.guid, device.nic.port}].push_back(&device.nic);
+    }
+    for (const auto& [port, nics] : ports) {
+        if (nics.size() != 2 || tree.numa_of(nics[0]->node) == tree.numa_of(nics[1]->node)) continue;
+        for (Nic* const nic : nics) nic->physical_port = fmt::format("{}:{}", port.first, port.second);
+    }
 }
 
 /// Turns NCCL's port numbers on one card into those of verbs.
@@ -180,6 +195,7 @@ void add_nics(Machine& machine, const std::vector<PlacedNet>& nets) {
             throw Error(EINVAL, "the <net> elements name more than {} NICs", Tree::max_nodes);
     }
     drop_repeats(devices);
+    join_ports_across_sockets(devices, machine.tree);
     renumber_ports(devices);
     join_data_direct(devices, machine.tree);
     for (NetDevice& device : devices) add(std::move(device.nic));

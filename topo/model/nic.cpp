@@ -46,13 +46,21 @@ bool is_link_local_subnet(std::string_view subnet) noexcept {
     return subnet.starts_with("169.254.");
 }
 
+bool is_configured_subnet(std::string_view subnet, Network network) noexcept {
+    // A snapshot without identifiers calls the default prefix "subnet-N", and any other "prefix-N".
+    if (row_of(network).subnets == SubnetKind::gid_prefix)
+        return !subnet.empty() && subnet != "fe80:0000:0000:0000" && !subnet.starts_with("subnet-");
+    return !subnet.empty() && !is_link_local_subnet(subnet);
+}
+
 bool is_nvswitch_manager(const PciIdentity& identity) noexcept {
     // The card's own mark is SW_MNG in its vital product data, which only root may read.
     constexpr std::uint16_t mellanox = 0x15b3;
     constexpr std::uint16_t connectx7 = 0x1021;
-    constexpr std::uint16_t baseboard_bridge = 0x0087;
+    constexpr std::uint16_t b200_baseboard = 0x0087;
+    constexpr std::uint16_t b300_baseboard = 0x1113;
     return identity.vendor == mellanox && identity.device == connectx7 &&
-           identity.subsystem_vendor == mellanox && identity.subsystem_device == baseboard_bridge;
+           identity.subsystem_vendor == mellanox && (identity.subsystem_device == b200_baseboard || identity.subsystem_device == b300_baseboard);
 }
 
 void assume_provider_entries(Nic& nic, const std::string& device) {

@@ -95,6 +95,9 @@ struct Nic {
 /// Whether a subnet, as "169.254.0.0/16", is IPv4's link-local one or a part of it.
 bool is_link_local_subnet(std::string_view subnet) noexcept;
 
+/// Whether someone has chosen it, so that two NICs in it meet. A default says nothing.
+bool is_configured_subnet(std::string_view subnet, Network network) noexcept;
+
 /// Whether these are the ids of the ConnectX through which a host manages its NVSwitches.
 bool is_nvswitch_manager(const PciIdentity& identity) noexcept;
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "topo/plan/rates.hpp"
+#include "topo/plan/ways.hpp"
 #include "topo/plan/speeds.hpp"
 
 namespace ft {
@@ -16,16 +16,16 @@ struct BackupRank {
     std::uint64_t numa_distance = 0;
     std::int64_t negative_mbps = 0;
     std::uint32_t users = 0;
-    NicId steps_after_share = 0;
+    NicId steps_after_rails = 0;
     NicId nic = 0;
 
     auto operator<=>(const BackupRank&) const = default;
 };
 
 /// A NIC whose place is unknown may be on the memory's node, so it comes before those that are not.
-std::uint32_t path_cost(std::optional<Path> path, MemoryOf memory) noexcept {
+std::uint32_t path_cost(std::optional<Path> path, bool is_host) noexcept {
     // Host memory is read across sockets all the time. Many hosts do that badly for a GPU's memory.
-    if (memory == MemoryOf::host) {
+    if (is_host) {
         if (!path) return 1;
         return *path == Path::sys ? 2 : 0;
     }
@@ -40,9 +40,9 @@ BackupOrder::BackupOrder(const Machine& machine, const Plan& plan)
     for (const Group& group : plan.groups) {
         for (const AcceleratorId id : group.accelerators) {
             if (!plan.serves(id)) continue;
-            for (const NicId nic : plan.accelerators[id].share) {
+            for (const NicId nic : plan.accelerators[id].rails) {
                 ++users_[nic];
-                if (group.sharing == Sharing::pinned) pinned_[nic] = true;
+                if (group.is_pinned) pinned_[nic] = true;
             }
         }
     }
@@ -50,13 +50,13 @@ BackupOrder::BackupOrder(const Machine& machine, const Plan& plan)
 
 std::uint32_t BackupOrder::cost_of(std::optional<NodeId> from, NicId id, bool slow) const {
     if (!from) return 0;
-    const MemoryOf memory = memory_at(machine_.tree, *from);
+    const bool is_host = machine_.tree[*from].kind != NodeKind::function;
     // A pin keeps other accelerators away, but not host memory.
-    const bool reserved = memory == MemoryOf::accelerator && pinned_[id];
-    return path_cost(path_to(machine_, *from, id), memory) + (slow ? 10 : 0) + (reserved ? 20 : 0);
+    const bool reserved = !is_host && pinned_[id];
+    return path_cost(path_to(machine_, *from, id), is_host) + (slow ? 10 : 0) + (reserved ? 20 : 0);
 }
 
-std::size_t BackupOrder::best(std::optional<NodeId> from, std::span<const NicId> share,
+std::size_t BackupOrder::best(std::optional<NodeId> from, std::span<const NicId> rails,
                               std::span<Backup, max_backups> backups) const {
     const auto rate_of = [&](NicId id) {
         return from ? rail_rate(machine_, plan_, *from, id) : plan_.nics[id].bandwidth;
@@ -64,24 +64,24 @@ std::size_t BackupOrder::best(std::optional<NodeId> from, std::span<const NicId>
     const auto distance_to = [&](NicId id) -> std::optional<std::uint64_t> {
         if (!from) return std::nullopt;
         return machine_.numa_distance(*from,
-                                      entry_of(machine_, id, memory_at(machine_.tree, *from)));
+                                      entry_of(machine_, id));
     };
     std::optional<Bandwidth> best_rate;
-    for (const NicId id : share) best_rate = std::max(best_rate, rate_of(id));
+    for (const NicId id : rails) best_rate = std::max(best_rate, rate_of(id));
 
     // A heap of the best so far, with the worst of them on top, and room for one more.
     std::array<BackupRank, max_backups + 1> ranks;
     auto* end = ranks.begin();
     const auto count = static_cast<NicId>(plan_.nics.size());
     for (NicId id = 0; id < count; ++id) {
-        if (!plan_.nics[id].usable() || std::ranges::binary_search(share, id)) continue;
+        if (!plan_.nics[id].usable() || std::ranges::binary_search(rails, id)) continue;
         const auto rate = rate_of(id);
         const auto mbps = (rate ? rate : best_rate).value_or(Bandwidth()).in_mbps();
         *end++ = {cost_of(from, id, is_slow(rate, best_rate)),
                   distance_to(id).value_or(std::numeric_limits<std::uint64_t>::max()),
                   -static_cast<std::int64_t>(mbps),
                   users_[id],
-                  (id + count - (share.empty() ? 0 : share.back())) % count,
+                  (id + count - (rails.empty() ? 0 : rails.back())) % count,
                   id};
         std::push_heap(ranks.begin(), end);
         if (end == ranks.end()) std::pop_heap(ranks.begin(), end--);

@@ -25,13 +25,13 @@ class BackupOrder {
 public:
     BackupOrder(const Machine& machine, const Plan& plan);
 
-    /// Puts the best of the usable NICs that are not in `share`, which is sorted, into `backups`,
+    /// Puts the best of the usable NICs that are not in `rails`, which is sorted, into `backups`,
     /// and returns their number. It allocates nothing. Each of these decides before the next:
     ///  1. NICs that a pin reserves come last, and before them those that a narrow link makes slow.
     ///  2. The nearer path, then the nearer NUMA node, then the higher rate.
     ///  3. The fewest accelerators that have it as a rail.
-    ///  4. The next id after the share's, so that neighbours do not all turn to one NIC.
-    [[nodiscard]] std::size_t best(std::optional<NodeId> from, std::span<const NicId> share,
+    ///  4. The next id after the rails', so that neighbours do not all turn to one NIC.
+    [[nodiscard]] std::size_t best(std::optional<NodeId> from, std::span<const NicId> rails,
                                    std::span<Backup, max_backups> backups) const;
 
 private:

@@ -1,4 +1,4 @@
-// Divides the NICs of one home into even shares. A hand is whoever receives one share.
+// Divides the NICs of one home into even sets.
 #pragma once
 
 #include <cstddef>
@@ -6,32 +6,20 @@
 #include <optional>
 #include <vector>
 
-#include "topo/model/nic.hpp"
+#include "topo/model/pci_address.hpp"
 
 namespace ft {
 
 struct DealtNic {
-    NicId id = 0;
     std::uint64_t weight = 1;
     std::optional<PciAddress> card{};
 };
 
-/// Splits `nics`, which are in PCI order and at least `hands` in number, into that many
-/// non-empty shares:
-///  1. Decide how many NICs of each weight each share gets, so that the heaviest and the lightest
-///     share differ least. Greedy is exact for equal weights; a bounded search improves on it.
-///  2. Fill those counts with whole cards where they fit, in PCI order.
-/// The shares come in the order of their first NICs.
-std::vector<std::vector<NicId>> deal(const std::vector<DealtNic>& nics, std::size_t hands);
-
-/// By hand, the NICs that it had before a loss, in the order of their ids.
-using FormerShares = std::vector<std::vector<NicId>>;
-
-/// Of the deals that are as even as `shares`, the one that leaves most NICs with a hand that had
-/// them. Share i is hand i's. It is exact for equal weights; otherwise a bounded search looks for
-/// it.
-std::vector<std::vector<NicId>> deal_nearest(const std::vector<DealtNic>& nics,
-                                             std::vector<std::vector<NicId>> shares,
-                                             const FormerShares& former);
+/// Splits `nics`, which are at least `count` in number, into that many non-empty sets:
+///  1. Decide how many NICs of each weight each set gets: the heaviest first, each to the lightest
+///     set.
+///  2. Fill those counts with whole cards where they fit, in the order of the list.
+/// A set holds places in `nics`, and the sets come in the order of their first NICs.
+std::vector<std::vector<std::size_t>> deal(const std::vector<DealtNic>& nics, std::size_t count);
 
 }  // namespace ft

@@ -8,89 +8,81 @@
 #include <fmt/format.h>
 
 #include "topo/plan/names.hpp"
-#include "topo/plan/side_nics.hpp"
+#include "topo/plan/roles.hpp"
 #include "topo/plan/speeds.hpp"
 
 namespace ft {
 namespace {
 
-/// A fabric with the NICs that it would have.
-struct Candidate {
-    Fabric fabric;
-    std::vector<NicId> nics{};
-    std::map<NicId, NicId> duplicates{};  ///< Each with the NIC that stands for its port.
-};
+void reach_by(NicUse& use, const Nic& nic, Fabric fabric) {
+    use.provider = fabric.provider;
+    use.network = fabric.network;
+    use.name = fabric.network == Network::ip && !nic.netdev.empty() ? nic.netdev : nic.name;
+    // Libraries know an interface only by its address's label, which is also the domain.
+    if (const auto* const entry = is_ip_only(fabric.provider) ? nic.entry_of(fabric.provider) : nullptr;
+        entry != nullptr && !entry->domain(Endpoint::msg).empty())
+        use.name = entry->domain(Endpoint::msg);
+    use.subnet = fabric.network == Network::ip ? nic.ip_subnet : nic.subnet;
+}
 
-/// Why a port probably reaches no other host over `network`. Null if it is sound.
-const char* why_isolated(const Nic& nic, Network network) {
-    if (nic.is_link_local(network))
-        return "it has only link-local addresses, so it probably reaches no other host";
-    if (network == Network::infiniband && nic.is_limited_member())
-        return "it is only a limited member of its partitions, and such ports cannot reach each "
-               "other";
-    return nullptr;
+void reject(NicUse& use, Verdict verdict, std::string reason) {
+    use.verdict = verdict;
+    use.reason = std::move(reason);
+}
+
+void reject_as_slow(NicUse& use, Bandwidth speed, Bandwidth main) {
+    reject(use, Verdict::slow,
+           fmt::format("it is slow: {} Gb/s is under {}% of the fabric's {} Gb/s", speed.gbps_text(),
+                       slow_percent, main.gbps_text()));
+}
+
+/// IP interfaces serve in this order, each only where there is none of an earlier sort.
+enum class InterfaceSort { wired, wireless, software, link_local, loopback };
+
+InterfaceSort sort_of(const Nic& nic) {
+    if (nic.backing == Backing::loopback) return InterfaceSort::loopback;
+    if (nic.is_link_local(Network::ip)) return InterfaceSort::link_local;
+    if (nic.backing == Backing::software) return InterfaceSort::software;
+    // The kernel and udev both name wireless interfaces so.
+    return nic.netdev.starts_with("wl") ? InterfaceSort::wireless : InterfaceSort::wired;
 }
 
 class FabricChooser {
 public:
     FabricChooser(const Machine& machine, const Filters& filters, const PinnedNics& pins,
                   Plan& plan)
-        : machine_(machine),
-          filters_(filters),
-          plan_(plan),
-          pinned_(machine.nics.size()),
-          line_rates_(line_rates_of(machine)) {
+        : machine_(machine), filters_(filters), plan_(plan), pinned_(machine.nics.size()) {
         for (const auto& [accelerator, nics] : pins) {
             for (const NicId id : nics) pinned_[id] = true;
         }
     }
 
-    MissingRails run() {
+    FabricNotes run() {
         plan_.nics.reserve(machine_.nics.size());
         for (NicId id = 0; id < machine_.nics.size(); ++id) plan_.nics.push_back(first_look(id));
         warn_of_idle_filters();
-        std::optional<Candidate> chosen = best_rdma_fabric();
-        if (!chosen) chosen = best_ip_fabric();
-        if (chosen) plan_.fabric = chosen->fabric;
-
-        std::vector<NicId> everyone(machine_.nics.size());
-        for (NicId id = 0; id < everyone.size(); ++id) everyone[id] = id;
-        set_bandwidths(machine_, line_rates_, everyone, plan_.nics);
-        for (const NicId id : everyone) {
-            if (plan_.nics[id].usable() &&
-                !(chosen && std::ranges::binary_search(chosen->nics, id)))
-                leave_out(id, chosen);
+        // Where no rail NIC works, the best of the others stand in. They keep their roles.
+        for (const bool over_ip : {false, true}) {
+            for (const bool only_working : {false, true}) {
+                if (!plan_.fabric) try_fabric(over_ip, only_working);
+            }
         }
-        if (!chosen) return {};
-        for (const NicId id : chosen->nics)
-            reach_by(plan_.nics[id], machine_.nics[id], chosen->fabric);
-        const auto main = drop_slow_nics(machine_, line_rates_, pinned_, chosen->nics, plan_.nics);
-        for (NicUse& use : plan_.nics) {
-            // That a NIC is slow is a fact, and the better reason than a guess at its network.
-            if (use.verdict == Verdict::side) reject_if_slow(use, use.bandwidth, main);
+        Speeds rates = line_rates_of(machine_);
+        set_doubtful_ports_aside();
+        drop_duplicates(chosen_, rates, plan_.nics);
+        const auto main = drop_slow_nics(chosen_, rates, plan_.nics);
+        for (NicId id = 0; id < machine_.nics.size(); ++id) {
+            if (std::ranges::binary_search(chosen_, id)) {
+                reach_by(plan_.nics[id], machine_.nics[id], *plan_.fabric);
+            } else if (plan_.nics[id].usable()) {
+                leave_out(id, main);
+            }
         }
-        warn_of_doubtful_rails();
-        return missing_rails(*chosen);
+        if (plan_.fabric) note_losses(main);
+        return std::move(notes_);
     }
 
 private:
-    static void reach_by(NicUse& use, const Nic& nic, Fabric fabric) {
-        use.provider = fabric.provider;
-        use.network = fabric.network;
-        use.name = fabric.network == Network::ip && !nic.netdev.empty() ? nic.netdev : nic.name;
-        // Libraries know an interface only by its address's label, which is also the domain.
-        if (const ProviderEntry* const entry =
-                is_ip_only(fabric.provider) ? nic.entry_of(fabric.provider) : nullptr;
-            entry != nullptr && !entry->domain(Endpoint::msg).empty())
-            use.name = entry->domain(Endpoint::msg);
-        use.subnet = fabric.network == Network::ip ? nic.ip_subnet : nic.subnet;
-    }
-
-    static void reject(NicUse& use, Verdict verdict, std::string reason) {
-        use.verdict = verdict;
-        use.reason = std::move(reason);
-    }
-
     /// The provider that would drive the NIC on `network`, if the filter lets any.
     [[nodiscard]] std::optional<Provider> allowed_provider(const Nic& nic, Network network) const {
         for (const Provider provider : providers_of(network)) {
@@ -104,9 +96,14 @@ private:
         return filters_.include.empty() || filters_.include.match(machine_.nics[id], id);
     }
 
+    [[nodiscard]] bool works(NicId id, bool over_ip) const {
+        const Nic& nic = machine_.nics[id];
+        return plan_.nics[id].usable() && allowed_provider(nic, over_ip ? Network::ip : nic.network);
+    }
+
     [[nodiscard]] NicUse first_look(NicId id) const {
         const Nic& nic = machine_.nics[id];
-        NicUse use;
+        NicUse use{.role = role_by_hardware(machine_, id).value_or(Role::side)};
         reach_by(use, nic,
                  {nic.network,
                   allowed_provider(nic, nic.network).value_or(providers_of(nic.network).front())});
@@ -121,7 +118,10 @@ private:
             reject(use, Verdict::down, "its port is down");
         } else if (nic.state == PortState::initializing) {
             reject(use, Verdict::down, "its port is down: it waits for a subnet manager");
+        } else if (use.role == Role::management) {
+            reject(use, Verdict::isolated, "it is a port of the switch within its card");
         }
+        if (use.verdict == Verdict::filtered && use.role == Role::side) use.evidence = Evidence::user;
         return use;
     }
 
@@ -142,252 +142,249 @@ private:
         }
     }
 
-    /// Finds the ports that work but lead elsewhere: among the IP interfaces, or among the ports of
-    /// all RDMA networks. Side NICs come first, so that a front end's address cannot make it the
-    /// only sound port.
-    void screen(bool over_ip) {
-        const auto network_of = [&](NicId id) {
-            return over_ip ? Network::ip : machine_.nics[id].network;
-        };
-        std::vector<NicId> ports;
-        std::vector<bool> working(machine_.nics.size());
-        for (NicId id = 0; id < machine_.nics.size(); ++id) {
-            const Nic& nic = machine_.nics[id];
-            if (nic.is_for_management() || nic.backing == Backing::loopback) continue;
-            if (over_ip ? nic.network != Network::ip && nic.netdev.empty()
-                        : nic.network == Network::ip)
-                continue;
-            ports.push_back(id);
-            working[id] = plan_.nics[id].usable() && allowed_provider(nic, network_of(id));
-        }
-        // An include filter names every NIC that is left, and so overrules the guess. A host
-        // without accelerators has no IP network that is set apart for them.
-        const bool guess = filters_.include.empty() && !(over_ip && machine_.accelerators.empty());
-        side_ = guess ? find_side_nics(machine_, ports, working) : SideNics();
-        std::erase_if(side_.nics, [&](NicId id) { return pinned_[id]; });
-        std::erase_if(ports, [&](NicId id) { return !working[id] || side_.nics.contains(id); });
-
-        isolated_.clear();
-        for (const NicId id : ports) {
-            if (const char* const why = why_isolated(machine_.nics[id], network_of(id)))
-                isolated_.emplace(id, why);
-        }
-        none_is_sound_ = isolated_.size() == ports.size();
-        std::erase_if(isolated_,
-                      [&](const auto& entry) { return none_is_sound_ || pinned_[entry.first]; });
-    }
-
-    /// Of the NICs on one physical port, the one nearest the hardware stands for it. A physical
-    /// function comes before its virtual ones in PCI order. A pinned NIC comes before all.
-    [[nodiscard]] std::optional<Candidate> candidate(Fabric fabric, Backing least_real) const {
-        if (!filters_.provider.allows(fabric.provider)) return std::nullopt;
-        std::vector<NicId> members;
-        for (NicId id = 0; id < machine_.nics.size(); ++id) {
-            const Nic& nic = machine_.nics[id];
-            if (plan_.nics[id].usable() && (nic.backing <= least_real || pinned_[id]) &&
-                nic.reachable(fabric.network, fabric.provider) && !side_.nics.contains(id) &&
-                !isolated_.contains(id)) {
-                members.push_back(id);
-            }
-        }
-        if (members.empty()) return std::nullopt;
-        const auto rank = [&](NicId id) {
-            return std::pair(!pinned_[id], machine_.nics[id].backing);
-        };
-        if (!std::ranges::is_sorted(members, {}, rank)) std::ranges::stable_sort(members, {}, rank);
-        Candidate result{fabric};
-        std::map<std::string_view, NicId> first_on_port;
-        for (const NicId id : members) {
-            const std::string& port = machine_.nics[id].physical_port;
-            const NicId first =
-                port.empty() ? id : first_on_port.try_emplace(port, id).first->second;
-            if (first == id || pinned_[id]) {
-                result.nics.push_back(id);
-            } else {
-                result.duplicates.emplace(id, first);
-            }
-        }
-        std::ranges::sort(result.nics);
-        return result;
-    }
-
-    /// NICs of unknown speed count as much as the others do on average.
-    [[nodiscard]] std::optional<Bandwidth> estimate_total(const Candidate& candidate) {
-        set_bandwidths(machine_, line_rates_, candidate.nics, plan_.nics);
-        Bandwidth total;
-        std::uint64_t known = 0;
-        for (const NicId id : candidate.nics) {
-            total += plan_.nics[id].bandwidth.value_or(Bandwidth());
-            known += plan_.nics[id].bandwidth ? 1U : 0U;
-        }
-        return known == 0 ? std::nullopt : std::optional(total * candidate.nics.size() / known);
-    }
-
-    [[nodiscard]] std::optional<Candidate> best_rdma_fabric() {
-        screen(false);
-        std::vector<std::pair<Candidate, std::optional<Bandwidth>>> rated;
-        for (const Network network : rdma_networks) {
-            for (const Provider provider : providers_of(network)) {
-                if (const auto found = candidate({network, provider}, Backing::loopback)) {
-                    rated.emplace_back(*found, estimate_total(*found));
-                    break;
-                }
-            }
-        }
-        if (rated.empty()) return std::nullopt;
-        const bool by_speed =
-            std::ranges::all_of(rated, [](const auto& entry) { return entry.second.has_value(); });
-        // Whole Gb/s, so that the rounding of a split link cannot break a tie.
-        const auto size = [&](const auto& entry) {
-            return by_speed ? (entry.second->in_mbps() + 500) / 1000 : entry.first.nics.size();
-        };
-        const auto pins_then_size = [&](const auto& entry) {
-            return std::pair(
-                std::ranges::count_if(entry.first.nics, [&](NicId id) { return pinned_[id]; }),
-                size(entry));
-        };
-        const Candidate& largest = std::ranges::max_element(rated, {}, size)->first;
-        Candidate& best = std::ranges::max_element(rated, {}, pins_then_size)->first;
-        if (&best != &largest) {
-            plan_.warnings.push_back(fmt::format(
-                "the pins name NICs on {}, so all accelerators use that fabric in place of {}",
-                title_of(best.fabric.network), title_of(largest.fabric.network)));
-        }
-        return std::move(best);
-    }
-
     /// Loopback is the last resort only where it is known that nothing else has an address.
-    [[nodiscard]] bool may_use_loopback() const {
-        return !machine_.ip_addresses_unknown || !filters_.include.empty();
+    [[nodiscard]] bool may_use_loopback(NicId id) const {
+        return !machine_.ip_addresses_unknown || !filters_.include.empty() || pinned_[id];
     }
 
-    /// A container bridge leads nowhere, so it serves only where no interface has hardware.
-    [[nodiscard]] std::optional<Candidate> best_ip_fabric() {
-        screen(true);
-        for (const Backing least_real : {Backing::stacked, Backing::software, Backing::loopback}) {
-            if (least_real == Backing::loopback && !may_use_loopback()) break;
-            for (const Provider provider : providers_of(Network::ip)) {
-                if (auto found = candidate({Network::ip, provider}, least_real)) return found;
+    /// An excluded NIC is among them, since it counts as lost.
+    [[nodiscard]] std::vector<NicId> candidates(bool over_ip, bool only_working) const {
+        const auto is_allowed = [&](Provider provider) { return filters_.provider.allows(provider); };
+        std::vector<NicId> ids;
+        ids.reserve(machine_.nics.size());
+        for (NicId id = 0; id < machine_.nics.size(); ++id) {
+            const Nic& nic = machine_.nics[id];
+            const bool is_on_network =
+                over_ip ? allowed_provider(nic, Network::ip) &&
+                              (nic.backing != Backing::loopback || may_use_loopback(id))
+                        : nic.network != Network::ip &&
+                              std::ranges::any_of(providers_of(nic.network), is_allowed);
+            if (is_on_network && plan_.nics[id].role != Role::management && is_included(id) &&
+                (!only_working || works(id, over_ip)))
+                ids.push_back(id);
+        }
+        if (over_ip && !ids.empty()) {
+            const auto sort = [&](NicId id) { return sort_of(machine_.nics[id]); };
+            const InterfaceSort best = sort(std::ranges::min(ids, {}, sort));
+            std::erase_if(ids, [&](NicId id) { return sort(id) != best && !pinned_[id]; });
+        }
+        return ids;
+    }
+
+    /// An accelerator's own ports have a say only where there are no others. Pins on another
+    /// network make that the fabric.
+    Roles roles_among(std::vector<NicId> ids, bool over_ip) {
+        const auto is_own = [&](NicId id) { return plan_.nics[id].role == Role::own; };
+        if (!std::ranges::all_of(ids, is_own)) std::erase_if(ids, is_own);
+        Roles roles = find_roles(machine_, ids, over_ip);
+        std::map<Network, std::size_t> pins;
+        for (const NicId id : ids) {
+            if (!over_ip && pinned_[id] && works(id, over_ip)) ++pins[machine_.nics[id].network];
+        }
+        if (pins.empty()) return roles;
+        const auto [network, most] = std::ranges::max(pins, {}, &decltype(pins)::value_type::second);
+        if (most == pins[roles.network]) return roles;
+        plan_.warnings.push_back(
+            fmt::format("the pins name NICs on {}, so all accelerators use that fabric in place of {}",
+                        title_of(network), title_of(roles.network)));
+        std::erase_if(ids, [&, pinned = network](NicId id) { return machine_.nics[id].network != pinned; });
+        return find_roles(machine_, ids, over_ip);
+    }
+
+    void try_fabric(bool over_ip, bool only_working) {
+        std::vector<NicId> ids = candidates(over_ip, only_working);
+        if (ids.empty()) return;
+        const bool stands_in = !roles_.nics.empty();
+        roles_ = roles_among(ids, over_ip);
+        for (const NicId id : ids) {
+            NicRole& role = roles_.nics[id];
+            NicUse& use = plan_.nics[id];
+            if (!over_ip && machine_.nics[id].network != roles_.network) {
+                role.is_close_guess = false;
+            } else if (pinned_[id] || !filters_.include.empty()) {
+                role = {Role::rail, Evidence::user};
+            } else if (use.role == Role::own || (over_ip && machine_.accelerators.empty())) {
+                // A host without accelerators has no IP network that is set apart for them.
+                role = {Role::rail, Evidence::guess};
             }
+            if (stands_in || use.role == Role::own || use.verdict == Verdict::filtered) continue;
+            use.role = role.role;
+            use.evidence = role.evidence;
+            if (role.is_close_guess) notes_.close_guesses.push_back(id);
         }
-        return std::nullopt;
-    }
-
-    void leave_out(NicId id, const std::optional<Candidate>& chosen) {
-        const Nic& nic = machine_.nics[id];
-        NicUse& use = plan_.nics[id];
-        if (chosen && chosen->duplicates.contains(id)) {
-            reject(use, Verdict::duplicate,
-                   "it is the same physical port as " +
-                       device_label(machine_.nics[chosen->duplicates.at(id)]));
-        } else if (const auto isolated = isolated_.find(id); isolated != isolated_.end()) {
-            reject(use, Verdict::isolated, isolated->second);
-        } else if (chosen && side_.nics.contains(id) &&
-                   nic.reachable(chosen->fabric.network, chosen->fabric.provider)) {
-            reject(use, Verdict::side, side_.reason);
-        } else if (!nic.fault.empty()) {
-            reject(use, Verdict::unopenable, nic.fault);
-        } else if (!chosen && nic.backing == Backing::loopback && !may_use_loopback()) {
-            reject(use, Verdict::isolated,
-                   "it reaches no other host, and the other interfaces are unknown");
-        } else if (!chosen || !allowed_provider(nic, nic.network)) {
-            reject(use, Verdict::filtered,
-                   fmt::format("the provider filter '{}' leaves it out", filters_.provider.text()));
-        } else {
-            reject(use, Verdict::other_fabric, why_other_fabric(nic, chosen->fabric));
+        for (const Provider provider : providers_of(roles_.network)) {
+            if (!chosen_.empty() || !filters_.provider.allows(provider)) continue;
+            std::ranges::copy_if(ids, std::back_inserter(chosen_), [&](NicId id) {
+                return roles_.nics[id].role == Role::rail && plan_.nics[id].usable() &&
+                       machine_.nics[id].reachable(roles_.network, provider);
+            });
+            if (!chosen_.empty()) plan_.fabric = {roles_.network, provider};
         }
-    }
-
-    static std::string why_other_fabric(const Nic& nic, Fabric fabric) {
-        if (nic.network != fabric.network) {
-            return fmt::format("it is on {}, and the plan's fabric is {}", title_of(nic.network),
-                               title_of(fabric.network));
-        }
-        if (nic.entry_of(fabric.provider) == nullptr)
-            return fmt::format("the plan's provider, {}, does not offer it",
-                               name_of(fabric.provider));
-        return nic.backing == Backing::loopback
-                   ? "loopback is used only when nothing else is"
-                   : "it is a virtual interface, and others have hardware";
-    }
-
-    void warn_of_doubtful_rails() {
-        const auto is_rail = [&](NicId id) { return plan_.nics[id].usable() && !pinned_[id]; };
-        if (!machine_.accelerators.empty() && std::ranges::any_of(side_.stand_ins, is_rail)) {
+        if (plan_.fabric && stands_in && !over_ip && !machine_.accelerators.empty()) {
             plan_.warnings.emplace_back(
-                "no NIC of the most numerous kind is usable, so the rails are NICs that look like "
-                "front-end or storage NICs");
+                "no rail NIC is usable, so the rails are NICs that look like front-end or storage "
+                "NICs");
         }
-        if (none_is_sound_ && std::ranges::count(plan_.nics, Verdict::side, &NicUse::verdict) > 0) {
+    }
+
+    /// A port that probably reaches nobody serves only where no rail is sound.
+    void set_doubtful_ports_aside() {
+        const auto why = [&](NicId id) {
+            return pinned_[id] ? nullptr : why_isolated(machine_.nics[id], roles_.network);
+        };
+        if (chosen_.empty()) return;
+        if (std::ranges::all_of(chosen_, why)) {
             plan_.warnings.emplace_back(
                 "the rails may reach no other host: they have only link-local addresses or "
                 "limited partition keys");
+            return;
+        }
+        std::erase_if(chosen_, [&](NicId id) {
+            if (why(id) != nullptr) reject(plan_.nics[id], Verdict::isolated, why(id));
+            return why(id) != nullptr;
+        });
+    }
+
+    /// Of the NICs on one physical port, the pinned one or the one nearest the hardware stands for
+    /// it. A card that has a PCIe link to each socket has a NIC on each, and they divide the port.
+    void drop_duplicates(std::vector<NicId>& ids, Speeds& rates, std::vector<NicUse>& nics) const {
+        std::map<std::string_view, std::vector<NicId>> on_port;
+        for (const NicId id : ids) {
+            if (const std::string& port = machine_.nics[id].physical_port; !port.empty())
+                on_port[port].push_back(id);
+        }
+        for (auto& [port, all] : on_port) {
+            std::ranges::stable_sort(all, {}, [&](NicId id) {
+                return std::pair(!pinned_[id], machine_.nics[id].backing);
+            });
+            std::vector<NicId> kept;
+            for (const NicId id : all) {
+                const Nic& nic = machine_.nics[id];
+                const auto twin = std::ranges::find_if(kept, [&](NicId other) {
+                    return nic.backing != Backing::hardware ||
+                           machine_.tree[machine_.nics[other].node].parent ==
+                               machine_.tree[nic.node].parent;
+                });
+                if (twin == kept.end() || pinned_[id]) {
+                    kept.push_back(id);
+                } else {
+                    reject(nics[id], Verdict::duplicate,
+                           "it is the same physical port as " + device_label(machine_.nics[*twin]));
+                }
+            }
+            for (const NicId id : kept) {
+                if (rates[id]) rates[id] = *rates[id] / kept.size();
+            }
+        }
+        std::erase_if(ids, [&](NicId id) { return !nics[id].usable(); });
+    }
+
+    /// Gives every NIC its bandwidth. Returns the speed against which `ids` were judged.
+    std::optional<Bandwidth> drop_slow_nics(std::vector<NicId> ids, const Speeds& rates,
+                                            std::vector<NicUse>& nics) const {
+        Speeds speeds = bandwidths_of(machine_, rates, ids);
+        Speeds judged(ids.size());
+        std::ranges::transform(ids, judged.begin(), [&](NicId id) { return speeds[id]; });
+        const auto main = main_speed(judged);
+        // A slow port leaves its part of the link to the others, which may then be fast enough.
+        for (const Speeds* const by : {&rates, static_cast<const Speeds*>(&speeds)}) {
+            const auto drop = [&](NicId id) {
+                if (pinned_[id] || !is_slow((*by)[id], main)) return false;
+                reject_as_slow(nics[id], (*by)[id].value(), main.value());
+                return true;
+            };
+            if (std::erase_if(ids, drop) > 0) speeds = bandwidths_of(machine_, rates, ids);
+        }
+        for (NicId id = 0; id < nics.size(); ++id) nics[id].bandwidth = speeds[id];
+        return main;
+    }
+
+    void leave_out(NicId id, std::optional<Bandwidth> main) {
+        const Nic& nic = machine_.nics[id];
+        NicUse& use = plan_.nics[id];
+        const auto& fabric = plan_.fabric;
+        const bool is_on_fabric = fabric && nic.reachable(fabric->network, fabric->provider);
+        if (is_on_fabric && fabric->network == Network::ip && nic.is_link_local(Network::ip)) {
+            reject(use, Verdict::isolated, why_isolated(nic, Network::ip));
+        } else if (is_on_fabric && roles_.nics[id].evidence != Evidence::guess) {
+            reject(use, Verdict::other_fabric,
+                   nic.backing == Backing::loopback ? "loopback is used only when nothing else is"
+                   : nic.backing == Backing::software ? "it is a virtual interface, and others have hardware"
+                                                      : "it is wireless, and others are wired");
+        } else if (is_on_fabric && is_slow(use.bandwidth, main)) {
+            reject_as_slow(use, use.bandwidth.value(), main.value());
+        } else if (is_on_fabric) {
+            reject(use, Verdict::side,
+                   fmt::format("it is a side NIC, probably for storage or the front end: the rails "
+                               "are {}; an include filter or a pin overrules this",
+                               roles_.nics[id].has_main_kind
+                                   ? "on the accelerators' PCIe switches, and it is not"
+                                   : "of another kind, " + roles_.main_kind));
+        } else if (!nic.fault.empty()) {
+            reject(use, Verdict::unopenable, nic.fault);
+        } else if (nic.backing == Backing::loopback && !fabric && !may_use_loopback(id)) {
+            reject(use, Verdict::isolated,
+                   "it reaches no other host, and the other interfaces are unknown");
+        } else if (!fabric || !allowed_provider(nic, nic.network)) {
+            reject(use, Verdict::filtered,
+                   fmt::format("the provider filter '{}' leaves it out", filters_.provider.text()));
+        } else {
+            reject(use, Verdict::other_fabric,
+                   nic.network != fabric->network
+                       ? fmt::format("it is on {}, and the plan's fabric is {}",
+                                     title_of(nic.network), title_of(fabric->network))
+                       : fmt::format("the plan's provider, {}, does not offer it",
+                                     name_of(fabric->provider)));
         }
     }
 
-    /// The NICs of the fabric that would have a say if they were up, open and not excluded.
-    [[nodiscard]] std::vector<NicId> lost_nics(const Candidate& chosen) const {
-        std::vector<NicId> lost;
+    void note_losses(std::optional<Bandwidth> main) {
+        std::vector<NicId> meant;
+        meant.reserve(machine_.nics.size());
+        bool some_lost = false;
         for (NicId id = 0; id < machine_.nics.size(); ++id) {
             const Nic& nic = machine_.nics[id];
-            const Verdict verdict = plan_.nics[id].verdict;
-            const bool on_fabric = chosen.fabric.network == Network::ip
-                                       ? !nic.netdev.empty() && nic.backing <= Backing::stacked
-                                       : nic.network == chosen.fabric.network;
-            if (on_fabric && !nic.is_for_management() && !side_.nics.contains(id) &&
-                (verdict == Verdict::down || verdict == Verdict::unopenable ||
-                 verdict == Verdict::filtered || verdict == Verdict::isolated))
-                lost.push_back(id);
+            const NicUse& use = plan_.nics[id];
+            const bool is_rail = roles_.nics[id].role == Role::rail;
+            if (nic.inaccessible && nic.network == roles_.network && nic.network != Network::ip) {
+                notes_.some_inaccessible = notes_.some_inaccessible ||
+                                           ((is_rail || !is_included(id)) && !is_slow(use.bandwidth, main));
+            } else if (is_rail && use.verdict != Verdict::duplicate) {
+                meant.push_back(id);
+                some_lost = some_lost || (!use.usable() && use.verdict != Verdict::slow);
+            }
         }
-        if (lost.empty()) return lost;
-        std::set<std::string_view> ports;
-        for (const NicId id : chosen.nics) ports.insert(machine_.nics[id].physical_port);
-        std::erase_if(lost, [&](NicId id) {
-            const std::string& port = machine_.nics[id].physical_port;
-            return !port.empty() && !ports.insert(port).second;
-        });
-        return lost;
-    }
-
-    [[nodiscard]] MissingRails missing_rails(const Candidate& chosen) const {
-        const std::vector<NicId> lost = lost_nics(chosen);
-        if (lost.empty()) return {};
-        const LineRates rates = line_rates_when_up(machine_);
-        const auto restored = [&](const std::vector<NicId>& added) {
-            std::vector<NicId> ids;
-            std::ranges::merge(chosen.nics, added, std::back_inserter(ids));
-            std::vector<NicUse> nics(machine_.nics.size(), {.verdict = Verdict::other_fabric});
-            for (const NicId id : ids) nics[id].verdict = Verdict::usable;
-            drop_slow_nics(machine_, rates, pinned_, ids, nics);
-            return nics;
-        };
-        MissingRails missing{restored(lost)};
-        missing.some_inaccessible =
-            chosen.fabric.network != Network::ip && std::ranges::any_of(lost, [&](NicId id) {
-                return machine_.nics[id].inaccessible && missing.nics_when_up[id].usable();
-            });
-        // What an include filter does not name was never meant to be a rail.
-        std::vector<NicId> wanted = lost;
-        if (std::erase_if(wanted, [&](NicId id) { return !is_included(id); }) > 0)
-            missing.nics_when_up = wanted.empty() ? std::vector<NicUse>() : restored(wanted);
-        return missing;
+        if (!some_lost) return;
+        std::vector<NicUse> nics(machine_.nics.size(), {.verdict = Verdict::other_fabric});
+        for (const NicId id : meant) nics[id].verdict = Verdict::usable;
+        // A port that has a usable NIC is not lost, whatever its other NICs are like.
+        std::set<std::string_view> working_ports;
+        for (const NicId id : chosen_) working_ports.insert(machine_.nics[id].physical_port);
+        working_ports.erase("");
+        for (const NicId id : meant) {
+            if (!plan_.nics[id].usable() && working_ports.contains(machine_.nics[id].physical_port))
+                nics[id].verdict = Verdict::duplicate;
+        }
+        std::erase_if(meant, [&](NicId id) { return !nics[id].usable(); });
+        Speeds rates = line_rates_when_up(machine_);
+        drop_duplicates(meant, rates, nics);
+        drop_slow_nics(meant, rates, nics);
+        notes_.nics_when_up = std::move(nics);
     }
 
     const Machine& machine_;
     const Filters& filters_;
     Plan& plan_;
     std::vector<bool> pinned_;  // by NIC
-    LineRates line_rates_;
-    // What screen() found.
-    SideNics side_;
-    std::map<NicId, const char*> isolated_;
-    bool none_is_sound_ = false;
+    Roles roles_;               // those by which the fabric was chosen
+    std::vector<NicId> chosen_;
+    FabricNotes notes_;
 };
 
 }  // namespace
 
-MissingRails choose_fabric(const Machine& machine, const Filters& filters, const PinnedNics& pins,
-                           Plan& plan) {
+FabricNotes choose_fabric(const Machine& machine, const Filters& filters, const PinnedNics& pins,
+                          Plan& plan) {
     return FabricChooser(machine, filters, pins, plan).run();
 }
 

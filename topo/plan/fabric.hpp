@@ -1,4 +1,5 @@
-// Decides which NICs can be rails at all, and says of each other one why it cannot.
+// Applies the roles, the user's filters and the ports' states: which NICs are usable now, and why
+// each other one is not.
 #pragma once
 
 #include <vector>
@@ -8,15 +9,16 @@
 
 namespace ft {
 
-/// The rails that the fabric would have besides the usable ones.
-struct MissingRails {
-    /// Verdicts and bandwidths if no NIC were down, closed or excluded. Empty if none is.
+/// What the later steps need to know besides the verdicts.
+struct FabricNotes {
+    /// Verdicts and bandwidths if no rail NIC were down, broken or excluded. Empty if none is.
     std::vector<NicUse> nics_when_up{};
-    bool some_inaccessible = false;  ///< This process may not open one of them.
+    bool some_inaccessible = false;  ///< This process may not open some rail NIC.
+    std::vector<NicId> close_guesses{};
 };
 
-/// Fills the plan's fabric, its verdict on each NIC, and its warnings about the filters.
-MissingRails choose_fabric(const Machine& machine, const Filters& filters, const PinnedNics& pins,
-                           Plan& plan);
+/// Fills the plan's fabric, each NIC's role and verdict, and the warnings about them.
+FabricNotes choose_fabric(const Machine& machine, const Filters& filters, const PinnedNics& pins,
+                          Plan& plan);
 
 }  // namespace ft

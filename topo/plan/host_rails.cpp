@@ -1,118 +1,92 @@
 #include "topo/plan/host_rails.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
+#include <tuple>
 
-#include "topo/plan/homes.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/flow.hpp"
+#include "topo/plan/reach.hpp"
 #include "topo/plan/speeds.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 namespace {
 
-/// The rails that share one root port, fastest first.
-struct Branch {
-    std::optional<Bandwidth> link;
-    std::vector<NicId> nics{};
-};
+constexpr double all_that_fits = std::numeric_limits<double>::infinity();
 
-/// A NIC whose node is unknown may be the nearest, so it stays.
-std::vector<NicId> nearest_rails(const Machine& machine, const Homes& homes, NodeId numa) {
-    std::vector<NicId> rails = homes.rails_below(homes.home_of(numa));
+/// The NICs below the home that are nearest, apart from those that a narrow link on the way makes
+/// slow. A NIC whose node is unknown may be the nearest, so it stays.
+std::vector<NicId> closest_nics(const Machine& machine, const Plan& plan, const Homes& homes,
+                                NodeId numa) {
+    std::vector<NicId> nics = homes.nics_below(homes.home_of(numa));
     const auto distance = [&](NicId id) {
         return machine.numa_distance(numa, machine.nics[id].node);
     };
     std::optional<std::uint64_t> least;
-    for (const NicId id : rails) {
+    for (const NicId id : nics) {
         if (const auto next = distance(id); next && (!least || next < least)) least = next;
     }
-    std::erase_if(rails, [&](NicId id) { return distance(id) > least; });
-    return rails;
-}
+    std::erase_if(nics, [&](NicId id) { return distance(id) > least; });
 
-/// Leaves out the rails that a narrow link between them and the memory makes slow.
-void drop_throttled(const Machine& machine, const Plan& plan, NodeId numa,
-                    std::vector<NicId>& rails) {
-    std::vector<std::optional<Bandwidth>> rates;
-    rates.reserve(rails.size());
-    for (const NicId id : rails) rates.push_back(rail_rate(machine, plan, numa, id));
+    const auto rate = [&](NicId id) { return rail_rate(machine, plan, numa, id); };
+    Speeds rates(nics.size());
+    std::ranges::transform(nics, rates.begin(), rate);
     const auto main = main_speed(rates);
-    std::vector<NicId> kept;
-    kept.reserve(rails.size());
-    for (std::size_t index = 0; index < rails.size(); ++index) {
-        const bool capped = rates[index] < plan.nics[rails[index]].bandwidth;
-        if (!capped || !is_slow(rates[index], main)) kept.push_back(rails[index]);
+    if (std::ranges::any_of(rates, [&](auto speed) { return is_slow(speed, main); })) {
+        std::erase_if(nics, [&](NicId id) {
+            return rate(id) < plan.nics[id].bandwidth && is_slow(rate(id), main);
+        });
     }
-    rails = std::move(kept);
+    return nics;
 }
 
-std::vector<Branch> by_root_port(const Machine& machine, const Plan& plan,
-                                 const std::vector<NicId>& rails) {
-    std::vector<Branch> branches;
-    std::map<NodeId, std::size_t> branch_at;
-    for (const NicId id : rails) {
+/// The fastest NIC of each root port, then the second of each, and so on.
+std::vector<NicId> in_turns(const Machine& machine, const Plan& plan, std::vector<NicId> nics) {
+    const auto bandwidth = [&](NicId id) { return plan.nics[id].bandwidth; };
+    if (!std::ranges::is_sorted(nics, std::greater{}, bandwidth))
+        std::ranges::stable_sort(nics, std::greater{}, bandwidth);
+    std::map<NodeId, std::size_t> taken;
+    std::vector<std::pair<std::size_t, NicId>> turns;
+    turns.reserve(nics.size());
+    for (const NicId id : nics) {
         const NodeId node = machine.nics[id].node;
-        const auto port = machine.tree.root_port(node);
-        const auto [entry, is_new] = branch_at.try_emplace(port.value_or(node), branches.size());
-        if (is_new) branches.push_back({port ? machine.tree[*port].link : std::nullopt});
-        branches[entry->second].nics.push_back(id);
+        turns.emplace_back(taken[machine.tree.root_port(node).value_or(node)]++, id);
     }
-    for (Branch& branch : branches) {
-        std::ranges::stable_sort(branch.nics, std::greater{},
-                                 [&](NicId id) { return plan.nics[id].bandwidth; });
-    }
-    return branches;
-}
-
-/// How many of the branch's NICs its root port can feed.
-std::size_t cap_of(const Branch& branch, const Plan& plan) {
-    Bandwidth fed;
-    std::size_t count = 0;
-    for (const NicId id : branch.nics) {
-        const auto share = plan.nics[id].link_share;
-        if (!branch.link || !share) return branch.nics.size();
-        fed += *share;
-        // Rounding must not make two Gen4 links more than one Gen5 link.
-        if (fed * 1000 <= *branch.link * 1001) ++count;
-    }
-    return std::max<std::size_t>(count, 1);
-}
-
-/// One NIC from each root port in turn.
-std::vector<NicId> spread(const Machine& machine, const Plan& plan, NodeId numa,
-                          std::vector<Branch> branches, std::optional<Bandwidth> target) {
-    std::vector<NicId> share;
-    Bandwidth total;
-    for (std::size_t round = 0; !branches.empty(); ++round) {
-        for (const Branch& branch : branches) {
-            if (target && total >= *target) return share;
-            share.push_back(branch.nics[round]);
-            if (target) total += rail_rate(machine, plan, numa, share.back()).value_or(Bandwidth());
-        }
-        std::erase_if(branches,
-                      [&](const Branch& branch) { return branch.nics.size() == round + 1; });
-    }
-    return share;
+    std::ranges::sort(turns);
+    std::ranges::transform(turns, nics.begin(), &decltype(turns)::value_type::second);
+    return nics;
 }
 
 }  // namespace
 
 void assign_host_rails(const Machine& machine, const Filters& filters, Plan& plan) {
-    const Homes homes(machine, plan.rails(), MemoryOf::host);
+    const Homes homes(machine, plan.usable_nics(), false);
+    Flow flow(machine, plan);
+    plan.numa_nodes.reserve(machine.numa_nodes.size());
     for (const NumaNode& numa : machine.numa_nodes) {
-        HostRails& rails =
-            plan.numa_nodes.emplace_back(HostRails{nearest_rails(machine, homes, numa.node)});
-        drop_throttled(machine, plan, numa.node, rails.closest);
-        if (filters.scope == Scope::closest) {
-            rails.share = rails.closest;
-            continue;
+        HostRails& host = plan.numa_nodes.emplace_back();
+        host.closest = closest_nics(machine, plan, homes, numa.node);
+        if (host.closest.empty()) continue;
+        const NodeId home = homes.home_of(numa.node);
+        std::vector<NicId> chosen;
+        std::vector<NicId> one(1);
+        Bandwidth total;
+        for (const NicId id : in_turns(machine, plan, host.closest)) {
+            const Bandwidth alone = rail_rate(machine, plan, numa.node, id).value_or(Bandwidth());
+            // Rounding must not make two Gen4 links more than one Gen5 link.
+            const bool is_wanted = filters.host_target
+                                       ? total < *filters.host_target
+                                       : flow.room_to(home, id) * 1.001 >= static_cast<double>(alone.in_mbps());
+            if (!is_wanted && filters.scope == Scope::share) continue;
+            chosen.push_back(one[0] = id);
+            total += alone;
+            flow.send(home, one, all_that_fits, host);
         }
-        std::vector<Branch> branches = by_root_port(machine, plan, rails.closest);
-        if (!filters.host_target) {
-            for (Branch& branch : branches) branch.nics.resize(cap_of(branch, plan));
-        }
-        rails.share = spread(machine, plan, numa.node, std::move(branches), filters.host_target);
-        std::ranges::sort(rails.share);
+        flow.undo();
+        std::ranges::sort(chosen);
+        flow.send(home, chosen, all_that_fits, host);
+        flow.undo();
     }
 }
 

@@ -1,10 +1,13 @@
+// Steps 2 to 4 for host memory. Each NUMA node's memory is a sender of its own, planned as if no
+// other memory sent.
 #pragma once
 
 #include "topo/plan/plan.hpp"
 
 namespace ft {
 
-/// Fills the rails of each NUMA node's memory. A host target replaces the root ports' caps.
+/// Takes a node's closest NICs from each root port in turn, for as long as the links can feed the
+/// next one fully. With a host target, it takes them until that is reached.
 void assign_host_rails(const Machine& machine, const Filters& filters, Plan& plan);
 
 }  // namespace ft

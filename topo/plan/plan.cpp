@@ -1,15 +1,18 @@
 #include "topo/plan/plan.hpp"
 
+#include <algorithm>
 #include <array>
-#include <utility>
 
-#include "topo/base/error.hpp"
+#include <fmt/format.h>
+
+#include "topo/base/text.hpp"
 #include "topo/model/integrated.hpp"
-#include "topo/plan/allocation.hpp"
 #include "topo/plan/fabric.hpp"
 #include "topo/plan/host_rails.hpp"
+#include "topo/plan/names.hpp"
 #include "topo/plan/pins.hpp"
 #include "topo/plan/rails.hpp"
+#include "topo/plan/reach.hpp"
 
 namespace ft {
 namespace {
@@ -26,7 +29,44 @@ std::vector<bool> gpus_that_give_way(const Machine& machine, const PinnedNics& p
     return serves_discrete ? integrated : std::vector<bool>();
 }
 
+/// A guess matters where the NIC lies within some accelerator's reach.
+void warn_of_close_guesses(const Machine& machine, const std::vector<NicId>& guesses, Plan& plan) {
+    if (guesses.empty()) return;
+    std::vector<bool> is_home(machine.tree.size());
+    for (const Group& group : plan.groups) {
+        if (!group.is_pinned && plan.serves(group.accelerators[0])) is_home[group.home] = true;
+    }
+    for (const Role role : {Role::rail, Role::side}) {
+        std::vector<std::string> names;
+        for (const NicId id : guesses) {
+            bool matters = false;
+            machine.tree.walk_up(machine.nics[id].accelerator_side(),
+                                 [&](NodeId up) { matters = matters || is_home[up]; });
+            if (matters && plan.nics[id].role == role && plan.nics[id].usable() == (role == Role::rail))
+                names.push_back(label_of(machine, plan, id));
+        }
+        if (names.empty()) continue;
+        plan.warnings.push_back(fmt::format(
+            role == Role::rail
+                ? fmt::runtime("{} may lead to another network, but {} taken for a rail; if that "
+                               "guess is wrong, set an exclude filter")
+                : fmt::runtime("{} may be on the rails' network, but {} taken for a side NIC; if "
+                               "that guess is wrong, set an include filter"),
+            in_words(names), names.size() == 1 ? "is" : "each is"));
+    }
+}
+
 }  // namespace
+
+const char* name_of(Role role) noexcept {
+    constexpr std::array names{"rail", "side", "management", "own"};
+    return names[static_cast<std::size_t>(role)];
+}
+
+const char* name_of(Evidence evidence) noexcept {
+    constexpr std::array names{"user", "network", "guess"};
+    return names[static_cast<std::size_t>(evidence)];
+}
 
 const char* name_of(Verdict verdict) noexcept {
     constexpr std::array names{"usable",    "filtered", "down", "unopenable", "other_fabric",
@@ -35,8 +75,9 @@ const char* name_of(Verdict verdict) noexcept {
     return names[static_cast<std::size_t>(verdict)];
 }
 
-std::vector<NicId> Plan::rails() const {
+std::vector<NicId> Plan::usable_nics() const {
     std::vector<NicId> usable;
+    usable.reserve(nics.size());
     for (NicId id = 0; id < nics.size(); ++id) {
         if (nics[id].usable()) usable.push_back(id);
     }
@@ -47,20 +88,11 @@ std::vector<NicId> Plan::closest(AcceleratorId id) const {
     return accelerators[id].group ? groups[*accelerators[id].group].closest : std::vector<NicId>();
 }
 
-std::optional<Bandwidth> Plan::total_bandwidth(const std::vector<NicId>& rails) const {
-    Bandwidth total;
-    for (const NicId id : rails) {
-        if (!nics[id].bandwidth) return std::nullopt;
-        total += *nics[id].bandwidth;
-    }
-    return total;
-}
-
 std::vector<std::vector<AcceleratorId>> Plan::users() const {
     std::vector<std::vector<AcceleratorId>> by_nic(nics.size());
     for (AcceleratorId id = 0; id < accelerators.size(); ++id) {
         if (!serves(id)) continue;
-        for (const NicId nic : accelerators[id].share) by_nic[nic].push_back(id);
+        for (const NicId nic : accelerators[id].rails) by_nic[nic].push_back(id);
     }
     return by_nic;
 }
@@ -68,23 +100,22 @@ std::vector<std::vector<AcceleratorId>> Plan::users() const {
 Plan make_plan(const Machine& machine, const Filters& filters) {
     Plan plan;
     const PinnedNics pins = resolve_pins(machine, filters.pins, plan.warnings);
-    MissingRails missing = choose_fabric(machine, filters, pins, plan);
-    warn_of_unusable_pins(machine, pins, plan);
-    if (missing.some_inaccessible) plan.outside_allocation = outside_allocation(machine);
+    FabricNotes notes = choose_fabric(machine, filters, pins, plan);
+    if (notes.some_inaccessible) plan.outside_allocation = outside_allocation(machine);
     plan.gives_way = gpus_that_give_way(machine, pins, plan);
+    take_back_slow_nics(machine, pins, plan);
+    warn_of_unusable_pins(machine, pins, plan);
 
-    std::vector<AcceleratorRails> before_loss;
-    if (!missing.nics_when_up.empty() && plan.outside_allocation.empty()) {
-        Plan healthy{.nics = std::move(missing.nics_when_up), .gives_way = plan.gives_way};
-        try {
-            assign_rails(machine, pins, filters.scope, {}, healthy);
-            before_loss = std::move(healthy.accelerators);
-        } catch (const Error&) {
-            before_loss.clear();  // That plan is past the limit on sharing, and only breaks ties.
-        }
+    Plan healthy;
+    if (!notes.nics_when_up.empty()) {
+        healthy = {.nics = std::move(notes.nics_when_up),
+                   .outside_allocation = plan.outside_allocation,
+                   .gives_way = plan.gives_way};
+        assign_rails(machine, pins, filters.scope, {}, healthy);
     }
-    assign_rails(machine, pins, filters.scope, before_loss, plan);
+    assign_rails(machine, pins, filters.scope, healthy.accelerators, plan);
     assign_host_rails(machine, filters, plan);
+    warn_of_close_guesses(machine, notes.close_guesses, plan);
     return plan;
 }
 

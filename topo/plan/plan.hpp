@@ -1,3 +1,4 @@
+// A plan gives each memory of a machine its rails. docs/grouping.md has the rules in full.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,18 @@
 
 namespace ft {
 
-/// Whether a NIC can be a rail, or the first thing that stands in the way.
+/// What a NIC is there for, whether it works or not.
+enum class Role {
+    rail,
+    side,        ///< It leads to another network, such as the front end or storage.
+    management,  ///< It leads to the host's own switches.
+    own,         ///< A port of an accelerator.
+};
+
+/// What decided a role.
+enum class Evidence { user, network, guess };
+
+/// Whether a NIC can carry traffic now, or the first thing that stands in the way.
 enum class Verdict {
     usable,
     filtered,
@@ -23,19 +35,23 @@ enum class Verdict {
     isolated,  ///< It probably reaches no other host.
 };
 
+const char* name_of(Role role) noexcept;
+const char* name_of(Evidence evidence) noexcept;
 const char* name_of(Verdict verdict) noexcept;  ///< "usable", "other_fabric"
 
 /// A NIC's part in a plan.
 struct NicUse {
+    Role role = Role::side;
+    Evidence evidence = Evidence::network;
     Verdict verdict = Verdict::usable;
     std::string reason{};  ///< Empty for a usable NIC.
     /// The way by which the plan reaches it, or else its own. Under tcp, a RoCE port is on IP.
     Provider provider = Provider::tcp;
     Network network = Network::ip;
-    std::string name{};                     ///< As that provider calls it; empty if unknown.
-    std::string subnet{};                   ///< On that network; empty if unknown.
-    std::optional<Bandwidth> link_share{};  ///< Its part of its card's PCIe link.
-    std::optional<Bandwidth> bandwidth{};   ///< The lower of that and its line rate.
+    std::string name{};    ///< As that provider calls it; empty if unknown.
+    std::string subnet{};  ///< On that network; empty if unknown.
+    /// The lower of its line rate and its part of its card's PCIe link.
+    std::optional<Bandwidth> bandwidth{};
 
     [[nodiscard]] bool usable() const noexcept { return verdict == Verdict::usable; }
 };
@@ -45,34 +61,36 @@ struct Fabric {
     Provider provider;
 };
 
-enum class Sharing {
-    dealt,     ///< Enough unclaimed NICs: each accelerator has its own.
-    shared,    ///< Fewer NICs than accelerators.
-    borrowed,  ///< Too few, because nearer accelerators hold some.
-    pinned,    ///< The user chose. The group has one accelerator, and only its pinned NICs.
-    whole,     ///< Scope::closest: each accelerator has all of them.
-};
-
-/// The accelerators that have one home.
+/// The accelerators that have one home, or one that is pinned.
 struct Group {
     NodeId home = Tree::root;
-    Sharing sharing = Sharing::dealt;
     std::vector<AcceleratorId> accelerators{};
-    std::vector<NicId> closest{};  ///< Every rail below the home that no pin reserves.
+    std::vector<NicId> closest{};  ///< The NICs that its accelerators may use.
+    bool is_pinned = false;
+    bool takes_idle_nics = false;  ///< It also has NICs of its allocation from outside its home.
 };
 
-struct AcceleratorRails {
+/// The NICs that carry a memory's traffic.
+struct MemoryRails {
+    std::vector<NicId> rails{};     ///< In the order of their ids.
+    std::vector<double> weights{};  ///< By rail, its part of the traffic. They sum to 1.
+};
+
+struct AcceleratorRails : MemoryRails {
     std::optional<std::size_t> group{};  ///< Nothing only if no NIC is usable.
-    std::vector<NicId> share{};
-    bool has_wider_home = false;  ///< So that it gets an allocation's NIC that would lie idle.
+    /// The rails that it has because its own NICs are lost, or do not reach its rate.
+    std::vector<NicId> added{};
+    /// When all accelerators send at once. A NIC of unknown speed counts as the fastest.
+    Bandwidth rate{};
+    /// That rate, unless it depends on such a NIC, or the accelerator has no claim on its rails.
+    std::optional<Bandwidth> expected{};
 };
 
-struct HostRails {
+struct HostRails : MemoryRails {
     std::vector<NicId> closest{};
-    std::vector<NicId> share{};  ///< Those that the root ports can feed, or that meet the target.
 };
 
-/// The lists follow the Machine's, entry by entry. Rails are in the order of their ids.
+/// The lists follow the Machine's, entry by entry.
 struct Plan {
     std::optional<Fabric> fabric{};
     std::vector<NicUse> nics{};
@@ -94,24 +112,23 @@ struct Plan {
     [[nodiscard]] bool is_giving_way(AcceleratorId id) const noexcept {
         return !gives_way.empty() && gives_way[id];
     }
+    [[nodiscard]] bool is_pinned(AcceleratorId id) const noexcept {
+        return accelerators[id].group && groups[*accelerators[id].group].is_pinned;
+    }
     /// By NIC, the served accelerators that have it as a rail.
     [[nodiscard]] std::vector<std::vector<AcceleratorId>> users() const;
-
-    /// The usable NICs.
-    [[nodiscard]] std::vector<NicId> rails() const;
-    /// All the rails below an accelerator's home.
+    [[nodiscard]] std::vector<NicId> usable_nics() const;
+    /// The NICs that an accelerator may use.
     [[nodiscard]] std::vector<NicId> closest(AcceleratorId id) const;
-    /// The NICs' own sum, whatever leads to them. Nothing if one has an unknown bandwidth.
-    [[nodiscard]] std::optional<Bandwidth> total_bandwidth(const std::vector<NicId>& rails) const;
 };
 
-/// A pure function, so that separate processes agree. docs/grouping.md has the rules in full.
-///  1. choose_fabric: set aside the NICs that cannot be used or lead elsewhere, pick one fabric,
-///     and drop its slow NICs.
-///  2. assign_rails: find each accelerator's home, and share out the rails, deepest home first.
-///     After a loss this runs twice, first as if every NIC were up, to stay near that plan.
-///  3. assign_host_rails: do the same for each NUMA node's memory.
-/// The splits are not part of it: make_splits() adds them for the callers that ask.
+/// A pure function, so that separate processes agree. It has four steps:
+///  1. Roles: what each NIC is there for, as if all ports were up. The rail NICs that work are the
+///     usable ones.
+///  2. Reach: which of those each memory may use.
+///  3. Flow: how fast each accelerator can send when all do.
+///  4. Rails: the NICs that carry that traffic, and their weights.
+/// After a loss, steps 2 to 4 first run as if nothing were lost, so that working rails stay.
 Plan make_plan(const Machine& machine, const Filters& filters);
 
 }  // namespace ft

@@ -1,87 +1,25 @@
 #include "topo/plan/rails.hpp"
 
 #include <algorithm>
-#include <functional>
+#include <cmath>
+#include <iterator>
 #include <map>
 #include <numeric>
-#include <tuple>
 
-#include "topo/base/error.hpp"
-#include "topo/plan/allocation.hpp"
-#include "topo/plan/borrow.hpp"
 #include "topo/plan/deal.hpp"
-#include "topo/plan/homes.hpp"
-#include "topo/plan/rates.hpp"
+#include "topo/plan/flow.hpp"
+#include "topo/plan/reach.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 namespace {
 
+/// By member of a group, in the order of their ids.
 using NicSets = std::vector<std::vector<NicId>>;
 
-/// Seats the accelerators at the sets of shared NICs, equally many at each, so that they keep as
-/// many of their former NICs as a greedy choice finds. Returns each one's set, and the count kept.
-std::pair<std::vector<std::size_t>, std::size_t> seat(const NicSets& sets,
-                                                      const FormerShares& former) {
-    std::map<NicId, std::size_t> set_of;
-    for (std::size_t set = 0; set < sets.size(); ++set) {
-        for (const NicId id : sets[set]) set_of[id] = set;
-    }
-    std::vector<std::tuple<std::size_t, std::size_t, std::size_t>> wishes;  // kept, hand, set
-    for (std::size_t hand = 0; hand < former.size(); ++hand) {
-        std::map<std::size_t, std::size_t> kept_at;
-        for (const NicId id : former[hand]) {
-            if (const auto set = set_of.find(id); set != set_of.end()) ++kept_at[set->second];
-        }
-        for (const auto& [set, kept] : kept_at) wishes.emplace_back(kept, hand, set);
-    }
-    std::ranges::stable_sort(wishes, std::greater{},
-                             [](const auto& wish) { return std::get<0>(wish); });
-    const std::size_t unseated = sets.size();
-    std::vector<std::size_t> seats(former.size(), unseated);
-    std::vector<std::size_t> room(sets.size(), former.size() / sets.size());
-    std::size_t total = 0;
-    for (const auto& [kept, hand, set] : wishes) {
-        if (seats[hand] != unseated || room[set] == 0) continue;
-        seats[hand] = set;
-        --room[set];
-        total += kept;
-    }
-    std::size_t next = 0;
-    for (std::size_t& set : seats) {
-        if (set != unseated) continue;
-        while (room[next] == 0) ++next;
-        set = next;
-        --room[next];
-    }
-    return {seats, total};
-}
+/// A set of NICs that carries this much of a rate carries it.
+constexpr double enough = 0.999;
 
-/// Swaps NICs of equal weight between the sets for as long as the accelerators then keep more.
-void regroup(const std::vector<DealtNic>& nics, const FormerShares& former, NicSets& sets) {
-    constexpr std::size_t most_devices = 32;
-    if (nics.size() > most_devices || former.size() > most_devices) return;
-    std::vector<std::pair<NicId*, std::uint64_t>> places;
-    for (std::vector<NicId>& set : sets) {
-        for (NicId& id : set)
-            places.emplace_back(&id, std::ranges::find(nics, id, &DealtNic::id)->weight);
-    }
-    std::size_t best = seat(sets, former).second;
-    for (std::size_t before = 0; before != best;) {
-        before = best;
-        for (auto a = places.begin(); a != places.end(); ++a) {
-            for (auto b = a + 1; b != places.end(); ++b) {
-                if (a->second != b->second) continue;
-                std::swap(*a->first, *b->first);
-                const std::size_t kept = seat(sets, former).second;
-                if (kept <= best) std::swap(*a->first, *b->first);
-                best = std::max(best, kept);
-            }
-        }
-    }
-    for (std::vector<NicId>& set : sets) std::ranges::sort(set);
-}
-
-/// Serves one group after another, and remembers what the earlier ones hold.
 class RailAssigner {
 public:
     RailAssigner(const Machine& machine, Scope scope,
@@ -90,167 +28,185 @@ public:
           scope_(scope),
           before_loss_(before_loss),
           plan_(plan),
-          holdings_(machine),
-          widest_below_(machine.tree.size()) {}
+          flow_(machine, plan),
+          claimed_(machine.nics.size()),
+          rates_(machine.accelerators.size()) {}
 
-    /// The pinned accelerators first, then the others by the depth of their homes.
-    void run(const std::vector<AcceleratorId>& accelerators, const PinnedNics& pins,
-             const WiderHomes& wider) {
-        std::vector<AcceleratorId> unpinned;
-        for (const AcceleratorId id : accelerators) {
-            const auto pin = pins.find(id);
-            if (pin == pins.end() || !serve_pinned(id, pin->second)) unpinned.push_back(id);
+    /// The deepest homes come first in `groups`.
+    void run(const std::vector<Group>& groups, bool served) {
+        std::vector<NicSets> dealt;
+        dealt.reserve(groups.size());
+        std::vector<AcceleratorId> senders;
+        senders.reserve(rates_.size());
+        for (const Group& group : groups) {
+            add_senders(group, dealt.emplace_back(deal_out(group)));
+            senders.insert(senders.end(), group.accelerators.begin(), group.accelerators.end());
         }
-        std::vector<NicId> rest = plan_.rails();
-        std::erase_if(rest, [&](NicId id) { return holdings_.is_claimed(id); });
-        if (rest.empty()) rest = plan_.rails();
-        const Homes homes(machine_, rest, MemoryOf::accelerator);
+        const std::vector<double> rates = flow_.find_rates();
+        for (std::size_t at = 0; at < senders.size(); ++at) rates_[senders[at]] = rates[at];
 
-        std::map<NodeId, std::size_t> group_at;
-        std::vector<std::pair<std::size_t, std::size_t>> order;  // the depth of each group's home
-        for (const AcceleratorId id : unpinned) {
-            const NodeId home =
-                wider.contains(id) ? wider.at(id) : homes.home_of(machine_.accelerators[id].node);
-            const auto [entry, is_new] = group_at.try_emplace(home, plan_.groups.size());
-            if (is_new) {
-                plan_.groups.push_back({.home = home, .closest = homes.rails_below(home)});
-                order.emplace_back(machine_.tree.depth(home), entry->second);
-            }
-            plan_.groups[entry->second].accelerators.push_back(id);
-            plan_.accelerators[id].group = entry->second;
-            plan_.accelerators[id].has_wider_home = wider.contains(id);
+        // Far accelerators send first. The room that they are offered leaves the nearer ones enough.
+        std::vector<bool> rests_on_unknown(machine_.tree.size());  // by home
+        for (std::size_t at = groups.size(); at-- > 0;) {
+            const Group& group = groups[at];
+            if (is_free(group)) route(group, dealt[at]);
+            bool unknown = std::ranges::any_of(group.closest, [&](NicId id) { return !plan_.nics[id].bandwidth; });
+            machine_.tree.walk_up(group.home, [&](NodeId up) { unknown = unknown || rests_on_unknown[up]; });
+            if (!group.is_pinned) rests_on_unknown[group.home] = unknown;
+            for (std::size_t member = 0; member < group.accelerators.size(); ++member)
+                finish(group.accelerators[member], dealt[at][member], served && !unknown);
         }
-        std::ranges::stable_sort(order, std::greater{},
-                                 [](const auto& item) { return item.first; });
-        for (const auto& [depth, group] : order) serve(plan_.groups[group]);
     }
 
 private:
-    /// False if none of its NICs is usable.
-    bool serve_pinned(AcceleratorId accelerator, std::vector<NicId> nics) {
-        std::erase_if(nics, [&](NicId id) { return !plan_.nics[id].usable(); });
-        if (nics.empty()) return false;
-        NodeId home = machine_.accelerators[accelerator].node;
-        for (const NicId id : nics) {
-            const NodeId entry = entry_of(machine_, id, MemoryOf::accelerator);
-            home = machine_.tree.common_ancestor(home, entry);
-            note_width(entry, nics.size());
-        }
-        give(accelerator, nics);
-        plan_.accelerators[accelerator].group = plan_.groups.size();
-        plan_.groups.push_back({home, Sharing::pinned, {accelerator}, std::move(nics)});
-        return true;
+    [[nodiscard]] NodeId place_of(AcceleratorId id) const { return machine_.accelerators[id].node; }
+
+    /// Whether the flow chooses the group's weights. They go by the NICs' rates where the user has
+    /// chosen the NICs, or where the data enters one outside the home.
+    [[nodiscard]] bool is_free(const Group& group) const {
+        return !group.is_pinned && scope_ == Scope::share &&
+               std::ranges::all_of(group.closest, [&](NicId id) {
+                   return machine_.tree.within(entry_of(machine_, id), group.home);
+               });
     }
 
-    void serve(Group& group) {
-        std::vector<NicId> unclaimed = group.closest;
-        std::erase_if(unclaimed, [&](NicId id) { return holdings_.is_claimed(id); });
-        if (scope_ == Scope::closest) {
-            group.sharing = Sharing::whole;
-            count_pairs(group.accelerators.size() * group.closest.size());
-            for (const AcceleratorId id : group.accelerators) give(id, group.closest);
-        } else if (unclaimed.size() >= group.accelerators.size()) {
-            group.sharing = Sharing::dealt;
-            deal_out(group, unclaimed);
-        } else if (unclaimed.size() == group.closest.size()) {
-            group.sharing = Sharing::shared;
-            share_out(group);
-        } else {
-            group.sharing = Sharing::borrowed;
-            count_pairs(group.accelerators.size() * group.closest.size());
-            const std::size_t width = std::min(widest_below_[group.home], group.closest.size());
-            NicSets shares = holdings_.borrow(group, width, former_shares(group));
-            for (std::size_t hand = 0; hand < shares.size(); ++hand)
-                plan_.accelerators[group.accelerators[hand]].share = std::move(shares[hand]);
+    /// Deals the NICs that no nearer accelerator holds, or else all. Each accelerator gets its own
+    /// if there are enough. Otherwise gcd(n, m) sets with equally many users load every NIC alike.
+    NicSets deal_out(const Group& group) {
+        const std::size_t members = group.accelerators.size();
+        if (scope_ == Scope::closest) return NicSets(members, group.closest);
+        std::vector<NicId> nics = group.closest;
+        if (!group.is_pinned) std::erase_if(nics, [&](NicId id) { return claimed_[id]; });
+        if (nics.empty()) nics = group.closest;
+        for (const NicId id : nics) claimed_[id] = true;
+        const std::size_t count = nics.size() >= members ? members : std::gcd(nics.size(), members);
+        if (count == 1) {
+            NicSets all(members - 1, nics);
+            all.push_back(std::move(nics));
+            return all;
         }
-        std::size_t widest = 0;
-        for (const AcceleratorId id : group.accelerators)
-            widest = std::max(widest, plan_.accelerators[id].share.size());
-        note_width(group.home, widest);
-    }
-
-    void deal_out(const Group& group, const std::vector<NicId>& unclaimed) {
-        if (group.accelerators.size() == 1) {
-            give(group.accelerators.front(), unclaimed);
-            return;
+        // Neighbours get the same or neighbouring NICs: by NUMA node, and then in PCI order.
+        std::ranges::stable_sort(nics, {}, [&](NicId id) { return machine_.tree.numa_of(machine_.nics[id].node); });
+        std::vector<std::size_t> order(members);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, {}, [&](std::size_t member) {
+            return machine_.tree.numa_of(place_of(group.accelerators[member]));
+        });
+        const auto sets = deal(weighed(group, nics), count);
+        NicSets dealt(members);
+        for (std::size_t at = 0; at < members; ++at) {
+            std::vector<NicId>& own = dealt[order[at]];
+            for (const std::size_t place : sets[at / (members / count)]) own.push_back(nics[place]);
+            std::ranges::sort(own);
         }
-        const std::vector<DealtNic> nics = weighed(group, unclaimed);
-        NicSets shares = deal(nics, group.accelerators.size());
-        if (!before_loss_.empty())
-            shares = deal_nearest(nics, std::move(shares), former_shares(group));
-        for (std::size_t hand = 0; hand < shares.size(); ++hand)
-            give(group.accelerators[hand], shares[hand]);
-    }
-
-    /// gcd(n, m) sets of NICs, each with m / gcd users, load every NIC alike. Neighbours in PCI
-    /// order get the same set.
-    void share_out(const Group& group) {
-        const std::size_t hands = group.accelerators.size();
-        const std::size_t count = std::gcd(group.closest.size(), hands);
-        count_pairs(hands * (group.closest.size() / count));
-        const std::vector<DealtNic> nics = weighed(group, group.closest);
-        NicSets sets = deal(nics, count);
-        std::vector<std::size_t> seats(hands);
-        for (std::size_t hand = 0; hand < hands; ++hand) seats[hand] = hand / (hands / count);
-        if (!before_loss_.empty() && count > 1) {
-            const FormerShares former = former_shares(group);
-            regroup(nics, former, sets);
-            seats = seat(sets, former).first;
-        }
-        for (std::size_t hand = 0; hand < hands; ++hand)
-            give(group.accelerators[hand], sets[seats[hand]]);
-    }
-
-    /// Sharing and borrowing cost the product of their counts, which the limit on devices leaves
-    /// huge.
-    void count_pairs(std::size_t pairs) {
-        constexpr std::size_t max_pairs = std::size_t{1} << 23U;
-        pairs_ += pairs;
-        if (pairs_ > max_pairs) {
-            throw Error(E2BIG,
-                        "too many accelerators share too many NICs: the accelerators times their "
-                        "NICs come to more than {}",
-                        max_pairs);
-        }
+        return dealt;
     }
 
     /// A NIC weighs what it carries from the home. One of unknown bandwidth weighs as the fastest.
     [[nodiscard]] std::vector<DealtNic> weighed(const Group& group,
                                                 const std::vector<NicId>& ids) const {
-        std::vector<DealtNic> nics;
-        nics.reserve(ids.size());
+        std::vector<DealtNic> nics(ids.size(), {0});
         std::uint64_t fastest = 1;
-        for (const NicId id : ids) {
-            auto rate = entered_rate(machine_, plan_, id, MemoryOf::accelerator);
-            for (NodeId place = entry_of(machine_, id, MemoryOf::accelerator);
-                 rate && place != group.home; place = machine_.tree[place].parent)
-                rate = lower_known(rate, machine_.tree[place].link);
-            DealtNic& nic = nics.emplace_back(DealtNic{id, 0});
-            if (rate) nic.weight = std::max<std::uint64_t>(rate->speed_class().in_mbps(), 1);
-            if (const auto& pci = machine_.nics[id].pci) nic.card = pci->slot();
-            fastest = std::max(fastest, nic.weight);
+        for (std::size_t at = 0; at < ids.size(); ++at) {
+            if (const auto rate = rail_rate(machine_, plan_, group.home, ids[at]))
+                nics[at].weight = rate->speed_class().in_mbps();
+            if (const auto& pci = machine_.nics[ids[at]].pci) nics[at].card = pci->slot();
+            fastest = std::max(fastest, nics[at].weight);
         }
-        for (DealtNic& nic : nics) {
-            if (nic.weight == 0) nic.weight = fastest;
-        }
+        for (DealtNic& nic : nics) nic.weight = nic.weight == 0 ? fastest : nic.weight;
         return nics;
     }
 
-    [[nodiscard]] FormerShares former_shares(const Group& group) const {
-        FormerShares former;
-        if (before_loss_.empty()) return former;
-        for (const AcceleratorId id : group.accelerators) former.push_back(before_loss_[id].share);
-        return former;
+    /// The rails from before the loss that the group can still use. Empty where nothing is lost.
+    [[nodiscard]] NicSets kept_rails(const Group& group) const {
+        NicSets kept;
+        for (const AcceleratorId id : group.accelerators) {
+            if (before_loss_.empty()) break;
+            std::ranges::set_intersection(before_loss_[id].rails, group.closest,
+                                          std::back_inserter(kept.emplace_back()));
+        }
+        return kept;
     }
 
-    void give(AcceleratorId accelerator, const std::vector<NicId>& share) {
-        plan_.accelerators[accelerator].share = share;
-        holdings_.claim(accelerator, share);
+    static bool keeps(const NicSets& choice, const NicSets& kept) {
+        return kept.empty() || std::ranges::equal(choice, kept, [](const auto& all, const auto& some) {
+            return std::ranges::includes(all, some);
+        });
     }
 
-    void note_width(NodeId from, std::size_t width) {
-        machine_.tree.walk_up(from, [&](NodeId place) {
-            widest_below_[place] = std::max(widest_below_[place], width);
+    void add_senders(const Group& group, const NicSets& dealt) {
+        if (is_free(group)) {
+            flow_.open_nics(group.closest);
+            for (const AcceleratorId id : group.accelerators) flow_.add_sender(place_of(id), group.home);
+            return;
+        }
+        const auto total = [&](const std::vector<NicId>& nics) {
+            Bandwidth sum;
+            for (const NicId id : nics) sum += plan_.nics[id].bandwidth.value_or(Bandwidth::mbps(1));
+            return sum;
+        };
+        const bool is_even = total(std::ranges::min(dealt, {}, total)) == total(std::ranges::max(dealt, {}, total));
+        const bool takes_dealt = is_even && keeps(dealt, kept_rails(group));
+        for (std::size_t member = 0; member < dealt.size(); ++member) {
+            const AcceleratorId id = group.accelerators[member];
+            MemoryRails& rails = plan_.accelerators[id];
+            rails = flow_.by_rate(place_of(id), takes_dealt ? dealt[member] : group.closest);
+            flow_.add_sender(place_of(id), rails);
+        }
+    }
+
+    void route(const Group& group, const NicSets& dealt) {
+        const NicSets kept = kept_rails(group);
+        const bool all_have_some =
+            !kept.empty() && std::ranges::none_of(kept, [](const auto& nics) { return nics.empty(); });
+        if ((all_have_some && try_sending(group, kept)) || (keeps(dealt, kept) && try_sending(group, dealt)))
+            return;
+        send(group, group.accelerators, group.closest);
+        flow_.commit();
+    }
+
+    /// Sends nothing unless every member's NICs carry its rate.
+    bool try_sending(const Group& group, const NicSets& choice) {
+        bool fits = true;
+        if (choice.size() == 1) {
+            fits = send(group, group.accelerators, choice[0]);
+        } else {
+            std::map<std::vector<NicId>, std::vector<AcceleratorId>> users;
+            for (std::size_t member = 0; member < choice.size(); ++member)
+                users[choice[member]].push_back(group.accelerators[member]);
+            for (const auto& [nics, ids] : users) fits = fits && send(group, ids, nics);
+        }
+        fits ? flow_.commit() : flow_.undo();
+        return fits;
+    }
+
+    /// Gives these accelerators the same rails and weights. Returns whether their rates fit.
+    bool send(const Group& group, const std::vector<AcceleratorId>& ids,
+              const std::vector<NicId>& nics) {
+        double wanted = 0;
+        for (const AcceleratorId id : ids) wanted += rates_[id];
+        MemoryRails& first = plan_.accelerators[ids[0]];
+        const double part = flow_.send(group.home, nics, wanted, first) / wanted;
+        if (first.rails.empty()) first = flow_.by_rate(place_of(ids[0]), nics);
+        for (const AcceleratorId id : ids) {
+            if (id != ids[0]) static_cast<MemoryRails&>(plan_.accelerators[id]) = first;
+            plan_.accelerators[id].rate = whole_mbps(rates_[id] * part);
+        }
+        return part >= enough;
+    }
+
+    static Bandwidth whole_mbps(double mbps) {
+        return Bandwidth::mbps(static_cast<std::uint64_t>(std::max(std::llround(mbps), 1LL)));
+    }
+
+    void finish(AcceleratorId id, const std::vector<NicId>& dealt, bool is_known) {
+        AcceleratorRails& own = plan_.accelerators[id];
+        if (own.rate == Bandwidth()) own.rate = whole_mbps(rates_[id]);
+        if (is_known) own.expected = own.rate;
+        std::ranges::copy_if(own.rails, std::back_inserter(own.added), [&](NicId nic) {
+            if (before_loss_.empty()) return !std::ranges::binary_search(dealt, nic);
+            return !std::ranges::binary_search(before_loss_[id].rails, nic) ||
+                   std::ranges::binary_search(before_loss_[id].added, nic);
         });
     }
 
@@ -258,9 +214,9 @@ private:
     Scope scope_;
     const std::vector<AcceleratorRails>& before_loss_;
     Plan& plan_;
-    Holdings holdings_;
-    std::size_t pairs_ = 0;
-    std::vector<std::size_t> widest_below_;  // by place: the largest share that was given there
+    Flow flow_;
+    std::vector<bool> claimed_;  // by NIC
+    std::vector<double> rates_;  // by accelerator
 };
 
 }  // namespace
@@ -272,18 +228,37 @@ void assign_rails(const Machine& machine, const PinnedNics& pins, Scope scope,
     // The accelerators that have no claim are planned apart, so that they take nothing from the
     // rest.
     for (const bool served : {true, false}) {
-        std::vector<AcceleratorId> ids;
-        for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
-            if (plan.serves(id) == served) ids.push_back(id);
+        std::vector<Group> groups = find_groups(machine, plan, pins, served);
+        if (groups.empty()) continue;
+        RailAssigner(machine, scope, before_loss, plan).run(groups, served);
+        for (Group& group : groups) {
+            for (const AcceleratorId id : group.accelerators)
+                plan.accelerators[id].group = plan.groups.size();
+            plan.groups.push_back(std::move(group));
         }
-        if (ids.empty()) continue;
-        WiderHomes wider;
-        if (served && !plan.outside_allocation.empty()) {
-            Plan nearest = plan;
-            RailAssigner(machine, scope, before_loss, nearest).run(ids, pins, {});
-            wider = homes_for_idle_nics(machine, nearest);
+    }
+}
+
+void take_back_slow_nics(const Machine& machine, const PinnedNics& pins, Plan& plan) {
+    const auto is_slow_rail = [](const NicUse& use) {
+        return use.verdict == Verdict::slow && use.role == Role::rail;
+    };
+    if (machine.accelerators.empty() || std::ranges::none_of(plan.nics, is_slow_rail)) return;
+    Plan without = plan;
+    Plan with = plan;
+    for (NicUse& use : with.nics) {
+        if (is_slow_rail(use)) use.verdict = Verdict::usable;
+    }
+    for (Plan* const trial : {&without, &with}) assign_rails(machine, pins, Scope::share, {}, *trial);
+    for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
+        const AcceleratorRails& own = with.accelerators[id];
+        if (!plan.serves(id) || own.rate < without.accelerators[id].rate ||
+            !std::ranges::all_of(own.rails, [&](NicId nic) { return is_slow_rail(without.nics[nic]); }))
+            continue;
+        for (const NicId nic : own.rails) {
+            plan.nics[nic].verdict = Verdict::usable;
+            plan.nics[nic].reason.clear();
         }
-        RailAssigner(machine, scope, before_loss, plan).run(ids, pins, wider);
     }
 }
 

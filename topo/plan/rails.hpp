@@ -1,4 +1,4 @@
-// Groups the accelerators by their homes, and gives each its share of the rails there.
+// Step 4: gives each accelerator the NICs that carry its traffic, with their weights.
 #pragma once
 
 #include <vector>
@@ -8,10 +8,17 @@
 
 namespace ft {
 
-/// Fills the plan's groups and each accelerator's share, from its usable NICs. Of equally even
-/// plans it takes the nearest to `before_loss`, unless that is empty. Throws an Error past the
-/// limit on sharing.
+/// Fills the plan's groups and accelerators from its usable NICs. Each group takes the first of
+/// these choices that carries its accelerators' rates:
+///  1. The rails in `before_loss` that still work, unless that list is empty.
+///  2. Whole NICs, dealt evenly, unless that would take such a rail away.
+///  3. All its closest NICs for each accelerator, which is also the fastest without weights.
+/// Throws an Error past the limit on sharing.
 void assign_rails(const Machine& machine, const PinnedNics& pins, Scope scope,
                   const std::vector<AcceleratorRails>& before_loss, Plan& plan);
+
+/// Makes a slow rail NIC usable again if it is the only near one of an accelerator that does no
+/// better without it.
+void take_back_slow_nics(const Machine& machine, const PinnedNics& pins, Plan& plan);
 
 }  // namespace ft

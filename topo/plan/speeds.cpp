@@ -7,12 +7,8 @@
 #include <tuple>
 #include <utility>
 
-#include <fmt/format.h>
-
 namespace ft {
 namespace {
-
-constexpr std::uint64_t slow_percent = 40;
 
 /// The PCIe link of a NIC's card. A bond over several cards has what each of them can give it.
 std::optional<Bandwidth> card_link(const Tree& tree, const Nic& nic) {
@@ -35,13 +31,19 @@ std::optional<Bandwidth> card_link(const Tree& tree, const Nic& nic) {
 
 }  // namespace
 
-LineRates line_rates_of(const Machine& machine) {
-    LineRates rates(machine.nics.size());
+Speeds line_rates_of(const Machine& machine) {
+    Speeds rates(machine.nics.size());
     std::ranges::transform(machine.nics, rates.begin(), &Nic::line_rate);
     return rates;
 }
 
-LineRates line_rates_when_up(const Machine& machine) {
+Speeds line_rates_when_up(const Machine& machine) {
+    Speeds rates = line_rates_of(machine);
+    // A pod's namespace hides the rate of a NIC that it was not given.
+    const auto has_no_link = [](const Nic& nic) {
+        return nic.state == PortState::down || (!nic.line_rate && !nic.fault.empty());
+    };
+    if (std::ranges::none_of(machine.nics, has_no_link)) return rates;
     std::map<PciAddress, std::size_t> ports_of_card;
     for (const Nic& nic : machine.nics) {
         if (nic.pci && nic.backing == Backing::hardware) ++ports_of_card[nic.pci->slot()];
@@ -50,8 +52,8 @@ LineRates line_rates_when_up(const Machine& machine) {
     const auto models_of = [&](const Nic& nic) {
         const PciIdentity& identity = machine.tree[nic.node].identity;
         const std::size_t ports = nic.pci ? ports_of_card[nic.pci->slot()] : 0;
-        return std::array{std::tuple(identity.vendor, identity.device, ports),
-                          std::tuple(identity.vendor, identity.device, std::size_t{0})};
+        return std::array{std::tuple(nic.network, identity.vendor, identity.device, ports),
+                          std::tuple(nic.network, identity.vendor, identity.device, std::size_t{0})};
     };
     using Counts = std::map<Bandwidth, std::size_t, std::greater<>>;  // a tie goes to the faster
     std::map<decltype(models_of(Nic()))::value_type, Counts> seen;
@@ -59,9 +61,8 @@ LineRates line_rates_when_up(const Machine& machine) {
         if (nic.state == PortState::down || !nic.line_rate) continue;
         for (const auto& model : models_of(nic)) ++seen[model][*nic.line_rate];
     }
-    LineRates rates = line_rates_of(machine);
     for (NicId id = 0; id < rates.size(); ++id) {
-        if (machine.nics[id].state != PortState::down) continue;
+        if (!has_no_link(machine.nics[id])) continue;
         const auto [same_card, same_id] = models_of(machine.nics[id]);
         const auto counts = seen.find(seen.contains(same_card) ? same_card : same_id);
         if (counts == seen.end() || (rates[id] && counts->second.contains(*rates[id]))) continue;
@@ -85,53 +86,25 @@ bool is_slow(std::optional<Bandwidth> speed, std::optional<Bandwidth> main) noex
     return speed && main && *speed * 100 < *main * slow_percent;
 }
 
-void reject_if_slow(NicUse& use, std::optional<Bandwidth> speed, std::optional<Bandwidth> main) {
-    if (!speed || !main || !is_slow(speed, main)) return;
-    use.verdict = Verdict::slow;
-    use.reason = fmt::format("it is slow: {} Gb/s is under {}% of the fabric's {} Gb/s",
-                             speed->gbps_text(), slow_percent, main->gbps_text());
-}
-
-void set_bandwidths(const Machine& machine, const LineRates& rates, const std::vector<NicId>& ids,
-                    std::vector<NicUse>& nics) {
+Speeds bandwidths_of(const Machine& machine, const Speeds& line_rates,
+                     const std::vector<NicId>& sharing) {
+    Speeds speeds(machine.nics.size());
+    for (NicId id = 0; id < speeds.size(); ++id)
+        speeds[id] = card_link(machine.tree, machine.nics[id]);
     const auto card_of = [&](NicId id) {
         return machine.nics[id].pci ? std::optional(machine.nics[id].pci->slot()) : std::nullopt;
     };
     // A card's ports are neighbours.
-    for (auto first = ids.begin(); first != ids.end();) {
+    for (auto first = sharing.begin(); first != sharing.end();) {
         const auto card = card_of(*first);
-        const auto end = std::find_if(first + 1, ids.end(),
+        const auto end = std::find_if(first + 1, sharing.end(),
                                       [&](NicId id) { return !card || card_of(id) != card; });
-        const auto ports = static_cast<std::uint64_t>(
-            std::count_if(first, end, [&](NicId id) { return nics[id].usable(); }));
-        for (; first != end; ++first) {
-            NicUse& use = nics[*first];
-            use.link_share = card_link(machine.tree, machine.nics[*first]);
-            if (use.link_share && use.usable() && ports > 1)
-                use.link_share = *use.link_share / ports;
-            use.bandwidth = lower_known(rates[*first], use.link_share);
+        for (const auto ports = static_cast<std::uint64_t>(end - first); first != end; ++first) {
+            if (auto& link = speeds[*first]) link = *link / ports;
         }
     }
-}
-
-std::optional<Bandwidth> drop_slow_nics(const Machine& machine, const LineRates& rates,
-                                        const std::vector<bool>& exempt, std::vector<NicId> ids,
-                                        std::vector<NicUse>& nics) {
-    set_bandwidths(machine, rates, ids, nics);
-    std::vector<std::optional<Bandwidth>> speeds(ids.size());
-    std::ranges::transform(ids, speeds.begin(), [&](NicId id) { return nics[id].bandwidth; });
-    const auto main = main_speed(speeds);
-    const auto drop_by = [&](auto speed_of) {
-        for (const NicId id : ids) {
-            if (!exempt[id]) reject_if_slow(nics[id], speed_of(id), main);
-        }
-        if (std::erase_if(ids, [&](NicId id) { return !nics[id].usable(); }) > 0)
-            set_bandwidths(machine, rates, ids, nics);
-    };
-    // A slow port leaves its part of the link to the others, which may then be fast enough.
-    drop_by([&](NicId id) { return rates[id]; });
-    drop_by([&](NicId id) { return nics[id].bandwidth; });
-    return main;
+    std::ranges::transform(speeds, line_rates, speeds.begin(), lower_known);
+    return speeds;
 }
 
 }  // namespace ft

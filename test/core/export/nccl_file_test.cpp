@@ -76,8 +76,8 @@ TEST(NcclFile, ReadBackItGivesTheSameGroupsWithinNumaNodes) {
         for (const Group& group : plan.groups) {
             if (machine.tree[group.home].kind < NodeKind::numa) continue;
             for (const AcceleratorId id : group.accelerators) {
-                RC_ASSERT(names(again, again.accelerators[id].share) ==
-                          names(afresh, afresh.accelerators[id].share));
+                RC_ASSERT(names(again, again.accelerators[id].rails) ==
+                          names(afresh, afresh.accelerators[id].rails));
                 RC_ASSERT(names(again, again.closest(id)) == names(plan, group.closest));
                 ++compared;
             }

@@ -1,0 +1,269 @@
+#include "topo/plan/flow.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+
+#include "topo/plan/ways.hpp"
+
+namespace ft {
+namespace {
+
+constexpr double no_limit = std::numeric_limits<double>::infinity();
+/// Less than this is rounding.
+constexpr double negligible_mbps = 0.01;
+/// A NIC that would carry less than this part of what another does is not worth a connection.
+constexpr double least_part = 0.001;
+/// Real machines have a few different rates. Past this many, the faster senders stay at the last.
+constexpr int most_levels = 64;
+
+/// A port's link ends at the device below it, on the way to `leaf`.
+NodeId lower_end(const Tree& tree, NodeId place, NodeId leaf) {
+    if (tree[place].kind != NodeKind::port) return place;
+    while (leaf != place && tree[leaf].parent != place) leaf = tree[leaf].parent;
+    return leaf;
+}
+
+}  // namespace
+
+Flow::Flow(const Machine& machine, const Plan& plan)
+    : machine_(machine),
+      plan_(plan),
+      hop_ids_(2 * std::size_t{machine.tree.size()} + machine.nics.size(), none) {
+    for (const NicUse& use : plan.nics) {
+        if (use.usable()) fastest_ = std::max(fastest_, use.bandwidth);
+    }
+    hops_.reserve(machine.tree.size() + machine.nics.size());
+}
+
+/// A NIC of unknown speed counts as the fastest.
+double Flow::mbps_of(std::optional<Bandwidth> bandwidth) const {
+    const Bandwidth known = bandwidth.value_or(fastest_.value_or(Bandwidth::mbps(100'000)));
+    return static_cast<double>(std::max<std::uint64_t>(known.in_mbps(), 1));
+}
+
+Flow::HopId Flow::add(double capacity, HopId parent, bool is_end) {
+    hops_.push_back({capacity, parent, is_end, !is_end, capacity});
+    return static_cast<HopId>(hops_.size() - 1);
+}
+
+Flow::HopId Flow::link(NodeId place, bool upwards) {
+    HopId& id = hop_ids_[2 * std::size_t{place} + (upwards ? 1 : 0)];
+    if (id != none) return id;
+    const Node& node = machine_.tree[place];
+    const HopId parent = upwards || place == Tree::root ? none : link(node.parent, false);
+    // Where no NIC's speed is known, the links say nothing about how to divide among them.
+    return id = add(node.link && fastest_ ? mbps_of(node.link) : no_limit, parent, upwards);
+}
+
+Flow::HopId Flow::port(NicId id) {
+    HopId& hop = hop_ids_[2 * std::size_t{machine_.tree.size()} + id];
+    if (hop == none)
+        hop = add(mbps_of(plan_.nics[id].bandwidth), link(entry_of(machine_, id), false), true);
+    return hop;
+}
+
+void Flow::open_nics(const std::vector<NicId>& nics) {
+    for (const NicId id : nics) {
+        const HopId hop = port(id);
+        hops_[hop].is_open = true;
+    }
+}
+
+void Flow::add_sender(NodeId from, NodeId home) {
+    for_each_link(machine_.tree, from, home, [&](NodeId place, bool upwards) {
+        passages_.push_back({homes_.size(), link(place, upwards), 1});
+    });
+    homes_.push_back(link(home, false));
+}
+
+void Flow::add_sender(NodeId from, const MemoryRails& fixed) {
+    for (std::size_t at = 0; at < fixed.rails.size(); ++at) {
+        const auto pass = [&](HopId hop) {
+            passages_.push_back({homes_.size(), hop, fixed.weights[at]});
+        };
+        for_each_link(machine_.tree, from, entry_of(machine_, fixed.rails[at]),
+                      [&](NodeId place, bool upwards) { pass(link(place, upwards)); });
+        pass(port(fixed.rails[at]));
+    }
+    homes_.push_back(none);
+}
+
+/// Gives the rising senders `level`. Returns it if that fits, and else a lower level that is still
+/// no less than the highest that fits. The room is concave in the level, so a few calls find that.
+double Flow::highest_level(double level, const std::vector<bool>& rising,
+                           std::vector<double>& rates) {
+    for (Hop& hop : hops_) {
+        hop.left = {hop.capacity};
+        hop.below = {hop.is_end ? no_limit : 0};
+    }
+    const auto load = [&](Spare& spare, std::size_t sender, double part) {
+        if (rising[sender]) rates[sender] = level;
+        spare.mbps -= part * rates[sender];
+        spare.slope += rising[sender] ? part : 0;
+    };
+    for (const auto& [sender, hop, part] : passages_) load(hops_[hop].left, sender, part);
+    for (std::size_t sender = 0; sender < homes_.size(); ++sender) {
+        if (homes_[sender] != none) load(hops_[homes_[sender]].below, sender, 1);
+    }
+    double lower = level;
+    for (std::size_t at = hops_.size(); at-- > 0;) {
+        Hop& hop = hops_[at];
+        const Spare room = hop.left.mbps < hop.below.mbps ? hop.left : hop.below;
+        hop.room = std::max(room.mbps, 0.0);
+        if (room.mbps < -negligible_mbps / 16 && room.slope > 0)
+            lower = std::min(lower, level + room.mbps / room.slope);
+        if (hop.parent == none || !hop.is_open) continue;
+        hops_[hop.parent].below.mbps += room.mbps;
+        hops_[hop.parent].below.slope += room.slope;
+    }
+    return lower;
+}
+
+/// Returns whether some sender can still go faster.
+bool Flow::stop_blocked_senders(std::vector<bool>& rising) const {
+    // A hop is tight if it has nothing to spare, or if a tight one above needs all that it has.
+    std::vector<bool> tight(hops_.size());
+    const auto is_needed_above = [&](const Hop& hop) {
+        return hop.is_open && hop.parent != none && tight[hop.parent];
+    };
+    for (std::size_t at = 0; at < hops_.size(); ++at) {
+        const Hop& hop = hops_[at];
+        tight[at] = hop.below.mbps <= negligible_mbps ||
+                    (is_needed_above(hop) && hop.below.mbps <= hop.left.mbps + negligible_mbps);
+    }
+    for (const Passage& passage : passages_) {
+        const Hop& hop = hops_[passage.hop];
+        if (hop.left.mbps <= negligible_mbps ||
+            (is_needed_above(hop) && hop.left.mbps <= hop.below.mbps + negligible_mbps))
+            rising[passage.sender] = false;
+    }
+    for (std::size_t sender = 0; sender < homes_.size(); ++sender) {
+        if (homes_[sender] != none && tight[homes_[sender]]) rising[sender] = false;
+    }
+    return std::ranges::find(rising, true) != rising.end();
+}
+
+std::vector<double> Flow::find_rates() {
+    std::vector<double> rates(homes_.size());
+    std::vector<bool> rising(homes_.size(), true);
+    const double all_nics = mbps_of(std::nullopt) * static_cast<double>(machine_.nics.size());
+    for (int levels = 0; levels < most_levels; ++levels) {
+        for (double tried = no_limit, level = all_nics; level < tried;)
+            level = highest_level(tried = level, rising, rates);
+        if (!stop_blocked_senders(rising)) break;
+    }
+    return rates;
+}
+
+double Flow::room_to(NodeId home, NicId id) {
+    double room = no_limit;
+    const HopId top = link(home, false);
+    for (HopId hop = port(id); hop != top; hop = hops_[hop].parent)
+        room = std::min(room, hops_[hop].room);
+    return room;
+}
+
+double Flow::send(NodeId home, const std::vector<NicId>& nics, double mbps, MemoryRails& carried) {
+    // Here `below` gathers the room beyond a hop, and `left` becomes what goes through it.
+    const HopId top = link(home, false);
+    touched_.clear();
+    for (const NicId id : nics) {
+        for (HopId hop = port(id); hop != top; hop = hops_[hop].parent) touched_.push_back(hop);
+    }
+    std::ranges::sort(touched_);
+    touched_.erase(std::unique(touched_.begin(), touched_.end()), touched_.end());
+    hops_[top].below = {};
+    for (const HopId hop : touched_) hops_[hop].below = {hops_[hop].is_end ? no_limit : 0};
+    for (std::size_t at = touched_.size(); at-- > 0;) {
+        Hop& hop = hops_[touched_[at]];
+        hop.left = {std::min(hop.room, hop.below.mbps)};
+        hops_[hop.parent].below.mbps += hop.left.mbps;
+    }
+    hops_[top].left = {std::min(mbps, hops_[top].below.mbps)};
+    for (const HopId id : touched_) {
+        Hop& hop = hops_[id];
+        const Hop& parent = hops_[hop.parent];
+        if (hop.left.mbps > 0) hop.left.mbps *= parent.left.mbps / parent.below.mbps;
+        journal_.emplace_back(id, hop.room);
+        hop.room = std::max(hop.room - hop.left.mbps, 0.0);
+    }
+
+    const auto flow_to = [&](NicId id) { return hops_[port(id)].left.mbps; };
+    const double least = least_part * flow_to(std::ranges::max(nics, {}, flow_to));
+    carried.rails = nics;
+    std::erase_if(carried.rails, [&](NicId id) { return flow_to(id) <= least; });
+    double total = 0;
+    for (const NicId id : carried.rails) total += flow_to(id);
+    carried.weights.resize(carried.rails.size());
+    std::ranges::transform(carried.rails, carried.weights.begin(),
+                           [&](NicId id) { return flow_to(id) / total; });
+    return total;
+}
+
+void Flow::undo() {
+    for (; !journal_.empty(); journal_.pop_back())
+        hops_[journal_.back().first].room = journal_.back().second;
+}
+
+MemoryRails Flow::by_rate(NodeId from, std::vector<NicId> nics) const {
+    MemoryRails result{std::move(nics)};
+    result.weights.reserve(result.rails.size());
+    double total = 0;
+    for (const NicId id : result.rails)
+        total += result.weights.emplace_back(mbps_of(rail_rate(machine_, plan_, from, id)));
+    for (double& weight : result.weights) weight /= total;
+    return result;
+}
+
+std::vector<std::optional<Bottleneck>> Flow::bottlenecks(const Machine& machine, const Plan& plan) {
+    Flow flow(machine, plan);
+    // Calls `visit(hop, mbps, what it is, precedence)` for each hop of an accelerator's traffic. On a
+    // tie, a link on the way up is named before a NIC, and that before a link on the way down.
+    const auto for_each_hop = [&](AcceleratorId id, auto visit) {
+        const AcceleratorRails& own = plan.accelerators[id];
+        const NodeId from = machine.accelerators[id].node;
+        for (std::size_t at = 0; at < own.rails.size() && plan.serves(id); ++at) {
+            const double mbps = own.weights[at] * static_cast<double>(own.rate.in_mbps());
+            const NicId nic = own.rails[at];
+            const NodeId entry = entry_of(machine, nic);
+            const bool by_link = plan.nics[nic].bandwidth < machine.nics[nic].line_rate
+                                     ? machine.tree[entry].link.has_value()
+                                     : !machine.nics[nic].line_rate;
+            visit(flow.port(nic), mbps, Bottleneck{nic, by_link ? std::optional(entry) : std::nullopt}, 1);
+            for_each_link(machine.tree, from, entry, [&](NodeId place, bool upwards) {
+                visit(flow.link(place, upwards), mbps,
+                      Bottleneck{.link = lower_end(machine.tree, place, upwards ? from : entry)},
+                      upwards ? 2 : 0);
+            });
+        }
+    };
+    std::vector<std::optional<Bottleneck>> result(plan.accelerators.size());
+    for (AcceleratorId id = 0; id < result.size(); ++id)
+        for_each_hop(id, [&](HopId hop, double mbps, auto&&...) { flow.hops_[hop].room -= mbps; });
+    for (AcceleratorId id = 0; id < result.size(); ++id) {
+        if (!plan.accelerators[id].expected) continue;
+        struct FullHop {
+            Bottleneck what;
+            int precedence;
+            double mbps = 0;
+        };
+        std::map<HopId, FullHop> full;
+        for_each_hop(id, [&](HopId hop, double mbps, Bottleneck what, int precedence) {
+            const Hop& state = flow.hops_[hop];
+            if (state.room > 2 * least_part * state.capacity) return;
+            what.capacity = Bandwidth::mbps(static_cast<std::uint64_t>(state.capacity));
+            full.try_emplace(hop, FullHop{what, precedence}).first->second.mbps += mbps;
+        });
+        if (full.empty()) continue;
+        Bottleneck& worst = result[id].emplace(std::ranges::max_element(full, {}, [](const auto& entry) {
+            return std::pair(std::llround(entry.second.mbps), entry.second.precedence);
+        })->second.what);
+        for (const auto& [hop, other] : full)
+            worst.other_full_nics += worst.nic && other.what.nic && other.what.nic != worst.nic ? 1U : 0U;
+    }
+    return result;
+}
+
+}  // namespace ft

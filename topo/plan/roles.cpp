@@ -1,0 +1,315 @@
+#include "topo/plan/roles.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string_view>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "topo/model/integrated.hpp"
+#include "topo/plan/speeds.hpp"
+
+namespace ft {
+namespace {
+
+struct Kind {
+    Network network = Network::ip;
+    std::optional<std::uint16_t> vendor{};
+    std::optional<std::uint16_t> device{};
+    std::optional<Bandwidth> rate{};
+    std::size_t ports_per_card = 0;  ///< It stands in for the PCI id where the source has none.
+
+    auto operator<=>(const Kind&) const = default;
+    [[nodiscard]] bool has_id_of(const Kind& other) const {
+        return vendor == other.vendor && device == other.device &&
+               ports_per_card == other.ports_per_card;
+    }
+};
+
+struct Tally {
+    std::size_t ports = 0;
+    std::size_t near_ports = 0;
+    std::size_t cards = 0;
+    std::uint64_t last_card = 0;
+    Bandwidth score{};
+    std::optional<Bandwidth> fastest{};
+
+    [[nodiscard]] bool is_near() const { return 2 * near_ports >= ports; }
+};
+
+/// A physical port, with all the NICs on it.
+struct Port {
+    NicId nic = 0;  ///< The one nearest the hardware.
+    Kind kind{};
+    std::uint64_t card = 0;
+    std::optional<NodeId> pci_switch{};  ///< The nearest one that it shares with an accelerator.
+    NicRole role{};
+};
+
+class RoleFinder {
+public:
+    RoleFinder(const Machine& machine, bool over_ip)
+        : machine_(machine),
+          tree_(machine.tree),
+          over_ip_(over_ip),
+          above_accelerator_(tree_.size()),
+          port_of_(machine.nics.size()) {
+        const std::vector<bool> integrated = integrated_beside_discrete(machine);
+        for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
+            if (!integrated.empty() && integrated[id]) continue;
+            accelerators_.push_back(machine.accelerators[id].node);
+            tree_.walk_up(accelerators_.back(), [&](NodeId up) { above_accelerator_[up] = true; });
+        }
+    }
+
+    Roles run(const std::vector<NicId>& candidates) {
+        list_ports(candidates);
+        choose_main_kind();
+        guess_by_place_and_kind();
+        fill_holes();
+        ask_the_network();
+        Roles roles{main_.network, std::vector<NicRole>(machine_.nics.size()), main_text()};
+        for (const NicId id : candidates) roles.nics[id] = ports_[port_of_[id]].role;
+        return roles;
+    }
+
+private:
+    void list_ports(std::vector<NicId> ids) {
+        const auto backing = [&](NicId id) { return machine_.nics[id].backing; };
+        if (!std::ranges::is_sorted(ids, {}, backing)) std::ranges::stable_sort(ids, {}, backing);
+        rates_ = line_rates_when_up(machine_);
+        ports_.reserve(ids.size());
+        std::map<std::string_view, std::size_t> by_name;
+        for (const NicId id : ids) {
+            const Nic& nic = machine_.nics[id];
+            port_of_[id] = nic.physical_port.empty()
+                               ? ports_.size()
+                               : by_name.try_emplace(nic.physical_port, ports_.size()).first->second;
+            if (port_of_[id] == ports_.size()) {
+                const PciIdentity& identity = tree_[nic.node].identity;
+                ports_.push_back({id,
+                                  {over_ip_ ? Network::ip : nic.network, identity.vendor,
+                                   identity.device, rates_[id]},
+                                  nic.pci ? nic.pci->slot().key() : ~std::uint64_t{id}});
+            }
+            std::optional<NodeId>& pci_switch = ports_[port_of_[id]].pci_switch;
+            tree_.walk_up(nic.accelerator_side(), [&](NodeId up) {
+                if (!pci_switch && above_accelerator_[up] && tree_[up].is_bridge()) pci_switch = up;
+            });
+        }
+        if (machine_.made_up_addresses) tell_cards_by_switch();
+    }
+
+    /// In nvidia-smi's matrix, the ports of a card show as alone on a switch. Where no NIC is near
+    /// an accelerator, that is all that tells them from the rails.
+    void tell_cards_by_switch() {
+        if (std::ranges::any_of(ports_, [](const Port& port) { return port.pci_switch.has_value(); }))
+            return;
+        std::map<std::uint64_t, std::size_t> counts;
+        for (Port& port : ports_) {
+            const NodeId node = machine_.nics[port.nic].node;
+            port.card = tree_.enclosing(node, NodeKind::pci_switch).value_or(node);
+            ++counts[port.card];
+        }
+        for (Port& port : ports_) port.kind.ports_per_card = counts[port.card];
+    }
+
+    void choose_main_kind() {
+        std::vector<NicId> ids(ports_.size());
+        std::ranges::transform(ports_, ids.begin(), &Port::nic);
+        std::ranges::sort(ids);
+        const Speeds speeds = bandwidths_of(machine_, rates_, ids);
+        const Bandwidth if_unknown = std::ranges::max(speeds).value_or(Bandwidth::mbps(1));
+        for (const Port& port : ports_) {
+            Tally& tally = tallies_[port.kind];
+            tally.cards += tally.ports++ == 0 || tally.last_card != port.card ? 1U : 0U;
+            tally.last_card = port.card;
+            tally.near_ports += port.pci_switch ? 1U : 0U;
+            tally.fastest = std::max(tally.fastest, speeds[port.nic]);
+            tally.score +=
+                speeds[port.nic].value_or(if_unknown).speed_class() * (port.pci_switch ? 2 : 1);
+        }
+        main_ = std::ranges::max_element(tallies_, {}, [](const auto& entry) {
+                    const auto& [kind, tally] = entry;
+                    return std::tuple(tally.score, tally.near_ports > 0,
+                                      -static_cast<int>(kind.network), tally.cards);
+                })->first;
+    }
+
+    [[nodiscard]] bool is_slow_kind(const Kind& kind) const {
+        return is_slow(tallies_.at(kind).fastest, tallies_.at(main_).fastest);
+    }
+
+    /// Whether the near ports of the main kind are so many that its far ones are storage cards.
+    [[nodiscard]] bool near_ports_suffice() const {
+        const Tally& tally = tallies_.at(main_);
+        if (tally.near_ports == tally.ports) return true;
+        std::set<NodeId> switches;
+        std::size_t near = 0;
+        for (const Port& port : ports_) {
+            if (port.kind != main_ || !port.pci_switch ||
+                why_isolated(machine_.nics[port.nic], main_.network) != nullptr)
+                continue;
+            ++near;
+            tree_.walk_up(*port.pci_switch, [&](NodeId up) {
+                if (tree_[up].is_bridge()) switches.insert(up);
+            });
+        }
+        const auto has_near_port = [&](NodeId accelerator) {
+            bool found = false;
+            tree_.walk_up(accelerator, [&](NodeId up) { found = found || switches.contains(up); });
+            return found;
+        };
+        return near > 0 && (2 * near >= 3 * (tally.ports - tally.near_ports) ||
+                            std::ranges::all_of(accelerators_, has_near_port));
+    }
+
+    void guess_by_place_and_kind() {
+        constexpr std::size_t many_ports = 4;
+        const Tally& main = tallies_.at(main_);
+        const bool far_ports_are_side = near_ports_suffice();
+        const auto is_side = [&](const Port& port) {
+            if (port.kind == main_) return far_ports_are_side && !port.pci_switch;
+            const Tally& own = tallies_.at(port.kind);
+            const bool outnumbered = main.ports >= many_ports &&
+                                     (main.ports >= 2 * own.ports || main.cards >= 2 * own.cards);
+            // A slow port with the rails' id is more likely a rail whose link trained badly.
+            return port.kind.network != main_.network || (main.is_near() && !port.pci_switch) ||
+                   outnumbered || (is_slow_kind(port.kind) && !port.kind.has_id_of(main_));
+        };
+        for (Port& port : ports_) {
+            port.role = {is_side(port) ? Role::side : Role::rail, Evidence::guess};
+            port.role.has_main_kind = port.kind == main_;
+        }
+    }
+
+    [[nodiscard]] bool fits_accelerators(std::size_t rails) const {
+        return rails % accelerators_.size() == 0 || accelerators_.size() % rails == 0;
+    }
+
+    /// A side NIC is a rail after all if it alone serves a NUMA node's accelerators, or if it looks
+    /// like a rail, sits like one, and makes their count fit the accelerators'.
+    void fill_holes() {
+        const auto is_rail = [](const Port& port) { return port.role.role == Role::rail; };
+        if (accelerators_.empty() || (tallies_.size() == 1 && std::ranges::all_of(ports_, is_rail)))
+            return;
+        const auto numa_of = [&](const Port& port) {
+            return tree_.enclosing(machine_.nics[port.nic].node, NodeKind::numa);
+        };
+        std::set<std::optional<NodeId>> served_nodes{std::nullopt};
+        std::map<std::optional<NodeId>, std::size_t> rails_on_switch;
+        std::size_t rails = 0;
+        std::size_t fullest = 0;
+        for (const Port& port : ports_) {
+            if (!is_rail(port)) continue;
+            ++rails;
+            served_nodes.insert(numa_of(port));
+            if (port.pci_switch) fullest = std::max(fullest, ++rails_on_switch[port.pci_switch]);
+        }
+        std::vector<Port*> lookalikes;
+        for (Port& port : ports_) {
+            if (is_rail(port) || port.kind.network != main_.network) continue;
+            const bool has_room = !tallies_.at(main_).is_near() ||
+                                  (port.pci_switch && rails_on_switch[port.pci_switch] < fullest);
+            if (!served_nodes.contains(numa_of(port)) && above_accelerator_[*numa_of(port)] &&
+                !is_slow_kind(port.kind)) {
+                port.role.role = Role::rail;
+            } else if (has_room && port.kind != main_ &&
+                       (port.kind.has_id_of(main_) || (main_.rate && port.kind.rate == main_.rate))) {
+                lookalikes.push_back(&port);
+            }
+        }
+        std::ranges::stable_partition(lookalikes,
+                                      [&](const Port* port) { return port->kind.has_id_of(main_); });
+        // A hole is at most a quarter of the whole.
+        std::size_t hole = 0;
+        while (!fits_accelerators(rails + hole)) ++hole;
+        const bool is_complete = hole <= lookalikes.size() && 3 * hole <= rails;
+        for (std::size_t at = 0; is_complete && at < hole; ++at)
+            lookalikes[at]->role.role = Role::rail;
+
+        for (Port& port : ports_) {
+            port.role.is_close_guess =
+                port.kind.network == main_.network && !is_slow_kind(port.kind) &&
+                (is_rail(port) ? !port.kind.has_id_of(main_) : port.kind == main_ || !is_complete);
+        }
+    }
+
+    /// Empty unless someone has configured it.
+    [[nodiscard]] std::string_view configured_subnet(const Port& port) const {
+        const Nic& nic = machine_.nics[port.nic];
+        const std::string& subnet = over_ip_ ? nic.ip_subnet : nic.subnet;
+        return is_configured_subnet(subnet, main_.network) ? subnet : std::string_view();
+    }
+
+    void ask_the_network() {
+        std::map<std::string_view, std::size_t> main_rails;  // by subnet
+        const auto is_main_rail = [&](const Port& port) {
+            return port.kind == main_ && port.role.role == Role::rail;
+        };
+        for (const Port& port : ports_) {
+            if (is_main_rail(port) && !configured_subnet(port).empty())
+                ++main_rails[configured_subnet(port)];
+        }
+        for (Port& port : ports_) {
+            if (port.kind.network != main_.network ||
+                (port.role.role == Role::side && is_slow_kind(port.kind)))
+                continue;
+            const auto found = main_rails.find(configured_subnet(port));
+            if (row_of(main_.network).all_nics_meet ||
+                (found != main_rails.end() && found->second > (is_main_rail(port) ? 1U : 0U)))
+                port.role = {Role::rail, Evidence::network};
+        }
+    }
+
+    [[nodiscard]] std::string main_text() const {
+        std::string text = fmt::format("{} ports", tallies_.at(main_).ports);
+        if (tallies_.at(main_).ports == 1) text.pop_back();
+        if (main_.vendor && main_.device)
+            text += fmt::format(" of {:04x}:{:04x}", *main_.vendor, *main_.device);
+        return main_.rate ? fmt::format("{} at {} Gb/s", text, main_.rate->gbps_text()) : text;
+    }
+
+    const Machine& machine_;
+    const Tree& tree_;
+    bool over_ip_;
+    std::vector<NodeId> accelerators_;     // those that the rails were fitted for
+    std::vector<bool> above_accelerator_;  // by place
+    std::vector<std::size_t> port_of_;     // by NIC
+    Speeds rates_;
+    std::vector<Port> ports_;
+    std::map<Kind, Tally> tallies_;
+    Kind main_;
+};
+
+}  // namespace
+
+std::optional<Role> role_by_hardware(const Machine& machine, NicId id) {
+    const Nic& nic = machine.nics[id];
+    if (nic.pci && machine.find_accelerator(*nic.pci)) return Role::own;
+    // In switchdev mode a device has a port for each of its virtual functions, after its own.
+    constexpr std::uint32_t most_real_ports = 4;
+    const std::size_t fifth = std::size_t{id} + most_real_ports + 1 - std::min(nic.port, most_real_ports + 1);
+    const bool is_representor = nic.port > 1 && nic.pci && fifth < machine.nics.size() &&
+                                machine.nics[fifth].pci == nic.pci &&
+                                machine.nics[fifth].port > most_real_ports;
+    if (nic.is_for_management() || is_representor) return Role::management;
+    return std::nullopt;
+}
+
+const char* why_isolated(const Nic& nic, Network network) {
+    if (nic.is_link_local(network))
+        return "it has only link-local addresses, so it probably reaches no other host";
+    if (network == Network::infiniband && nic.is_limited_member())
+        return "it is only a limited member of its partitions, and such ports cannot reach each "
+               "other";
+    return nullptr;
+}
+
+Roles find_roles(const Machine& machine, const std::vector<NicId>& candidates, bool over_ip) {
+    return RoleFinder(machine, over_ip).run(candidates);
+}
+
+}  // namespace ft
