@@ -182,12 +182,12 @@ private:
             if (!over_ip && pinned_[id] && works(id, over_ip)) ++pins[machine_.nics[id].network];
         }
         if (pins.empty()) return roles;
-        const auto [network, most] = std::ranges::max(pins, {}, &decltype(pins)::value_type::second);
-        if (most == pins[roles.network]) return roles;
+        const Network network = std::ranges::max_element(pins, {}, &decltype(pins)::value_type::second)->first;
+        if (pins[network] == pins[roles.network]) return roles;
         plan_.warnings.push_back(
             fmt::format("the pins name NICs on {}, so all accelerators use that fabric in place of {}",
                         title_of(network), title_of(roles.network)));
-        std::erase_if(ids, [&, pinned = network](NicId id) { return machine_.nics[id].network != pinned; });
+        std::erase_if(ids, [&](NicId id) { return machine_.nics[id].network != network; });
         return find_roles(machine_, ids, over_ip);
     }
 

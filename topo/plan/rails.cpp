@@ -29,7 +29,7 @@ public:
           before_loss_(before_loss),
           plan_(plan),
           flow_(machine, plan),
-          claimed_(machine.nics.size()),
+          set_size_(machine.nics.size()),
           rates_(machine.accelerators.size()) {}
 
     /// The deepest homes come first in `groups`.
@@ -70,16 +70,23 @@ private:
                });
     }
 
-    /// Deals the NICs that no nearer accelerator holds, or else all. Each accelerator gets its own
-    /// if there are enough. Otherwise gcd(n, m) sets with equally many users load every NIC alike.
+    /// Deals the NICs that no nearer accelerator holds: each gets its own if there are enough, and
+    /// otherwise gcd(n, m) sets with equally many users load every NIC alike. Where nearer ones hold
+    /// all, those are shared in the same way, in sets that are no smaller than theirs.
     NicSets deal_out(const Group& group) {
         const std::size_t members = group.accelerators.size();
         if (scope_ == Scope::closest) return NicSets(members, group.closest);
         std::vector<NicId> nics = group.closest;
-        if (!group.is_pinned) std::erase_if(nics, [&](NicId id) { return claimed_[id]; });
-        if (nics.empty()) nics = group.closest;
-        for (const NicId id : nics) claimed_[id] = true;
-        const std::size_t count = nics.size() >= members ? members : std::gcd(nics.size(), members);
+        if (!group.is_pinned) std::erase_if(nics, [&](NicId id) { return set_size_[id] > 0; });
+        std::size_t count = nics.size() >= members ? members : std::gcd(nics.size(), members);
+        if (nics.empty()) {
+            nics = group.closest;
+            const NicId widest = std::ranges::max(nics, {}, [&](NicId id) { return set_size_[id]; });
+            count = std::gcd(std::max<std::size_t>(nics.size() / set_size_[widest], 1), members);
+        }
+        for (const NicId id : nics) {
+            if (set_size_[id] == 0) set_size_[id] = nics.size() / count;
+        }
         if (count == 1) {
             NicSets all(members - 1, nics);
             all.push_back(std::move(nics));
@@ -215,7 +222,7 @@ private:
     const std::vector<AcceleratorRails>& before_loss_;
     Plan& plan_;
     Flow flow_;
-    std::vector<bool> claimed_;  // by NIC
+    std::vector<std::size_t> set_size_;  // by NIC: of the set in which it was first dealt, or 0
     std::vector<double> rates_;  // by accelerator
 };
 
