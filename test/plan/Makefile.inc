@@ -2,6 +2,7 @@ UNIT_TEST_UNITS += test/plan/UNIT_TEST.unity.cpp
 UNIT_TEST_FILES += \
 	test/plan/any_machine.hpp \
 	test/plan/fabric_test.cpp \
+	test/plan/flow_test.cpp \
 	test/plan/host_rails_test.cpp \
 	test/plan/integrated_test.cpp \
 	test/plan/limits_test.cpp \
@@ -9,6 +10,6 @@ UNIT_TEST_FILES += \
 	test/plan/properties_test.cpp \
 	test/plan/rail_sets_test.cpp \
 	test/plan/rails_test.cpp \
-	test/plan/rates_test.cpp \
-	test/plan/side_nics_test.cpp \
-	test/plan/split_test.cpp
+	test/plan/roles_test.cpp \
+	test/plan/unweighted_test.cpp \
+	test/plan/ways_test.cpp

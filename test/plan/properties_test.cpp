@@ -30,6 +30,9 @@ Machine rediscovered(const Machine& machine, std::mt19937& random) {
         for (auto& item : items) item.node = moved.at(item.node);
         std::ranges::shuffle(items, random);
     };
+    for (Nic& nic : copy.nics) {
+        if (nic.data_direct) nic.data_direct = moved.at(*nic.data_direct);
+    }
     renumber(copy.accelerators);
     renumber(copy.nics);
     renumber(copy.numa_nodes);
@@ -38,101 +41,54 @@ Machine rediscovered(const Machine& machine, std::mt19937& random) {
     return copy;
 }
 
-/// Naming every NIC turns off the guess at side NICs, which depends on the accelerators' count.
-Filters all_named() { return {.include = NicPatterns("*")}; }
-
 std::uint64_t spread_of(const std::vector<std::uint64_t>& loads) {
     return std::ranges::max(loads) - std::ranges::min(loads);
 }
 
-std::uint64_t least_spread(const std::vector<std::uint64_t>& weights, std::size_t next,
-                           std::vector<std::uint64_t>& loads) {
-    if (next == weights.size()) return spread_of(loads);
-    std::uint64_t least = UINT64_MAX;
-    for (std::uint64_t& load : loads) {
-        load += weights[next];
-        least = std::min(least, least_spread(weights, next + 1, loads));
-        load -= weights[next];
-        if (load == 0) break;  // empty hands are all alike
-    }
-    return least;
-}
-
-TEST(PlanProperty, NoAcceleratorOrNumaNodeIsWithoutARail) {
+TEST(PlanProperty, EachMemoryHasUsableRailsWhoseWeightsSumToOne) {
     for_all([] {
         const Machine machine = any_machine();
-        const Plan plan = make_plan(machine, {});
-        const bool any_up = std::ranges::any_of(
-            machine.nics, [](const Nic& nic) { return nic.state == PortState::up; });
-        const auto check = [&](const std::vector<NicId>& share) {
-            RC_ASSERT(share.empty() != any_up);
-            RC_ASSERT(std::ranges::adjacent_find(share, std::greater_equal{}) == share.end());
-            for (const NicId id : share)
-                RC_ASSERT(plan.nics[id].usable() &&
-                          machine.nics[id].network == plan.fabric->network);
+        const Plan plan = make_plan(machine, {.pins = parse_pins(any_pin(machine))});
+        const bool any_works = std::ranges::any_of(machine.nics, [](const Nic& nic) {
+            return nic.state == PortState::up && nic.fault.empty();
+        });
+        const auto check = [&](const MemoryRails& memory, const std::vector<NicId>& closest) {
+            RC_ASSERT(memory.rails.empty() != any_works);
+            RC_ASSERT(std::ranges::adjacent_find(memory.rails, std::greater_equal{}) == memory.rails.end());
+            RC_ASSERT(std::ranges::includes(closest, memory.rails));
+            RC_ASSERT(memory.weights.size() == memory.rails.size());
+            double sum = 0;
+            for (std::size_t at = 0; at < memory.rails.size(); ++at) {
+                RC_ASSERT(plan.nics[memory.rails[at]].usable());
+                RC_ASSERT(machine.nics[memory.rails[at]].network == plan.fabric->network);
+                RC_ASSERT(memory.weights[at] > 0);
+                sum += memory.weights[at];
+            }
+            RC_ASSERT(!any_works || std::abs(sum - 1) < 1e-9);
         };
-        for (const AcceleratorRails& rails : plan.accelerators) check(rails.rails);
-        for (const HostRails& rails : plan.numa_nodes) check(rails.rails);
+        for (AcceleratorId id = 0; id < plan.accelerators.size(); ++id)
+            check(plan.accelerators[id], plan.closest(id));
+        for (const HostRails& host : plan.numa_nodes) check(host, host.closest);
         for (const NicUse& use : plan.nics) RC_ASSERT(use.usable() == use.reason.empty());
     });
 }
 
-TEST(PlanProperty, NoUsableNicIsCloserThanARail) {
+TEST(PlanProperty, NoUsableNicIsCloserThanARailOutsideAPod) {
     for_all([] {
         const Machine machine = any_machine();
         const Plan plan = make_plan(machine, {});
+        RC_PRE(plan.outside_allocation.empty());
         for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
             const auto closeness = [&](NicId nic) {
-                return machine.tree.depth(machine.tree.common_ancestor(
-                    machine.accelerators[id].node, machine.nics[nic].node));
+                const auto of = [&](NodeId entry) {
+                    return machine.tree.depth(machine.tree.common_ancestor(machine.accelerators[id].node, entry));
+                };
+                return std::max(of(machine.nics[nic].node), of(machine.nics[nic].accelerator_side()));
             };
             for (const NicId rail : plan.accelerators[id].rails) {
-                for (const NicId other : plan.usable_nics())
-                    RC_ASSERT(closeness(other) <= closeness(rail));
+                for (const NicId other : plan.usable_nics()) RC_ASSERT(closeness(other) <= closeness(rail));
             }
         }
-    });
-}
-
-TEST(PlanProperty, AFarAcceleratorTakesNothingFromANearOne) {
-    for_all([] {
-        Machine machine = any_machine();
-        const Plan before = make_plan(machine, all_named());
-        const PciAddress last{0xffff, 0, 0, 0};
-        machine.accelerators.push_back(
-            {last, machine.tree.add({.kind = NodeKind::function, .address = last})});
-        const Plan after = make_plan(machine, all_named());
-        for (const Group& group : before.groups) {
-            for (const AcceleratorId id : group.accelerators) {
-                RC_ASSERT(group.home == Tree::root ||
-                          before.accelerators[id].rails == after.accelerators[id].rails);
-            }
-        }
-    });
-}
-
-TEST(PlanProperty, SharesAreDisjointCompleteAndAsEvenAsBruteForceFinds) {
-    for_all([] {
-        TestMachine box;
-        const unsigned gpus = pick(1, 4);
-        auto place = box.numa(0).pci_switch().gpus(gpus);
-        std::vector<std::uint64_t> weights(pick(gpus, 9));
-        for (std::uint64_t& weight : weights) {
-            const unsigned rate = 25 * pick(7, 16);  // none is slow
-            place.nics({1, rate});
-            weight = rate * std::uint64_t{1000};
-        }
-        const Plan plan = box.plan(all_named());
-        std::vector<std::uint64_t> loads;
-        std::vector<NicId> dealt;
-        for (const AcceleratorRails& rails : plan.accelerators) {
-            loads.push_back(plan.total_bandwidth(rails.rails)->in_mbps());
-            dealt.insert(dealt.end(), rails.rails.begin(), rails.rails.end());
-        }
-        std::ranges::sort(dealt);
-        RC_ASSERT(dealt == plan.usable_nics());
-        std::vector<std::uint64_t> empty(gpus);
-        RC_ASSERT(spread_of(loads) == least_spread(weights, 0, empty));
     });
 }
 
@@ -196,73 +152,40 @@ TEST(PlanProperty, AddingASideNicChangesNoRail) {
     });
 }
 
-/// How many rails of `after` their accelerator did not have before.
-std::size_t new_rails(const Plan& before, const Plan& after) {
-    std::size_t count = 0;
-    for (AcceleratorId id = 0; id < after.accelerators.size(); ++id) {
-        for (const NicId nic : after.accelerators[id].rails)
-            count += std::ranges::binary_search(before.accelerators[id].rails, nic) ? 0U : 1U;
-    }
-    return count;
-}
-
-TEST(PlanProperty, APortGoingDownChangesOnlyWhatEvennessDemands) {
+TEST(PlanProperty, APortGoingDownChangesNoRole) {
     for_all([] {
-        TestMachine box;
-        const unsigned gpus = pick(2, 3);
-        auto place = box.numa(0).pci_switch().gpus(gpus);
-        const unsigned speeds = pick(0, 2);
-        for (unsigned nics = pick(gpus + 1, 8); nics > 0; --nics)
-            place.nics({.gbps = 200 + 100 * pick(0, speeds)});
-        Machine machine = box.machine();
-        const Plan before = make_plan(machine, all_named());
-        machine.nics[pick(0, static_cast<unsigned>(machine.nics.size()) - 1)].state =
-            PortState::down;
-        // The rate of a port that is down counts only if a working port has it too.
-        RC_PRE(line_rates_when_up(machine) == line_rates_of(machine));
-        const Plan after = make_plan(machine, all_named());
-
-        // Every way to deal what is left, by its spread and then by the NICs that move.
-        const std::vector<NicId> left = after.usable_nics();
-        const auto owners = before.users();
-        std::pair<std::uint64_t, std::size_t> best{UINT64_MAX, 0};
-        std::size_t ways = 1;
-        for (std::size_t nic = 0; nic < left.size(); ++nic) ways *= gpus;
-        std::vector<std::uint64_t> loads(gpus);
-        for (std::size_t way = 0; way < ways; ++way) {
-            std::ranges::fill(loads, 0);
-            std::size_t moves = 0;
-            std::size_t digits = way;
-            for (const NicId nic : left) {
-                loads[digits % gpus] += after.nics[nic].bandwidth->in_mbps();
-                moves += owners[nic][0] == digits % gpus ? 0U : 1U;
-                digits /= gpus;
-            }
-            best = std::min(best, {spread_of(loads), moves});
-        }
-        for (unsigned gpu = 0; gpu < gpus; ++gpu)
-            loads[gpu] = after.total_bandwidth(after.accelerators[gpu].rails)->in_mbps();
-        RC_ASSERT(spread_of(loads) == best.first);
-        RC_ASSERT(new_rails(before, after) == best.second);
-    });
-}
-
-TEST(PlanProperty, ALossNeverMovesMoreThanPlanningAfresh) {
-    for_all([] {
-        Machine machine = any_machine();
-        RC_PRE(machine.nics.size() > 1U);
-        for (Nic& nic : machine.nics) {
-            nic.state = PortState::up;
-            nic.network = Network::infiniband;
-            nic.line_rate = gbps(100);
-        }
+        Machine machine = any_machine({.ports_down = false});
+        RC_PRE(!machine.nics.empty());
         const Plan before = make_plan(machine, {});
         const NicId lost = pick(0, static_cast<unsigned>(machine.nics.size()) - 1);
         machine.nics[lost].state = PortState::down;
-        const Plan after = make_plan(machine, {});
-        machine.nics[lost].manages_nvswitch = true;  // It never was a rail.
-        const Plan afresh = make_plan(machine, {});
-        RC_ASSERT(new_rails(before, after) <= new_rails(before, afresh));
+        // A port without a link is taken to have the rate of the others of its model.
+        RC_PRE(line_rates_when_up(machine) == line_rates_of(machine));
+        RC_ASSERT(std::ranges::equal(before.nics, make_plan(machine, {}).nics, {}, &NicUse::role, &NicUse::role));
+    });
+}
+
+TEST(PlanProperty, ALossTakesNoWorkingRailAwayUnlessASlowerAcceleratorNeedsIt) {
+    for_all([] {
+        Machine machine = any_machine({.ports_down = false});
+        const Filters filters{.pins = parse_pins(any_pin(machine))};
+        const Plan before = make_plan(machine, filters);
+        const std::vector<NicId> usable = before.usable_nics();
+        RC_PRE(usable.size() > 1U);
+        machine.nics[usable[pick(0, static_cast<unsigned>(usable.size()) - 1)]].state = PortState::down;
+        RC_PRE(line_rates_when_up(machine) == line_rates_of(machine));
+        const Plan after = make_plan(machine, filters);
+        const auto users = after.users();
+        for (AcceleratorId id = 0; id < after.accelerators.size(); ++id) {
+            const AcceleratorRails& own = after.accelerators[id];
+            for (const NicId nic : before.accelerators[id].rails) {
+                if (!after.serves(id) || !after.nics[nic].usable() || std::ranges::binary_search(own.rails, nic))
+                    continue;
+                RC_ASSERT(std::ranges::any_of(users[nic], [&](AcceleratorId user) {
+                    return after.accelerators[user].rate.in_mbps() <= own.rate.in_mbps() + 1;
+                }));
+            }
+        }
     });
 }
 

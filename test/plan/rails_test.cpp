@@ -16,22 +16,19 @@ TEST(Rails, TwoGpusUnderASwitchGetDifferentNics) {
     EXPECT_EQ(names(plan, plan.closest(1)), "n0 n1");
 }
 
-TEST(Rails, AllNicsAreDealtOutEvenIfTheyDoNotDivide) {
+TEST(Rails, NicsThatDoNotDivideAreSharedUnlessWholeOnesReachTheRate) {
     TestMachine box;
-    box.numa(0).pci_switch().gpus(2).nics(5);
-    EXPECT_THAT(shares(box.plan()), ElementsAre("n0 n1 n2", "n3 n4"));
+    box.numa(0).pci_switch().gpus(2).nics(3);
+    EXPECT_THAT(shares(box.plan()), ElementsAre("n0 n1 n2", "n0 n1 n2"));
+    TestMachine narrow;
+    narrow.numa(0).pci_switch().gpus(2, 100).nics(3);
+    EXPECT_THAT(shares(narrow.plan()), ElementsAre("n0 n1", "n2"));
 }
 
 TEST(Rails, SharesAreEvenByBandwidthNotByCount) {
     TestMachine box;
     box.numa(0).pci_switch().gpus(2).nics({2, 200}).nics({1, 400});
     EXPECT_THAT(shares(box.plan()), ElementsAre("n0 n1", "n2"));
-}
-
-TEST(Rails, SharesAreEvenWhereGreedyDealingIsNot) {
-    TestMachine box;
-    box.numa(0).pci_switch().gpus(2).nics({2, 300}).nics({3, 200});
-    EXPECT_THAT(shares(box.plan()), ElementsAre("n0 n1", "n2 n3 n4"));
 }
 
 TEST(Rails, ThePortsOfACardStayTogether) {
@@ -65,7 +62,6 @@ TEST(Rails, AGpuWithNoNicOnItsSwitchSharesWithinItsNode) {
     box.numa(1).pci_switch().nics(2);
     const Plan plan = box.plan();
     EXPECT_THAT(shares(plan), ElementsAre("n0 n1", "n0 n1"));
-    EXPECT_EQ(plan.groups[0].sharing, Sharing::borrowed);
 }
 
 TEST(Rails, AFarGpuTakesAFreeNicAndLeavesTheNearGpusAlone) {
@@ -151,8 +147,13 @@ TEST(Rails, AnAcceleratorGoesByTheDataDirectFunctionAndHostMemoryByTheNicsOwn) {
     const Plan plan = make_plan(machine, {});
     EXPECT_THAT(shares(plan), ElementsAre("n1", "n0"));
     EXPECT_THAT(host_shares(plan), ElementsAre("n0", "n1"));
-    EXPECT_EQ(path_to(machine, machine.accelerators[0].node, 1), Path::pix);
-    EXPECT_EQ(rail_rate(machine, plan, machine.accelerators[0].node, 1), gbps(800));
+    const NodeId gpu = machine.accelerators[0].node;
+    EXPECT_EQ(direct_way(machine, plan, gpu, 1).value().path, Path::pix);
+    EXPECT_EQ(direct_way(machine, plan, gpu, 1).value().rate, gbps(800));
+    EXPECT_FALSE(direct_way(machine, plan, gpu, 0));
+    // libfabric's way leads through the CPU, and the one-lane link to that is only for control.
+    EXPECT_EQ(path_to(machine, gpu, 1), Path::sys);
+    EXPECT_EQ(plan.accelerators[0].expected, gbps(500));
     EXPECT_EQ(rail_rate(machine, plan, machine.numa_nodes[1].node, 1), gbps(500));
 }
 

@@ -1,4 +1,4 @@
-#include "topo/plan/split.hpp"
+#include "topo/plan/flow.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +9,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "test/support/property.hpp"
+#include "core/transfer/rail_sets.hpp"
+#include "test/plan/any_machine.hpp"
 #include "test/support/test_machine.hpp"
 #include "topo/plan/ways.hpp"
 
@@ -19,14 +20,13 @@ namespace {
 using testing::ElementsAre;
 
 /// "300: n1 0.5 n2 0.5" for each accelerator.
-Names split_lines(const Machine& machine, const Filters& filters = {}) {
+Names flow_lines(const Machine& machine, const Filters& filters = {}) {
     const Plan plan = make_plan(machine, filters);
     Names lines;
-    for (const Split& split : make_splits(machine, plan)) {
-        std::string& line =
-            lines.emplace_back(split.expected ? split.expected->gbps_text() + ":" : "?:");
-        for (const auto& [nic, weight] : split.parts)
-            line += fmt::format(" {} {:.3g}", plan.nics[nic].name, weight);
+    for (const AcceleratorRails& own : plan.accelerators) {
+        std::string& line = lines.emplace_back(own.expected ? own.expected->gbps_text() + ":" : "?:");
+        for (std::size_t at = 0; at < own.rails.size(); ++at)
+            line += fmt::format(" {} {:.3g}", plan.nics[own.rails[at]].name, own.weights[at]);
     }
     return lines;
 }
@@ -38,57 +38,57 @@ TestMachine gpus_with_a_switch_each(unsigned gpus, const Cards& cards, unsigned 
     return box;
 }
 
-TEST(Split, OneLostNicOfFourCostsAQuarter) {
+TEST(Flow, OneLostNicOfFourCostsAQuarter) {
     const Machine machine = gpus_with_a_switch_each(4, {.gbps = 400}).machine();
-    EXPECT_THAT(split_lines(machine),
+    EXPECT_THAT(flow_lines(machine),
                 ElementsAre("400: n0 1", "400: n1 1", "400: n2 1", "400: n3 1"));
     EXPECT_THAT(
-        split_lines(machine, {.exclude = NicPatterns("n0")}),
+        flow_lines(machine, {.exclude = NicPatterns("n0")}),
         ElementsAre("300: n1 0.333 n2 0.333 n3 0.333", "300: n1 1", "300: n2 1", "300: n3 1"));
 }
 
-TEST(Split, TheSlowestIsHeldByItsUplinkAndTheOthersTakeTheRest) {
+TEST(Flow, TheSlowestIsHeldByItsUplinkAndTheOthersTakeTheRest) {
     const Machine machine = gpus_with_a_switch_each(3, {.gbps = 400}, 100).machine();
     const Filters filters{.exclude = NicPatterns("n0")};
-    EXPECT_THAT(split_lines(machine, filters),
+    EXPECT_THAT(flow_lines(machine, filters),
                 ElementsAre("100: n1 0.5 n2 0.5", "350: n1 1", "350: n2 1"));
-    const std::vector<Split> splits = make_splits(machine, make_plan(machine, filters));
-    const Bottleneck uplink = splits[0].bottleneck.value();
+    const auto bottlenecks = Flow::bottlenecks(machine, make_plan(machine, filters));
+    const Bottleneck uplink = bottlenecks[0].value();
     EXPECT_EQ(uplink.capacity, gbps(100));
     EXPECT_EQ(machine.tree[uplink.link.value()].kind, NodeKind::pci_switch);
-    EXPECT_EQ(splits[1].bottleneck.value().nic, 1U);
-    EXPECT_EQ(splits[1].bottleneck.value().link, std::nullopt);
+    EXPECT_EQ(bottlenecks[1].value().nic, 1U);
+    EXPECT_EQ(bottlenecks[1].value().link, std::nullopt);
 }
 
-TEST(Split, ItKeepsToItsOwnRailsAsFarAsThatLosesNothing) {
+TEST(Flow, ItKeepsToItsOwnRailsAsFarAsThatLosesNothing) {
     TestMachine roomy;
     roomy.numa(0).pci_switch().gpus(2, 300).nics({1, 300}).nics({2, 150}).nics({1, 300});
-    EXPECT_THAT(split_lines(roomy.machine()),
+    EXPECT_THAT(flow_lines(roomy.machine()),
                 ElementsAre("300: n0 0.667 n1 0.333", "300: n2 0.333 n3 0.667"));
     TestMachine uneven;
     uneven.numa(0).pci_switch().gpus(2).nics(3);
-    EXPECT_THAT(split_lines(uneven.machine()),
-                ElementsAre("150: n0 0.5 n1 0.5", "150: n0 0.167 n1 0.167 n2 0.667"));
+    EXPECT_THAT(flow_lines(uneven.machine()),
+                ElementsAre("150: n0 0.333 n1 0.333 n2 0.333", "150: n0 0.333 n1 0.333 n2 0.333"));
 }
 
-TEST(Split, UnknownSpeedsGiveWeightsButNoRate) {
-    EXPECT_THAT(split_lines(gpus_with_a_switch_each(3, {.gbps = 0}, 8).machine(),
+TEST(Flow, UnknownSpeedsGiveWeightsButNoRate) {
+    EXPECT_THAT(flow_lines(gpus_with_a_switch_each(3, {.gbps = 0}, 8).machine(),
                             {.exclude = NicPatterns("n0")}),
                 ElementsAre("?: n1 0.5 n2 0.5", "?: n1 1", "?: n2 1"));
 }
 
-TEST(Split, APinnedAcceleratorKeepsToItsPinAndLoadsTheLinksOnItsWay) {
+TEST(Flow, APinnedAcceleratorKeepsToItsPinAndLoadsTheLinksOnItsWay) {
     const Machine machine = gpus_with_a_switch_each(3, {.gbps = 400}, 250).machine();
-    EXPECT_THAT(split_lines(machine, {.pins = parse_pins("0=n1,1=n1")}),
+    EXPECT_THAT(flow_lines(machine, {.pins = parse_pins("0=n1,1=n1")}),
                 ElementsAre("200: n1 1", "200: n1 1", "400: n2 1"));
-    EXPECT_THAT(split_lines(machine, {.pins = parse_pins("0=n1")}),
+    EXPECT_THAT(flow_lines(machine, {.pins = parse_pins("0=n1")}),
                 ElementsAre("250: n1 1", "250: n0 1", "400: n2 1"));
 }
 
-TEST(Split, WithoutNicsItIsEmpty) {
+TEST(Flow, WithoutNicsItIsEmpty) {
     TestMachine box;
     box.numa(0).gpus(1);
-    EXPECT_THAT(split_lines(box.machine()), ElementsAre("?:"));
+    EXPECT_THAT(flow_lines(box.machine()), ElementsAre("?:"));
 }
 
 /// Up to six GPUs among switches, with links and NICs of several speeds.
@@ -191,15 +191,15 @@ public:
         return rates;
     }
 
-    /// By how much all rates could be multiplied, if each accelerator divides by its parts.
-    [[nodiscard]] double headroom(const std::vector<Split>& splits,
+    /// By how much all rates could be multiplied, if each accelerator divides by its weights.
+    [[nodiscard]] double headroom(const std::vector<AcceleratorRails>& all,
                                   const std::vector<double>& rates) const {
         std::map<Edge, double> loads;
         double least = wide;
-        for (AcceleratorId id = 0; id < splits.size(); ++id) {
-            for (const auto& [nic, weight] : splits[id].parts) {
-                for (const auto& [edge, capacity] : way(id, nic))
-                    least = std::min(least, capacity / (loads[edge] += weight * rates[id]));
+        for (AcceleratorId id = 0; id < all.size(); ++id) {
+            for (std::size_t at = 0; at < all[id].rails.size() && plan_.serves(id); ++at) {
+                for (const auto& [edge, capacity] : way(id, all[id].rails[at]))
+                    least = std::min(least, capacity / (loads[edge] += all[id].weights[at] * rates[id]));
             }
         }
         return least;
@@ -210,37 +210,93 @@ private:
     const Plan& plan_;
 };
 
-TEST(SplitProperty, ItIsAsFastAsBruteForceFindsAndNeverSlowerThanTheRails) {
+TEST(FlowProperty, EachRateIsAsHighAsBruteForceFinds) {
     for_all([] {
         const Machine machine = small_machine();
         const Plan plan = make_plan(machine, {});
         RC_PRE(plan.fabric && !machine.accelerators.empty());
-        const std::vector<Split> splits = make_splits(machine, plan);
+        const auto bottlenecks = Flow::bottlenecks(machine, plan);
         const FlowModel model(machine, plan);
         const std::vector<double> best = model.best_rates();
-        std::vector<Split> by_rails(splits.size());
-        for (AcceleratorId id = 0; id < splits.size(); ++id) {
-            RC_ASSERT(std::abs(splits[id].expected.value().in_gbps() - best[id]) < 0.002);
-            RC_ASSERT(splits[id].bottleneck.has_value());
-            double sum = 0;
-            for (const auto& [nic, weight] : splits[id].parts) {
-                RC_ASSERT(std::ranges::binary_search(plan.closest(id), nic));
-                sum += weight;
-            }
-            RC_ASSERT(std::abs(sum - 1) < 1e-9);
-            double total = 0;
-            for (const NicId nic : plan.accelerators[id].rails) {
-                const double rate =
-                    rail_rate(machine, plan, machine.accelerators[id].node, nic)->in_gbps();
-                total += by_rails[id].parts.emplace_back(SplitPart{nic, rate}).weight;
-            }
-            for (SplitPart& part : by_rails[id].parts) part.weight /= total;
+        for (AcceleratorId id = 0; id < best.size(); ++id) {
+            const AcceleratorRails& own = plan.accelerators[id];
+            RC_ASSERT(std::abs(own.expected.value().in_gbps() / best[id] - 1) < 0.002);
+            RC_ASSERT(bottlenecks[id].has_value());
         }
-        RC_ASSERT(model.headroom(splits, best) > 0.997);
-        const std::vector<double> equal(splits.size(), 1);
-        RC_ASSERT(model.headroom(splits, equal) > 0.997 * model.headroom(by_rails, equal));
-        if (model.headroom(by_rails, best) > 0.999999)
-            RC_ASSERT(std::ranges::all_of(splits, &Split::follows_rails));
+        RC_ASSERT(model.headroom(plan.accelerators, best) > 0.997);
+    });
+}
+
+/// Three GPUs and three cards at most, with data direct, side NICs and pods.
+Machine tiny_machine() {
+    TestMachine box;
+    std::vector<TestMachine::Place> places{box.numa(0)};
+    for (unsigned count = pick(1, 3); count > 0; --count)
+        places.push_back(places[pick(0, static_cast<unsigned>(places.size()) - 1)].pci_switch(125 * pick(0, 4)));
+    const auto any_place = [&] { return places[pick(0, static_cast<unsigned>(places.size()) - 1)]; };
+    std::vector<NodeId> functions;
+    for (unsigned count = pick(2, 3); count > 0; --count) {
+        auto place = any_place().gpus(1, 250 * pick(0, 2));
+        if (pick(0, 5) == 0) functions.push_back(place.function());
+    }
+    for (unsigned count = pick(2, 3); count > 0; --count) {
+        Cards cards = any_cards({.unknown_speeds = false});
+        cards.ports = 1;
+        any_place().nics(cards);
+    }
+    return with_data_direct_and_pod(box.machine(), functions);
+}
+
+/// The highest rate that all can have, over every way to divide the traffic of accelerator `id` and
+/// the later ones into thirds.
+double best_by_thirds(const FlowModel& model, const Plan& plan, std::vector<AcceleratorRails>& all,
+                      AcceleratorId id) {
+    if (id == all.size()) return model.headroom(all, std::vector<double>(all.size(), 1));
+    if (!plan.serves(id)) return best_by_thirds(model, plan, all, id + 1);
+    const std::vector<NicId> nics = plan.closest(id);
+    all[id].weights.assign(3, 1. / 3);
+    double best = 0;
+    for (auto a = nics.begin(); a != nics.end(); ++a) {
+        for (auto b = a; b != nics.end(); ++b) {
+            for (auto c = b; c != nics.end(); ++c) {
+                all[id].rails = {*a, *b, *c};
+                best = std::max(best, best_by_thirds(model, plan, all, id + 1));
+            }
+        }
+    }
+    return best;
+}
+
+TEST(FlowProperty, NoOtherWeightsMakeTheSlowestFasterInPodsOrWithPinsOrDataDirect) {
+    for_all([] {
+        const Machine machine = tiny_machine();
+        // A pin of several NICs is the user's wish to use them all, so it need not be the fastest.
+        const Plan plan = make_plan(machine, {.pins = parse_pins(any_pin(machine, 1))});
+        RC_PRE(plan.fabric.has_value());
+        const FlowModel model(machine, plan);
+        std::vector<AcceleratorRails> others = plan.accelerators;
+        RC_ASSERT(model.headroom(plan.accelerators, std::vector<double>(others.size(), 1)) >
+                  0.997 * best_by_thirds(model, plan, others, 0));
+    });
+}
+
+TEST(FlowProperty, TheRatesOfferedOnAPortOrLinkNeverExceedIt) {
+    for_all([] {
+        Topology topology;
+        topology.machine = any_machine({.unknown_speeds = false});
+        topology.plan = make_plan(topology.machine, {.pins = parse_pins(any_pin(topology.machine))});
+        const FlowModel model(topology.machine, topology.plan);
+        const RailSets sets(topology);
+        std::map<FlowModel::Edge, double> loads;
+        for (AcceleratorId id = 0; id < topology.plan.accelerators.size(); ++id) {
+            if (!topology.plan.serves(id)) continue;
+            for (const auto& rail : sets.describe({.accelerator = id}, topology.plan.accelerators[id].rails).rails) {
+                // An offer has whole Mb/s.
+                const double gbps = rail.rate.value_or(rail.bandwidth.value()).in_gbps() - 0.002;
+                for (const auto& [edge, capacity] : model.way(id, rail.id.value()))
+                    RC_ASSERT((loads[edge] += gbps) <= capacity);
+            }
+        }
     });
 }
 
