@@ -33,6 +33,13 @@ bool takes_idle_nics(const Plan& plan, AcceleratorId id) {
     return group && plan.groups[*group].takes_idle_nics;
 }
 
+/// Many accelerators that are just one NIC short of equal shares have probably lost it.
+bool is_one_nic_short(const Group& group) {
+    constexpr std::size_t many = 4;
+    return group.accelerators.size() >= many && group.closest.size() >= group.accelerators.size() &&
+           (group.closest.size() + 1) % group.accelerators.size() == 0;
+}
+
 /// A second NIC that only a few have is a surplus, and no fault of the others.
 double usual_gbps(const Plan& plan, const std::vector<AcceleratorId>& twins) {
     std::vector<double> rates;
@@ -152,6 +159,13 @@ void check_balance(const CheckContext& context) {
         for (const AcceleratorId id : twins) {
             const AcceleratorRails& own = plan.accelerators[id];
             const double gbps = own.rate.in_gbps();
+            if (const Group& group = plan.groups[own.group.value()]; is_one_nic_short(group)) {
+                context.report_accelerator(
+                    id, {Status::warning,
+                         fmt::format("it is one of {} accelerators that share {} NICs, so a NIC is probably missing", group.accelerators.size(), group.closest.size()),
+                         "each has less bandwidth than on a complete host", see_why});
+                continue;
+            }
             if (gbps >= even_enough * usual) {
                 context.report_accelerator(id, {Status::ok, "it has an even share of the rails"});
                 continue;

@@ -63,6 +63,15 @@ cdef extern from "fabtopo/fabtopo.h" nogil:
         FABTOPO_NIC_SLOW
         FABTOPO_NIC_SIDE
         FABTOPO_NIC_ISOLATED
+    enum fabtopo_role:
+        FABTOPO_ROLE_RAIL
+        FABTOPO_ROLE_SIDE
+        FABTOPO_ROLE_MANAGEMENT
+        FABTOPO_ROLE_OWN
+    enum fabtopo_evidence:
+        FABTOPO_EVIDENCE_USER
+        FABTOPO_EVIDENCE_NETWORK
+        FABTOPO_EVIDENCE_GUESS
     struct fabtopo_nic:
         size_t id
         const char* name
@@ -77,6 +86,8 @@ cdef extern from "fabtopo/fabtopo.h" nogil:
         uint64_t bandwidth_bps
         uint64_t line_rate_bps
         uint64_t pcie_bps
+        fabtopo_role role
+        fabtopo_evidence evidence
     size_t fabtopo_nic_count(const fabtopo*)
     const fabtopo_nic* fabtopo_nic_at(const fabtopo*, size_t)
     int fabtopo_nic_by_name(const fabtopo*, const char*, const fabtopo_nic**)

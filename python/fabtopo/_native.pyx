@@ -27,6 +27,17 @@ cdef dict RUNTIMES = {
     "ze": FABTOPO_RUNTIME_ZE,
     "neuron": FABTOPO_RUNTIME_NEURON,
 }
+cdef dict ROLES = {
+    FABTOPO_ROLE_RAIL: "rail",
+    FABTOPO_ROLE_SIDE: "side",
+    FABTOPO_ROLE_MANAGEMENT: "management",
+    FABTOPO_ROLE_OWN: "own",
+}
+cdef dict EVIDENCE = {
+    FABTOPO_EVIDENCE_USER: "user",
+    FABTOPO_EVIDENCE_NETWORK: "network",
+    FABTOPO_EVIDENCE_GUESS: "guess",
+}
 cdef dict NIC_STATUSES = {
     FABTOPO_NIC_USABLE: "usable",
     FABTOPO_NIC_FILTERED: "filtered",
@@ -248,6 +259,8 @@ cdef class Handle:
             "provider": text(nic.provider),
             "network": text(nic.network),
             "subnet": text(nic.subnet),
+            "role": ROLES[nic.role],
+            "evidence": EVIDENCE[nic.evidence],
             "status": NIC_STATUSES[nic.status],
             "reason": text(nic.reason),
             "bandwidth_bps": nic.bandwidth_bps or None,

@@ -69,6 +69,10 @@ class Nic(Record):
     network: str
     """One of "efa", "slingshot", "omnipath", "infiniband", "roce" and "ip"."""
     subnet: str | None
+    role: str
+    """What it is there for, even if it is down: "rail", "side", "management" or "own"."""
+    evidence: str
+    """What decided its role: "user", "network" or "guess"."""
     status: str
     """It is "usable" if the NIC can be a rail."""
     reason: str | None

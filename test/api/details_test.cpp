@@ -105,7 +105,7 @@ TEST_F(Details, PinsAndTheScopeComeFromTheOptionsElseTheVariables) {
     options.exclude = "mlx5_0";
     const Topology overruled(options);
     EXPECT_STREQ(overruled.rails("01:00.0")[0].name, "mlx5_3");
-    EXPECT_EQ(overruled.rails("02:00.0").size(), 1U);
+    EXPECT_EQ(overruled.rails("02:00.0").size(), 2U);
     EXPECT_STREQ(overruled.warning(0), "the pin of '9' matches no accelerator");
     options.scope = "near";
     EXPECT_THROW(Topology{options}, fabtopo_cxx::Error);

@@ -169,13 +169,15 @@ TEST_F(Nics, AVirtualFunctionCountsOnlyIfItsPhysicalOneCannot) {
     EXPECT_EQ(usable(plan), "mlx5_1");
 }
 
-TEST_F(Nics, TwoPortsWithOneGuidCountOnceButAZeroGuidIsNone) {
+TEST_F(Nics, TwoFunctionsWithOneGuidDivideTheirPortButAZeroGuidIsNone) {
     add_verbs("a", "13:00.0", {"fe80::1:2"});
     add_verbs("b", "14:00.0", {"fe80::1:2"});
     add_verbs("c", "15:00.0", {"fe80::"});
     add_verbs("d", "16:00.0", {"fe80::"});
     look();
-    EXPECT_EQ(usable(plan), "a c d");
+    ASSERT_EQ(usable(plan), "a b c d");
+    EXPECT_EQ(plan.nics[0].bandwidth.value() * 2, machine.nics[0].line_rate);
+    EXPECT_EQ(plan.nics[2].bandwidth, machine.nics[2].line_rate);
 }
 
 TEST_F(Nics, ABondCountsOnceWhereItsFirstPortIs) {
@@ -237,7 +239,7 @@ TEST_F(Nics, WithoutLibfabricTheyAreThoseOfRdmaCoreWithAWarning) {
     add_verbs("mlx5_0", "14:00.0");
     add_verbs("mlx5_1", "94:00.0");
     machine = discover_tree_and_nics({.libfabric_failure = "no such file"}).machine;
-    plan = make_plan(machine, {});
+    plan = make_plan(machine, {.include = NicPatterns("*")});
     EXPECT_EQ(usable(plan), "mlx5_0 mlx5_1");
     EXPECT_THAT(shares(plan), ElementsAre("mlx5_0"));
     EXPECT_THAT(machine.warnings, ElementsAre(HasSubstr("there is no libfabric (no such file)")));

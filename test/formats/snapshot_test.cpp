@@ -265,7 +265,8 @@ TEST(Anonymize, NicsKeepTheirIdsAndTheirTwins) {
     Machine machine = box.machine();
     machine.nics[0].physical_port = machine.nics[1].physical_port = "02005e0053aa11bb";
     const Machine read = read_snapshot(write_snapshot(machine));
-    EXPECT_THAT(shares(make_plan(read, {})), ElementsAre("n0", "n2"));
+    EXPECT_EQ(read.nics[0].physical_port, read.nics[1].physical_port);
+    EXPECT_THAT(shares(make_plan(read, {})), ElementsAre("n0 n1", "n2"));
     EXPECT_EQ(read.nics[5].name, "enx000000000001");
 }
 

@@ -78,4 +78,31 @@ inline std::string any_pin(const Machine& machine, unsigned most_nics = 2) {
     return pin;
 }
 
+/// For the report of a property that has failed.
+inline std::string described(const Machine& machine, const Plan& plan) {
+    const auto way_to = [&](NodeId node) {
+        std::string way;
+        machine.tree.walk_up(node, [&](NodeId up) {
+            const auto link = machine.tree[up].link;
+            if (machine.tree[up].kind != NodeKind::port)
+                way.insert(0, fmt::format("/{}{}", up, link ? ":" + link->gbps_text() : ""));
+        });
+        return way;
+    };
+    std::string text;
+    for (AcceleratorId id = 0; id < plan.accelerators.size(); ++id) {
+        const AcceleratorRails& own = plan.accelerators[id];
+        text += fmt::format("gpu{} {}{}{}: {} Gb/s over {}, of {}\n", id, way_to(machine.accelerators[id].node),
+                            plan.serves(id) ? "" : " outside", plan.is_pinned(id) ? " pinned" : "",
+                            own.rate.gbps_text(), names(plan, own.rails), names(plan, plan.closest(id)));
+    }
+    for (NicId id = 0; id < plan.nics.size(); ++id) {
+        const Nic& nic = machine.nics[id];
+        text += fmt::format("{} {}{}: {} Gb/s, {}\n", nic.name, way_to(nic.node),
+                            nic.data_direct ? " and " + way_to(*nic.data_direct) : "",
+                            plan.nics[id].bandwidth.value_or(Bandwidth()).gbps_text(), name_of(plan.nics[id].verdict));
+    }
+    return text;
+}
+
 }  // namespace ft::test

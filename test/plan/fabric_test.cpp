@@ -56,7 +56,7 @@ TEST(Fabric, UsablePortsSplitTheirCardsLink) {
 TEST(Fabric, SlowNicsAreMeasuredAgainstTheSpeedThatCarriesMost) {
     TestMachine box;
     box.numa(0).nics({1, 800}).nics({5, 200}).nics({1, 80}).nics({1, 79}).nics({1, 0});
-    const Plan plan = box.plan();
+    const Plan plan = box.plan({.include = NicPatterns("*")});
     EXPECT_EQ(usable(plan), "n0 n1 n2 n3 n4 n5 n6 n8");
     EXPECT_EQ(plan.nics[7].reason, "it is slow: 79 Gb/s is under 40% of the fabric's 200 Gb/s");
 }

@@ -270,11 +270,17 @@ double best_by_thirds(const FlowModel& model, const Plan& plan, std::vector<Acce
 TEST(FlowProperty, NoOtherWeightsMakeTheSlowestFasterInPodsOrWithPinsOrDataDirect) {
     for_all([] {
         const Machine machine = tiny_machine();
-        // A pin of several NICs is the user's wish to use them all, so it need not be the fastest.
         const Plan plan = make_plan(machine, {.pins = parse_pins(any_pin(machine, 1))});
         RC_PRE(plan.fabric.has_value());
+        // Weights go by the NICs' rates under a pin of several, and where one is outside the home.
+        for (const Group& group : plan.groups) {
+            RC_PRE(group.closest.size() == 1U || std::ranges::all_of(group.closest, [&](NicId id) {
+                return machine.tree.within(machine.nics[id].node, group.home);
+            }));
+        }
         const FlowModel model(machine, plan);
         std::vector<AcceleratorRails> others = plan.accelerators;
+        RC_LOG() << described(machine, plan);
         RC_ASSERT(model.headroom(plan.accelerators, std::vector<double>(others.size(), 1)) >
                   0.997 * best_by_thirds(model, plan, others, 0));
     });

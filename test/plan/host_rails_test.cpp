@@ -16,7 +16,7 @@ TestMachine two_root_ports(unsigned uplink_gbps, const Cards& cards) {
 }
 
 TEST(HostRails, EachRootPortGivesNoMoreThanItCanFeed) {
-    const Plan plan = two_root_ports(500, {.count = 4, .link_gbps = 200}).plan();
+    const Plan plan = two_root_ports(500, {.count = 4, .gbps = 200, .link_gbps = 250}).plan();
     EXPECT_THAT(host_shares(plan), ElementsAre("n0 n1 n4 n5"));
     EXPECT_EQ(plan.numa_nodes[0].closest.size(), 8U);
 }
@@ -31,10 +31,10 @@ TEST(HostRails, BothPortsOfACardFitItsLink) {
                 ElementsAre("n0 n1 n2 n3"));
 }
 
-TEST(HostRails, ThereIsNoCapWhereALinkIsUnknown) {
+TEST(HostRails, ThereIsNoCapWhereALinkOrASpeedIsUnknown) {
     EXPECT_THAT(host_shares(two_root_ports(0, {.count = 2, .link_gbps = 200}).plan()),
                 ElementsAre("n0 n1 n2 n3"));
-    EXPECT_THAT(host_shares(two_root_ports(100, {.count = 2}).plan()), ElementsAre("n0 n1 n2 n3"));
+    EXPECT_THAT(host_shares(two_root_ports(100, {.count = 2, .gbps = 0}).plan()), ElementsAre("n0 n1 n2 n3"));
 }
 
 TEST(HostRails, AGen5LinkFeedsExactlyTwoGen4Links) {
@@ -77,8 +77,8 @@ TEST(HostRails, NicsBehindAGpusControlLinkDoNotServeHostMemory) {
     TestMachine box;
     auto numa = box.numa(0);
     numa.host_bridge().pci_switch(16).gpus(1, 500).nics(
-        {.count = 2, .gbps = 400, .link_gbps = 500});
-    numa.host_bridge().pci_switch(500).nics({.count = 2, .gbps = 200, .link_gbps = 250});
+        {.count = 2, .gbps = 400, .network = Network::efa, .link_gbps = 500});
+    numa.host_bridge().pci_switch(500).nics({.count = 2, .gbps = 200, .network = Network::efa, .link_gbps = 250});
     const Plan plan = box.plan();
     EXPECT_THAT(shares(plan), ElementsAre("n0 n1"));
     EXPECT_THAT(host_shares(plan), ElementsAre("n2 n3"));

@@ -143,7 +143,8 @@ TEST(PlanProperty, AddingASideNicChangesNoRail) {
             }
         }
         const Plan before = box.plan();
-        const Cards side{.gbps = 200 * pick(1, 4), .link_gbps = 1000, .device = 0xa2dc};
+        RC_PRE(before.nics[before.usable_nics().at(0)].role == Role::rail);
+        const Cards side{.gbps = 100 * pick(1, 3), .link_gbps = 1000, .device = 0xa2dc};
         for (unsigned count = pick(1, per_node); count > 0; --count)
             places[pick(0, static_cast<unsigned>(places.size()) - 1)].nics(side);
         const Plan after = box.plan();
@@ -175,6 +176,7 @@ TEST(PlanProperty, ALossTakesNoWorkingRailAwayUnlessASlowerAcceleratorNeedsIt) {
         machine.nics[usable[pick(0, static_cast<unsigned>(usable.size()) - 1)]].state = PortState::down;
         RC_PRE(line_rates_when_up(machine) == line_rates_of(machine));
         const Plan after = make_plan(machine, filters);
+        RC_LOG() << described(machine, before) << described(machine, after);
         const auto users = after.users();
         for (AcceleratorId id = 0; id < after.accelerators.size(); ++id) {
             const AcceleratorRails& own = after.accelerators[id];

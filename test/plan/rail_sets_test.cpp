@@ -56,7 +56,7 @@ TEST(Weights, NicsBehindOneFullLinkDivideIt) {
     EXPECT_THAT(weights_of(topology, {}, {0, 1, 2}), near_to({1. / 3, 1. / 3, 1. / 3}));
 }
 
-TEST(Weights, TheSplitsSetHasTheSplitsWeightsInAnyOrder) {
+TEST(Weights, TheRailsHaveThePlansWeightsInAnyOrder) {
     TestMachine box;
     auto node = box.numa(0);
     node.pci_switch().gpus(1).nics(Cards{.gbps = 300});
@@ -71,7 +71,7 @@ TEST(Weights, TheSplitsSetHasTheSplitsWeightsInAnyOrder) {
 
 TEST(Weights, AnySetCarriesWhatItsLinksAllow) {
     for_all([] {
-        const Topology topology = topology_over(any_machine());
+        const Topology topology = topology_over(any_machine({.unknown_speeds = false}));
         const Machine& machine = topology.machine;
         std::vector<NicId> set;
         for (const NicId id : topology.plan.usable_nics()) {
@@ -83,10 +83,17 @@ TEST(Weights, AnySetCarriesWhatItsLinksAllow) {
                 machine, topology.plan, accelerator.node, [&](std::size_t at) { return set[at]; },
                 mbps);
             RC_ASSERT(std::ranges::all_of(mbps, [](double rate) { return rate > 0; }));
-            const auto best = total_rate(machine, topology.plan, accelerator.node, set);
-            if (!best) continue;
-            const double sum = std::accumulate(mbps.begin(), mbps.end(), 0.0);
-            RC_ASSERT(std::abs(sum - static_cast<double>(best->in_mbps())) < 1);
+            // The ways from one memory form a tree, in which filling one NIC after another is best.
+            std::map<NodeId, double> used;
+            double best = 0;
+            for (const NicId id : set) {
+                double most = topology.plan.nics[id].bandwidth.value().in_gbps();
+                const auto each_link = [&](auto visit) { for_each_link(machine.tree, accelerator.node, machine.nics[id].node, visit); };
+                each_link([&](NodeId place, bool) { most = std::min(most, machine.tree[place].link->in_gbps() - used[place]); });
+                each_link([&](NodeId place, bool) { used[place] += most; });
+                best += most;
+            }
+            RC_ASSERT(std::abs(std::accumulate(mbps.begin(), mbps.end(), 0.0) - 1000 * best) < 1);
         }
     });
 }
@@ -120,7 +127,7 @@ TEST(Backups, OfMoreThanTheLimitTheBestAreKept) {
     box.numa(0).nics(Cards{.count = 150, .ports = 2});
     auto node = box.numa(1).nics(1);
     node.pci_switch().gpus(1).nics(1);
-    const std::string backups = backups_named(topology_over(box.machine()), {.accelerator = 0});
+    const std::string backups = backups_named(topology_over(box.machine(), {.include = NicPatterns("*")}), {.accelerator = 0});
     EXPECT_EQ(std::ranges::count(backups, 'n'), max_backups);
     EXPECT_THAT(backups, testing::StartsWith("n300 n0 n1 "));
 }

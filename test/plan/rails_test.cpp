@@ -68,37 +68,38 @@ TEST(Rails, AFarGpuTakesAFreeNicAndLeavesTheNearGpusAlone) {
     TestMachine box;
     auto numa = box.numa(0);
     numa.pci_switch().gpus(1);
-    numa.pci_switch().gpus(1).nics(2);
-    numa.pci_switch().nics(1);
-    EXPECT_THAT(shares(box.plan()), ElementsAre("n2", "n0 n1"));
-}
-
-TEST(Rails, BorrowingIsSpreadOverTheLenders) {
-    TestMachine box;
-    auto numa = box.numa(0);
-    numa.pci_switch().gpus(2);
-    numa.pci_switch().gpus(1).nics(2);
-    numa.pci_switch().gpus(1).nics(2);
-    EXPECT_THAT(shares(box.plan()), ElementsAre("n0 n2", "n1 n3", "n0 n1", "n2 n3"));
-}
-
-TEST(Rails, ABorrowerTakesFreeNicsFirst) {
-    TestMachine box;
-    auto numa = box.numa(0);
-    numa.pci_switch().gpus(2);
     numa.pci_switch().gpus(1).nics(1);
     numa.pci_switch().nics(1);
-    EXPECT_THAT(shares(box.plan()), ElementsAre("n1", "n0", "n0"));
+    EXPECT_THAT(shares(box.plan()), ElementsAre("n1", "n0"));
 }
 
-TEST(Rails, EqualLendersGoByNumaDistance) {
+TEST(Rails, FarGpusShareInSetsAsLargeAsTheNearOnesHave) {
     TestMachine box;
-    box.numa(0).pci_switch().gpus(1);
-    box.numa(1).pci_switch().gpus(1).nics(1);
-    box.numa(2).pci_switch().gpus(1).nics(1);
-    Machine machine = box.machine();
-    machine.numa_latency = {{{0, 1}, 32}, {{0, 2}, 16}};
-    EXPECT_THAT(shares(make_plan(machine, {})), ElementsAre("n1", "n0", "n1"));
+    auto numa = box.numa(0);
+    numa.pci_switch().gpus(2);
+    numa.pci_switch().gpus(1).nics(2);
+    numa.pci_switch().gpus(1).nics(2);
+    EXPECT_THAT(shares(box.plan()), ElementsAre("n0 n1", "n2 n3", "n0 n1", "n2 n3"));
+}
+
+TEST(Rails, FarGpusGoToTheNicsOfNeighbouringNodes) {
+    TestMachine box;
+    box.numa(2).gpus(1);
+    box.numa(1).gpus(1);
+    box.numa(0).gpus(1).nics(1);
+    box.numa(3).gpus(1).nics(1);
+    EXPECT_THAT(shares(box.plan()), ElementsAre("n1", "n0", "n0", "n1"));
+}
+
+TEST(Rails, ASlowNicStaysWhereItsGpuDoesNoBetterWithoutIt) {
+    const auto rails_with_uplinks_of = [](unsigned uplink_gbps) {
+        TestMachine box;
+        for (const unsigned rate : {100U, 400U, 400U, 400U})
+            box.numa(0).pci_switch(uplink_gbps).gpus(1).nics({.gbps = rate});
+        return shares(box.plan())[0];
+    };
+    EXPECT_EQ(rails_with_uplinks_of(500), "n1 n2 n3");
+    EXPECT_EQ(rails_with_uplinks_of(64), "n0");
 }
 
 TEST(Rails, ThePackageComesBeforeTheMachine) {
@@ -139,8 +140,8 @@ TEST(Rails, AnAcceleratorGoesByTheDataDirectFunctionAndHostMemoryByTheNicsOwn) {
     TestMachine box;
     box.numa(0).host_bridge().nics({.gbps = 800, .link_gbps = 500});
     box.numa(1).host_bridge().nics({.gbps = 800, .link_gbps = 500});
-    const NodeId first = box.numa(0).host_bridge().pci_switch(16).gpus(1, 1000).function(1000);
-    const NodeId second = box.numa(1).host_bridge().pci_switch(16).gpus(1, 1000).function(1000);
+    const NodeId first = box.numa(0).host_bridge().pci_switch(15).gpus(1, 1000).function(1000);
+    const NodeId second = box.numa(1).host_bridge().pci_switch(15).gpus(1, 1000).function(1000);
     Machine machine = box.machine();
     machine.nics[0].data_direct = second;
     machine.nics[1].data_direct = first;
@@ -165,33 +166,32 @@ TEST(Rails, TheClosestScopeGivesEachAllBelowItsHome) {
                 ElementsAre("n0 n1", "n0 n1"));
 }
 
-TEST(Loss, OnlyTheAcceleratorThatLostANicHasOneLess) {
+TEST(Loss, TheAcceleratorsOfAHomeShareWhatIsLeft) {
     TestMachine box;
     box.numa(0).pci_switch().gpus(2).nics(4);
-    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n0")})), ElementsAre("n1", "n2 n3"));
+    const auto all = ElementsAre("n1 n2 n3", "n1 n2 n3");
+    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n0")})), all);
     Machine machine = box.machine();
     machine.nics[0].state = PortState::down;
     machine.nics[0].line_rate = gbps(10);  // as a driver reports a port without a link
     machine.nics[0].fault = "libfabric does not offer it";
     machine.nics[0].provider_entries.clear();
-    EXPECT_THAT(shares(make_plan(machine, {})), ElementsAre("n1", "n2 n3"));
+    const Plan plan = make_plan(machine, {});
+    EXPECT_THAT(shares(plan), all);
+    EXPECT_THAT(plan.accelerators[0].added, ElementsAre(2, 3));
+    EXPECT_THAT(plan.accelerators[1].added, ElementsAre(1));
 }
 
-TEST(Loss, AcceleratorsThatNowShareStayWithTheirOwnNic) {
+TEST(Loss, NothingIsAddedWhereTheWorkingRailsReachTheRate) {
     TestMachine box;
-    box.numa(0).pci_switch().gpus(4).nics(4);
-    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n2,n3")})),
-                ElementsAre("n0", "n1", "n0", "n1"));
+    box.numa(0).pci_switch().gpus(2, 100).nics(4);
+    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n0")})), ElementsAre("n1", "n2 n3"));
 }
 
-TEST(Loss, ANewBorrowerDisplacesNoOldOne) {
+TEST(Loss, UncabledSecondPortsLeaveWholeNics) {
     TestMachine box;
-    auto numa = box.numa(0);
-    for (int gpu = 0; gpu < 4; ++gpu) numa.pci_switch().gpus(1).nics(1);
-    numa.pci_switch().gpus(2);
-    EXPECT_THAT(shares(box.plan()), ElementsAre("n0", "n1", "n2", "n3", "n0", "n1"));
-    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n3")})),
-                ElementsAre("n0", "n1", "n2", "n2", "n0", "n1"));
+    box.numa(0).pci_switch().gpus(4).nics({.count = 2, .ports = 2});
+    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n1,n3")})), ElementsAre("n0", "n0", "n2", "n2"));
 }
 
 /// Two switches with two GPUs and four NICs each, of which the process may open the first GPU.
@@ -243,7 +243,7 @@ TEST(Allocation, AcceleratorsThatWouldShareTakeAnIdleNicOfTheirNode) {
     EXPECT_THAT(pods_shares(1, 0), ElementsAre("n0"));
     EXPECT_THAT(pods_shares(2, 0), ElementsAre("n0", "n2"));
     EXPECT_THAT(pods_shares(4, 0), ElementsAre("n0", "n0", "n2", "n2"));
-    EXPECT_THAT(pods_shares(2, 0, 40), ElementsAre("n0", "n0"));
+    EXPECT_THAT(pods_shares(2, 0, 40), ElementsAre("n0 n2", "n0 n2"));
     EXPECT_THAT(pods_shares(2, 1), ElementsAre("n0", "n0"));
 }
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "test/support/test_machine.hpp"
+#include "topo/formats/snapshot.hpp"
 
 namespace ft::test {
 namespace {
@@ -40,7 +41,7 @@ TEST(SideNics, AFrontEndOfAnotherModelServesNeitherGpusNorHostMemory) {
         EXPECT_THAT(host_shares(plan), ElementsAre("n0 n1", "n3 n4"));
         EXPECT_EQ(plan.nics[2].verdict, Verdict::side);
         EXPECT_THAT(plan.nics[2].reason,
-                    HasSubstr("4 ports of another kind (15b3:1021 at 400 Gb/s)"));
+                    HasSubstr("of another kind, 4 ports of 15b3:1021 at 400 Gb/s"));
     }
 }
 
@@ -109,14 +110,62 @@ TEST(SideNics, AFasterFrontEndNeitherSlowsTheRailsNorWinsTheFabric) {
     const Cards rail{.gbps = 100, .device = connectx};
     EXPECT_EQ(usable(switched_server(rail, {.count = 2, .gbps = 400, .device = bluefield}).plan()),
               "n0 n1 n2 n3 n4 n5 n6 n7");
-    EXPECT_EQ(switched_server(rail, roce_cards(3, 400, bluefield)).plan().fabric->network,
+    EXPECT_EQ(switched_server(rail, roce_cards(2, 400, bluefield)).plan().fabric->network,
               Network::infiniband);
 }
 
-TEST(SideNics, TheNearestNicOfAnAcceleratorIsNoSideNic) {
+TEST(SideNics, ANicThatAloneServesANodesGpusIsARailAndAWarningSaysSo) {
     TestMachine box = flat_server(roce_cards(0, 0, 0));
-    box.numa(0).pci_switch().gpus(1).nics(roce_cards(1, 200, bluefield));
-    EXPECT_EQ(shares(box.plan())[4], "n4");
+    box.numa(2).gpus(1).nics(roce_cards(1, 200, bluefield));
+    const Plan plan = box.plan();
+    EXPECT_EQ(shares(plan)[4], "n4");
+    EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("n4 may lead to another network")));
+}
+
+/// As a DGX: the storage NIC is of the rails' own kind, but on no GPU's switch.
+TEST(SideNics, AFarNicOfTheRailsKindStaysSideAndWarnsOnlyWhereAGpuReachesIt) {
+    TestMachine box = switched_server(roce_cards(1, 400, connectx), roce_cards(0, 0, 0));
+    box.numa(0).host_bridge().nics(roce_cards(1, 400, connectx));
+    Machine machine = box.machine();
+    EXPECT_THAT(make_plan(machine, {}).warnings, IsEmpty());
+    machine.nics[0].state = PortState::down;
+    const Plan plan = make_plan(machine, {});
+    EXPECT_EQ(shares(plan)[0], "n1 n2 n3 n4 n5 n6 n7");
+    EXPECT_EQ(plan.nics[0].role, Role::rail);
+    EXPECT_EQ(plan.nics[8].role, Role::side);
+    EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("n8 may be on the rails' network")));
+}
+
+TEST(SideNics, TheUserThenTheNetworkThenTheGuessDecide) {
+    Machine machine = flat_server().machine();
+    const auto judged = [&](const Filters& filters = {}) {
+        const NicUse use = make_plan(machine, filters).nics[2];
+        return std::string(name_of(use.role)) + " by " + name_of(use.evidence);
+    };
+    EXPECT_EQ(judged(), "side by guess");
+    EXPECT_EQ(judged({.pins = parse_pins("0=n2")}), "rail by user");
+    for (Nic& nic : machine.nics) nic.subnet = "192.0.2.0/24";
+    EXPECT_EQ(judged(), "rail by network");
+    EXPECT_EQ(judged({.exclude = NicPatterns("n2")}), "side by user");
+    machine.nics[2].line_rate = gbps(25);
+    EXPECT_EQ(judged(), "side by guess");
+}
+
+TEST(SideNics, OnlyAChosenPrefixOfInfiniBandIsEvidenceAlsoInASnapshot) {
+    for (const auto& [prefix, role] : {std::pair("fe80:0000:0000:0000", Role::side), std::pair("fec0:0000:0000:0001", Role::rail)}) {
+        Machine machine = switched_server({.device = connectx}, {.device = bluefield}).machine();
+        for (Nic& nic : machine.nics) nic.subnet = prefix;
+        EXPECT_EQ(make_plan(machine, {}).nics[8].role, role);
+        EXPECT_EQ(make_plan(read_snapshot(write_snapshot(machine)), {}).nics[8].role, role);
+    }
+}
+
+TEST(SideNics, AFrontEndFillsNoHoleWhereTheRailsSwitchesHaveNoRoomForIt) {
+    TestMachine box;
+    box.numa(0).pci_switch().gpus(1);
+    box.numa(0).pci_switch().gpus(1).nics(roce_cards(1, 400, connectx)).nics(roce_cards(1, 200, connectx));
+    for (int gpu = 2; gpu < 8; ++gpu) box.numa(0).pci_switch().gpus(1).nics(roce_cards(1, 400, connectx));
+    EXPECT_EQ(box.plan().nics[1].role, Role::side);
 }
 
 TEST(SideNics, TooFewOrTooEvenlyMatchedPortsDecideNothing) {
@@ -158,6 +207,7 @@ TEST(SideNics, VirtualFunctionsAndUncabledPortsDoNotMakeAFrontEndNumerous) {
         virtualised.nics[id].physical_port = address.slot().text();
         if (address.function == 0) continue;
         uncabled.nics[id].pci->function = 1;
+        uncabled.nics[id].port = address.function;
         uncabled.nics[id].state = PortState::down;
         uncabled.nics[id].line_rate = gbps(40);
     }

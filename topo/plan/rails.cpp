@@ -235,7 +235,7 @@ void assign_rails(const Machine& machine, const PinnedNics& pins, Scope scope,
     // The accelerators that have no claim are planned apart, so that they take nothing from the
     // rest.
     for (const bool served : {true, false}) {
-        std::vector<Group> groups = find_groups(machine, plan, pins, served);
+        std::vector<Group> groups = find_groups(machine, plan, pins, before_loss, served);
         if (groups.empty()) continue;
         RailAssigner(machine, scope, before_loss, plan).run(groups, served);
         for (Group& group : groups) {

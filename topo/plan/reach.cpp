@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <numeric>
+#include <span>
 
 #include "topo/base/error.hpp"
 #include "topo/plan/ways.hpp"
@@ -12,21 +12,23 @@ namespace ft {
 namespace {
 
 /// No other task may open an allocation's NIC. So a group with too few NICs also gets those of its
-/// NUMA node that nobody else reaches.
-void hand_out_idle_nics(const Machine& machine, const std::vector<NicId>& nics, std::vector<Group>& groups) {
+/// NUMA node that nobody else reaches, or that it had before a loss.
+void hand_out_idle_nics(const Machine& machine, const std::vector<NicId>& nics,
+ const std::vector<AcceleratorRails>& before_loss, std::vector<Group>& groups) {
     std::vector<bool> reached(machine.nics.size());
     for (const Group& group : groups) {
         for (const NicId id : group.closest) reached[id] = true;
     }
-    // The order of homes follows the source, so the groups choose in PCI order.
-    std::map<AcceleratorId, Group*> in_order;
-    for (Group& group : groups) in_order[group.accelerators[0]] = &group;
-    for (const auto& entry : in_order) {
-        Group& group = *entry.second;
+    for (Group& group : groups) {
         const auto numa = machine.tree.numa_of(group.home);
         for (const NicId id : nics) {
+            const auto had_it = [&](AcceleratorId member) {
+                return !before_loss.empty() && std::ranges::binary_search(before_loss[member].rails, id);
+            };
             if (group.is_pinned || !numa || group.closest.size() >= group.accelerators.size()) break;
-            if (reached[id] || machine.tree.numa_of(machine.nics[id].node) != numa) continue;
+            if (machine.tree.numa_of(machine.nics[id].node) != numa || std::ranges::binary_search(group.closest, id) ||
+                (reached[id] && std::ranges::none_of(group.accelerators, had_it)))
+                continue;
             reached[id] = true;
             group.closest.insert(std::ranges::lower_bound(group.closest, id), id);
             group.takes_idle_nics = true;
@@ -73,7 +75,7 @@ NodeId Homes::home_of(NodeId node) const {
 }
 
 std::vector<Group> find_groups(const Machine& machine, const Plan& plan, const PinnedNics& pins,
-                               bool served) {
+                               const std::vector<AcceleratorRails>& before_loss, bool served) {
     std::vector<Group> groups;
     std::vector<AcceleratorId> unpinned;
     std::vector<bool> reserved(machine.nics.size());
@@ -95,22 +97,23 @@ std::vector<Group> find_groups(const Machine& machine, const Plan& plan, const P
     if (rest.empty()) rest = plan.usable_nics();
     const Homes homes(machine, rest, true);
 
-    std::vector<std::tuple<std::ptrdiff_t, NodeId, AcceleratorId>> order;
-    order.reserve(unpinned.size());
+    const auto pinned = std::ssize(groups);
+    groups.reserve(groups.size() + unpinned.size());
+    std::vector<std::uint32_t> group_after(machine.tree.size());  // by home; 0 for none
     for (const AcceleratorId id : unpinned) {
         const NodeId home = homes.home_of(machine.accelerators[id].node);
-        order.emplace_back(-static_cast<std::ptrdiff_t>(machine.tree.depth(home)), home, id);
-    }
-    std::ranges::sort(order);
-    const auto pinned = std::ssize(groups);
-    groups.reserve(groups.size() + order.size());
-    for (const auto& [height, home, id] : order) {
-        if (std::ssize(groups) == pinned || groups.back().home != home)
+        if (group_after[home] == 0) {
             groups.push_back({.home = home, .closest = homes.nics_below(home)});
-        groups.back().accelerators.push_back(id);
+            group_after[home] = static_cast<std::uint32_t>(groups.size());
+        }
+        groups[group_after[home] - 1].accelerators.push_back(id);
     }
+    const std::span unpinned_groups(groups.begin() + pinned, groups.end());
+    const auto depth = [&](const Group& group) { return machine.tree.depth(group.home); };
+    if (!std::ranges::is_sorted(unpinned_groups, std::greater{}, depth))
+        std::ranges::stable_sort(unpinned_groups, std::greater{}, depth);
     check_size(groups);
-    if (served && !plan.outside_allocation.empty()) hand_out_idle_nics(machine, rest, groups);
+    if (served && !plan.outside_allocation.empty()) hand_out_idle_nics(machine, rest, before_loss, groups);
     return groups;
 }
 

@@ -31,7 +31,7 @@ private:
 /// Groups the accelerators that the plan serves, or the others. The pinned ones come first, and
 /// then the deepest homes. Some NIC must be usable. Throws an Error past the limit on sharing.
 std::vector<Group> find_groups(const Machine& machine, const Plan& plan, const PinnedNics& pins,
-                               bool served);
+                               const std::vector<AcceleratorRails>& before_loss, bool served);
 
 /// By accelerator: whether its driver lists it, and none of its devices there can be opened.
 std::vector<bool> closed_accelerators(const Machine& machine);

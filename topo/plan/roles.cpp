@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <string_view>
 #include <tuple>
 
@@ -46,6 +47,8 @@ struct Port {
     std::uint64_t card = 0;
     std::optional<NodeId> pci_switch{};  ///< The nearest one that it shares with an accelerator.
     NicRole role{};
+
+    [[nodiscard]] bool is_rail() const { return role.role == Role::rail; }
 };
 
 class RoleFinder {
@@ -67,8 +70,9 @@ public:
     Roles run(const std::vector<NicId>& candidates) {
         list_ports(candidates);
         choose_main_kind();
-        guess_by_place_and_kind();
-        fill_holes();
+        judge_main_kind();
+        judge_other_kinds(fill_hole());
+        take_back_lone_ports();
         ask_the_network();
         Roles roles{main_.network, std::vector<NicRole>(machine_.nics.size()), main_text()};
         for (const NicId id : candidates) roles.nics[id] = ports_[port_of_[id]].role;
@@ -134,7 +138,7 @@ private:
         main_ = std::ranges::max_element(tallies_, {}, [](const auto& entry) {
                     const auto& [kind, tally] = entry;
                     return std::tuple(tally.score, tally.near_ports > 0,
-                                      -static_cast<int>(kind.network), tally.cards);
+                                      -static_cast<int>(kind.network), tally.cards, tally.fastest);
                 })->first;
     }
 
@@ -166,74 +170,83 @@ private:
                             std::ranges::all_of(accelerators_, has_near_port));
     }
 
-    void guess_by_place_and_kind() {
-        constexpr std::size_t many_ports = 4;
-        const Tally& main = tallies_.at(main_);
+    void judge_main_kind() {
         const bool far_ports_are_side = near_ports_suffice();
-        const auto is_side = [&](const Port& port) {
-            if (port.kind == main_) return far_ports_are_side && !port.pci_switch;
-            const Tally& own = tallies_.at(port.kind);
-            const bool outnumbered = main.ports >= many_ports &&
-                                     (main.ports >= 2 * own.ports || main.cards >= 2 * own.cards);
-            // A slow port with the rails' id is more likely a rail whose link trained badly.
-            return port.kind.network != main_.network || (main.is_near() && !port.pci_switch) ||
-                   outnumbered || (is_slow_kind(port.kind) && !port.kind.has_id_of(main_));
-        };
         for (Port& port : ports_) {
-            port.role = {is_side(port) ? Role::side : Role::rail, Evidence::guess};
-            port.role.has_main_kind = port.kind == main_;
+            const bool is_main = port.kind == main_;
+            const bool is_rail = is_main && (port.pci_switch || !far_ports_are_side);
+            port.role = {is_rail ? Role::rail : Role::side, Evidence::guess, is_main && !is_rail, is_main};
         }
     }
 
-    [[nodiscard]] bool fits_accelerators(std::size_t rails) const {
-        return rails % accelerators_.size() == 0 || accelerators_.size() % rails == 0;
-    }
-
-    /// A side NIC is a rail after all if it alone serves a NUMA node's accelerators, or if it looks
-    /// like a rail, sits like one, and makes their count fit the accelerators'.
-    void fill_holes() {
-        const auto is_rail = [](const Port& port) { return port.role.role == Role::rail; };
-        if (accelerators_.empty() || (tallies_.size() == 1 && std::ranges::all_of(ports_, is_rail)))
-            return;
-        const auto numa_of = [&](const Port& port) {
-            return tree_.enclosing(machine_.nics[port.nic].node, NodeKind::numa);
-        };
-        std::set<std::optional<NodeId>> served_nodes{std::nullopt};
+    /// Makes rails of the ports that look like one, sit like one, and make the rails' count fit the
+    /// accelerators'. Returns their number, or nothing if the count does not fit even so.
+    std::optional<std::size_t> fill_hole() {
+        if (accelerators_.empty() || tallies_.size() == 1) return 0;
         std::map<std::optional<NodeId>, std::size_t> rails_on_switch;
         std::size_t rails = 0;
         std::size_t fullest = 0;
         for (const Port& port : ports_) {
-            if (!is_rail(port)) continue;
+            if (!port.is_rail()) continue;
             ++rails;
-            served_nodes.insert(numa_of(port));
             if (port.pci_switch) fullest = std::max(fullest, ++rails_on_switch[port.pci_switch]);
         }
         std::vector<Port*> lookalikes;
         for (Port& port : ports_) {
-            if (is_rail(port) || port.kind.network != main_.network) continue;
             const bool has_room = !tallies_.at(main_).is_near() ||
                                   (port.pci_switch && rails_on_switch[port.pci_switch] < fullest);
-            if (!served_nodes.contains(numa_of(port)) && above_accelerator_[*numa_of(port)] &&
-                !is_slow_kind(port.kind)) {
-                port.role.role = Role::rail;
-            } else if (has_room && port.kind != main_ &&
-                       (port.kind.has_id_of(main_) || (main_.rate && port.kind.rate == main_.rate))) {
+            if (has_room && port.kind != main_ && port.kind.network == main_.network &&
+                (port.kind.has_id_of(main_) || (main_.rate && port.kind.rate == main_.rate)))
                 lookalikes.push_back(&port);
-            }
         }
         std::ranges::stable_partition(lookalikes,
                                       [&](const Port* port) { return port->kind.has_id_of(main_); });
-        // A hole is at most a quarter of the whole.
         std::size_t hole = 0;
-        while (!fits_accelerators(rails + hole)) ++hole;
-        const bool is_complete = hole <= lookalikes.size() && 3 * hole <= rails;
-        for (std::size_t at = 0; is_complete && at < hole; ++at)
-            lookalikes[at]->role.role = Role::rail;
+        while ((rails + hole) % accelerators_.size() != 0 && accelerators_.size() % (rails + hole) != 0) ++hole;
+        // A hole is at most a quarter of the whole.
+        if (hole > lookalikes.size() || 3 * hole > rails) return std::nullopt;
+        for (Port* const port : std::span(lookalikes).first(hole)) {
+            port->role.role = Role::rail;
+            port->role.is_close_guess = !port->pci_switch || !port->kind.has_id_of(main_);
+        }
+        return hole;
+    }
 
+    void judge_other_kinds(std::optional<std::size_t> filled) {
+        constexpr std::size_t many_ports = 4;
+        const Tally& main = tallies_.at(main_);
+        const std::size_t ports = main.ports + filled.value_or(0);
+        const std::size_t cards = main.cards + filled.value_or(0);
         for (Port& port : ports_) {
+            if (port.is_rail() || port.kind == main_ || port.kind.network != main_.network) continue;
+            const Tally& own = tallies_.at(port.kind);
+            const bool is_outnumbered = ports >= many_ports && (ports >= 2 * own.ports || cards >= 2 * own.cards);
+            // A slow port with the rails' id is more likely a rail whose link trained badly.
+            const bool is_side = (main.is_near() && !port.pci_switch) || is_outnumbered ||
+                                 (is_slow_kind(port.kind) && !port.kind.has_id_of(main_));
+            port.role.role = is_side ? Role::side : Role::rail;
             port.role.is_close_guess =
-                port.kind.network == main_.network && !is_slow_kind(port.kind) &&
-                (is_rail(port) ? !port.kind.has_id_of(main_) : port.kind == main_ || !is_complete);
+                !is_slow_kind(port.kind) && (is_side ? !filled : !port.kind.has_id_of(main_));
+        }
+    }
+
+    /// A side NIC is a rail after all if it alone serves the accelerators of a NUMA node. For the
+    /// main kind, those of a host bridge are enough.
+    void take_back_lone_ports() {
+        if (std::ranges::all_of(ports_, &Port::is_rail)) return;
+        std::vector<bool> above_rail(tree_.size());
+        for (const Port& port : ports_) {
+            if (port.is_rail())
+                tree_.walk_up(machine_.nics[port.nic].node, [&](NodeId up) { above_rail[up] = true; });
+        }
+        for (Port& port : ports_) {
+            const auto serves_alone = [&](NodeKind kind) {
+                const auto place = tree_.enclosing(machine_.nics[port.nic].node, kind);
+                return place && above_accelerator_[*place] && !above_rail[*place];
+            };
+            if (port.kind.network == main_.network && !is_slow_kind(port.kind) &&
+                (serves_alone(NodeKind::numa) || (port.kind == main_ && serves_alone(NodeKind::host_bridge))))
+                port.role = {Role::rail, Evidence::guess, !port.kind.has_id_of(main_)};
         }
     }
 
@@ -247,7 +260,7 @@ private:
     void ask_the_network() {
         std::map<std::string_view, std::size_t> main_rails;  // by subnet
         const auto is_main_rail = [&](const Port& port) {
-            return port.kind == main_ && port.role.role == Role::rail;
+            return port.kind == main_ && port.is_rail();
         };
         for (const Port& port : ports_) {
             if (is_main_rail(port) && !configured_subnet(port).empty())
@@ -255,7 +268,7 @@ private:
         }
         for (Port& port : ports_) {
             if (port.kind.network != main_.network ||
-                (port.role.role == Role::side && is_slow_kind(port.kind)))
+                (!port.is_rail() && is_slow_kind(port.kind)))
                 continue;
             const auto found = main_rails.find(configured_subnet(port));
             if (row_of(main_.network).all_nics_meet ||

@@ -33,8 +33,9 @@ const char* why_isolated(const Nic& nic, Network network);
 ///  1. Sort the physical ports into kinds, by network, PCI id and line rate.
 ///  2. The main kind has the most bandwidth, with ports on an accelerator's switch counted twice.
 ///     Its network is the fabric.
-///  3. Guess by place and kind which ports of that network are side NICs.
-///  4. Take back those that fill a hole among the rails, or that the network shows to meet them.
+///  3. Guess by place and kind which ports of that network are side NICs, apart from those that
+///     fill a hole among the rails.
+///  4. Take back those that the network shows to meet the rails.
 Roles find_roles(const Machine& machine, const std::vector<NicId>& candidates, bool over_ip);
 
 }  // namespace ft

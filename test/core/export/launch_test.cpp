@@ -17,7 +17,7 @@ Machine offering_only(Machine machine, const Names& devices) {
     return machine;
 }
 
-/// The rails that the library gives the program.
+/// The rails that the provider gives the program.
 std::vector<NicId> rails_in_program(Machine machine, const Launch& launch) {
     ScopedEnv variables;
     for (const Variable& variable : launch.target.variables.list) {
@@ -26,7 +26,7 @@ std::vector<NicId> rails_in_program(Machine machine, const Launch& launch) {
             machine = offering_only(machine, split(variable.value, ','));
     }
     const Topology topology = topology_of(machine);
-    return rails_of(topology.plan, owner_of_process(topology), false);
+    return even_rails_of(topology.plan, owner_of_process(topology));
 }
 
 TEST(Launch, TheProgramsOwnPlanGivesItTheSameRails) {

@@ -70,6 +70,9 @@ TEST(NcclFile, ReadBackItGivesTheSameGroupsWithinNumaNodes) {
         const std::string xml = nccl_file(machine, plan, Dialect::rccl).xml;
         expect_parsable(xml);
         const Plan again = make_plan(read_back(xml), all);
+        // Whether a slow NIC is worth using depends on the packages, which the file lacks.
+        RC_PRE(std::ranges::count(plan.nics, Verdict::slow, &NicUse::verdict) +
+                   std::ranges::count(again.nics, Verdict::slow, &NicUse::verdict) == 0);
         RC_ASSERT(usable(again) == usable(plan));
         RC_ASSERT(again.accelerators.size() == plan.accelerators.size());
         const Plan afresh = make_plan(machine, {.include = NicPatterns(usable(plan), ' ')});
