@@ -149,8 +149,7 @@ int fabtopo_explain(const fabtopo* topology, const fabtopo_accelerator* accelera
         if (nic != nullptr) topology->require_own(nic);
         const auto id = static_cast<ft::AcceleratorId>(accelerator->index);
         const ft::PublishedExplanation& published = *topology->explanations[id].get([&] {
-            ft::Explanation explanation =
-                ft::explain(topology->topology, id);
+            ft::Explanation explanation = ft::explain(topology->topology, id);
             return std::make_unique<ft::PublishedExplanation>(ft::PublishedExplanation{
                 ft::join(explanation.paragraphs, " "), std::move(explanation.remarks)});
         });

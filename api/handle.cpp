@@ -38,9 +38,12 @@ static_assert(same_value(Verdict::usable, FABTOPO_NIC_USABLE) &&
               same_value(Verdict::slow, FABTOPO_NIC_SLOW) &&
               same_value(Verdict::side, FABTOPO_NIC_SIDE) &&
               same_value(Verdict::isolated, FABTOPO_NIC_ISOLATED));
-static_assert(same_value(ft::Role::rail, FABTOPO_ROLE_RAIL) && same_value(ft::Role::side, FABTOPO_ROLE_SIDE) &&
-              same_value(ft::Role::management, FABTOPO_ROLE_MANAGEMENT) && same_value(ft::Role::own, FABTOPO_ROLE_OWN));
-static_assert(same_value(ft::Evidence::user, FABTOPO_EVIDENCE_USER) && same_value(ft::Evidence::network, FABTOPO_EVIDENCE_NETWORK) &&
+static_assert(same_value(ft::Role::rail, FABTOPO_ROLE_RAIL) &&
+              same_value(ft::Role::side, FABTOPO_ROLE_SIDE) &&
+              same_value(ft::Role::management, FABTOPO_ROLE_MANAGEMENT) &&
+              same_value(ft::Role::own, FABTOPO_ROLE_OWN));
+static_assert(same_value(ft::Evidence::user, FABTOPO_EVIDENCE_USER) &&
+              same_value(ft::Evidence::network, FABTOPO_EVIDENCE_NETWORK) &&
               same_value(ft::Evidence::guess, FABTOPO_EVIDENCE_GUESS));
 
 const char* text_or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }

@@ -68,15 +68,15 @@ public:
         }
         if (group().is_pinned) return "the pin does not name it";
         if (!std::ranges::binary_search(group().closest, nic)) {
-            const auto pinner = std::ranges::find_if(users_[nic], [&](AcceleratorId user) {
-                return plan_.is_pinned(user);
-            });
+            const auto pinner = std::ranges::find_if(
+                users_[nic], [&](AcceleratorId user) { return plan_.is_pinned(user); });
             if (pinner != users_[nic].end()) return "it is pinned to " + accelerators({*pinner});
             return fmt::format("it is farther away, outside {} (path {})",
                                place_name(machine_.tree, group().home), path);
         }
-        return users_[nic].empty() ? "it is as close, but the accelerator reaches its rate without it"
-                                   : "it is as close, but it serves " + accelerators(users_[nic]);
+        return users_[nic].empty()
+                   ? "it is as close, but the accelerator reaches its rate without it"
+                   : "it is as close, but it serves " + accelerators(users_[nic]);
     }
 
 private:
@@ -157,7 +157,8 @@ private:
     [[nodiscard]] std::string rate() const {
         std::vector<std::string> sentences;
         if (own_.rails.size() > 1)
-            sentences.push_back(fmt::format("Its weights are {}.", in_words(describe(topology_, own_))));
+            sentences.push_back(
+                fmt::format("Its weights are {}.", in_words(describe(topology_, own_))));
         if (own_.expected) {
             const auto bottleneck = Flow::bottlenecks(machine_, plan_)[id_];
             sentences.push_back(fmt::format(
@@ -188,19 +189,18 @@ private:
         return fmt::format(
             "Going up from the accelerator, the first place with a usable NIC is {}{} {}.",
             place_name(machine_.tree, group().home),
-            group().takes_idle_nics
-                ? ". With the NICs of its NUMA node that this allocation would not use otherwise, it has"
-                : ", which has",
+            group().takes_idle_nics ? ". With the NICs of its NUMA node that this allocation would "
+                                      "not use otherwise, it has"
+                                    : ", which has",
             group().closest.size());
     }
 
     [[nodiscard]] std::string sharing() const {
         std::vector<AcceleratorId> peers = group().accelerators;
         std::erase(peers, id_);
-        std::string text =
-            peers.empty()
-                ? ""
-                : fmt::format("That is also the closest place for {}. ", accelerators(peers));
+        std::string text = peers.empty() ? ""
+                                         : fmt::format("That is also the closest place for {}. ",
+                                                       accelerators(peers));
         if (own_.added.size() == own_.rails.size())
             return text + "It has no working NIC of its own, so it shares those that have room.";
         if (!own_.added.empty()) {

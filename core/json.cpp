@@ -22,13 +22,15 @@ std::string json_document(const Json& body) {
 Json rail_json(const Topology& topology, NodeId from, NicId id) {
     const Nic& nic = topology.machine.nics[id];
     const auto direct = direct_way(topology.machine, topology.plan, from, id);
-    return {{"id", id},
-            {"name", json_of(topology.plan.nics[id].name)},
-            {"pci", json_of(nic.pci)},
-            {"path", json_of(path_to(topology.machine, from, id))},
-            {"gbps", json_of(rail_rate(topology.machine, topology.plan, from, id))},
-            {"pcie_rate_only", is_pcie_rate_only(topology.machine, topology.plan, id)},
-            {"data_direct", direct ? Json{{"path", json_of(direct->path)}, {"gbps", json_of(direct->rate)}} : Json()}};
+    return {
+        {"id", id},
+        {"name", json_of(topology.plan.nics[id].name)},
+        {"pci", json_of(nic.pci)},
+        {"path", json_of(path_to(topology.machine, from, id))},
+        {"gbps", json_of(rail_rate(topology.machine, topology.plan, from, id))},
+        {"pcie_rate_only", is_pcie_rate_only(topology.machine, topology.plan, id)},
+        {"data_direct",
+         direct ? Json{{"path", json_of(direct->path)}, {"gbps", json_of(direct->rate)}} : Json()}};
 }
 
 Json rails_json(const Topology& topology, NodeId from, const std::vector<NicId>& ids) {

@@ -26,7 +26,8 @@ std::string what_and_where(const Topology& topology, NicId id) {
 }
 
 std::string role_text(const NicUse& use) {
-    constexpr std::array roles{"a rail NIC", "a side NIC", "a management NIC", "an accelerator's own port"};
+    constexpr std::array roles{"a rail NIC", "a side NIC", "a management NIC",
+                               "an accelerator's own port"};
     constexpr std::array evidence{"as your filters or pins say", "as its network shows",
                                   "which is a guess from its place and kind"};
     return fmt::format("By its role it is {}, {}.", roles.at(static_cast<std::size_t>(use.role)),
@@ -60,8 +61,10 @@ std::optional<NicId> nic_to_explain(const Topology& topology, std::string_view n
 }
 
 Explanation explain_nic(const Topology& topology, NicId id) {
-    Explanation explanation{{what_and_where(topology, id) + " " + role_text(topology.plan.nics[id]) + " " + part_in_plan(topology, id)}};
-    for (AcceleratorId accelerator = 0; accelerator < topology.plan.accelerators.size(); ++accelerator)
+    Explanation explanation{{what_and_where(topology, id) + " " +
+                             role_text(topology.plan.nics[id]) + " " + part_in_plan(topology, id)}};
+    for (AcceleratorId accelerator = 0; accelerator < topology.plan.accelerators.size();
+         ++accelerator)
         explanation.remarks.push_back(remarks_on_nics(topology, accelerator)[id]);
     return explanation;
 }

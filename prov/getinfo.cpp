@@ -112,7 +112,8 @@ void report_once(const std::string& line) {
 void put_rails_first(const fabtopo* machine, fi_info** list) {
     const fabtopo_rails* rails = nullptr;
     const bool only_rails = is_on("only_rails");
-    if (machine != nullptr && (!is_on("closest") || fabtopo_process_rails(machine, FABTOPO_CLOSEST, &rails) == 0) &&
+    if (machine != nullptr &&
+        (!is_on("closest") || fabtopo_process_rails(machine, FABTOPO_CLOSEST, &rails) == 0) &&
         fabtopo_sort_infos(machine, rails, only_rails ? FABTOPO_SORT_ONLY_RAILS : 0, list) == 0) {
         if (*list == nullptr) {
             FI_WARN(

@@ -62,9 +62,12 @@ public:
             add_section("NUMA node unknown (--overlay can supply it)", std::nullopt, "");
         fmt::print("\n");
         table_.print();
-        const bool has_rates = std::ranges::any_of(topology_.plan.accelerators, [](const auto& own) { return own.expected.has_value(); });
+        const bool has_rates = std::ranges::any_of(
+            topology_.plan.accelerators, [](const auto& own) { return own.expected.has_value(); });
         if (has_rates || !legend_.empty()) fmt::print("\n");
-        if (has_rates) fmt::print("An accelerator's Gb/s is calculated, for when all accelerators send at once.\n");
+        if (has_rates)
+            fmt::print(
+                "An accelerator's Gb/s is calculated, for when all accelerators send at once.\n");
         for (const auto& [sign, meaning] : legend_) fmt::print("{} {}\n", sign, meaning);
     }
 
@@ -110,7 +113,8 @@ private:
             return table_.add_row(std::move(cells));
         }
         const auto [least, most] = std::ranges::minmax(memory.weights);
-        const bool shows_weights = most - least > 0.005 || (served != nullptr && !served->added.empty() && most < 1);
+        const bool shows_weights =
+            most - least > 0.005 || (served != nullptr && !served->added.empty() && most < 1);
         std::set<std::optional<Path>> paths;
         std::vector<std::string> names;
         bool pcie_only = false;
@@ -121,7 +125,9 @@ private:
             if (served != nullptr && users_[id].size() > 1)
                 name += mark('*', "shared with other accelerators");
             if (direct_way(machine_, topology_.plan, from, id))
-                name += mark('+', "NCCL, UCX and NVSHMEM reach it by data direct, which libfabric does not use");
+                name += mark(
+                    '+',
+                    "NCCL, UCX and NVSHMEM reach it by data direct, which libfabric does not use");
             if (shows_weights) name += fmt::format("({:.0f}%)", 100 * memory.weights[at]);
             pcie_only = pcie_only || is_pcie_rate_only(machine_, topology_.plan, id);
         }

@@ -28,24 +28,25 @@ Json accelerator_json(const Topology& topology, AcceleratorId id, const Accelera
     const AcceleratorRails& own = topology.plan.accelerators[id];
     const Tree& tree = topology.machine.tree;
     const Accelerator& accelerator = topology.machine.accelerators[id];
-    return {{"pci", accelerator.pci.text()},
-            {"vendor", name_of(accelerator.vendor)},
-            {"model", json_of(model_of(tree[accelerator.node].identity))},
-            {"hmem", name_of(iface_of(accelerator.vendor))},
-            {"numa", json_of(tree.numa_of(accelerator.node))},
-            {"partitions", accelerator.partitions},
-            {"rails", rails_json(topology, accelerator.node, own)},
-            {"closest", topology.plan.closest(id)},
-            {"gbps", json_of(total_rate(topology.machine, topology.plan, accelerator.node, own.rails))},
-            {"split", split_json(own)},
-            {"expected_gbps", json_of(own.expected)},
-            {"bottleneck", bottleneck_json(topology, bottleneck)},
-            {"pinned", details.pinned},
-            {"accessible", details.accessible},
-            {"cpus", json_of(details.cpus)},
-            {"uuid", json_of(details.uuid)},
-            {"device_node", json_of(details.device_node)},
-            {"root_bus", json_of(root_bus_name(details.root_bus))}};
+    return {
+        {"pci", accelerator.pci.text()},
+        {"vendor", name_of(accelerator.vendor)},
+        {"model", json_of(model_of(tree[accelerator.node].identity))},
+        {"hmem", name_of(iface_of(accelerator.vendor))},
+        {"numa", json_of(tree.numa_of(accelerator.node))},
+        {"partitions", accelerator.partitions},
+        {"rails", rails_json(topology, accelerator.node, own)},
+        {"closest", topology.plan.closest(id)},
+        {"gbps", json_of(total_rate(topology.machine, topology.plan, accelerator.node, own.rails))},
+        {"split", split_json(own)},
+        {"expected_gbps", json_of(own.expected)},
+        {"bottleneck", bottleneck_json(topology, bottleneck)},
+        {"pinned", details.pinned},
+        {"accessible", details.accessible},
+        {"cpus", json_of(details.cpus)},
+        {"uuid", json_of(details.uuid)},
+        {"device_node", json_of(details.device_node)},
+        {"root_bus", json_of(root_bus_name(details.root_bus))}};
 }
 
 Json nic_json(const Topology& topology, NicId id) {

@@ -13,7 +13,8 @@ namespace ft::doctor {
 
 bool is_down(const Nic& nic);
 
-/// The usable NICs, and the others whose role is that of a rail, apart from what a pod was not given.
+/// The usable NICs, and the others whose role is that of a rail, apart from what a pod was not
+/// given.
 std::vector<NicId> nics_that_matter(const CheckContext& context);
 
 /// Grades a NIC that matters and is no rail.

@@ -81,18 +81,12 @@ bool has_coherent_link(const CheckContext& context, const std::vector<PciAddress
     return !bridges.empty() && context.pci_facts(bridges.back())->most.lanes == 1U;
 }
 
-/// Sets the way, and lists all ports that have a say.
+/// Sets the way to the NIC's ordinary function, and lists all ports that have a say.
 void find_way(const CheckContext& context, PcieRoute& route) {
     const Accelerator& accelerator = context.machine.accelerators[route.accelerator];
     const Nic& nic = context.machine.nics[route.rail];
     if (context.pci_facts(accelerator.pci) == nullptr || context.pci_facts(nic.pci) == nullptr)
         return;
-    if (nic.data_direct)
-        route.ports = data_direct_needs(context, route.accelerator, *nic.data_direct);
-    if (!route.ports.empty()) {
-        route.way = Way::data_direct;
-        return;
-    }
     const Fork fork(context.bridges_above(accelerator.pci), context.bridges_above(*nic.pci));
     if (fork.shared.empty() && has_coherent_link(context, fork.near_side)) {
         route.way = Way::coherent;
@@ -143,13 +137,21 @@ std::vector<PcieRoute> pcie_routes(const CheckContext& context,
     for (const AcceleratorId id : accelerators) {
         if (is_integrated(context.machine, id)) continue;
         for (const NicId rail : context.plan.accelerators[id].rails) {
-            if (!context.machine.nics[rail].pci) continue;
+            const Nic& nic = context.machine.nics[rail];
+            if (!nic.pci) continue;
+            // libfabric takes the ordinary way even where other libraries take the direct one.
+            if (nic.data_direct && context.pci_facts(nic.pci) != nullptr &&
+                context.pci_facts(context.machine.accelerators[id].pci) != nullptr) {
+                PcieRoute direct{id, rail, Way::data_direct};
+                direct.ports = data_direct_needs(context, id, *nic.data_direct);
+                if (!direct.ports.empty())
+                    read_ports(context, routes.emplace_back(std::move(direct)));
+            }
             PcieRoute& route = routes.emplace_back(PcieRoute{id, rail});
             find_way(context, route);
             // What data direct needs of a port is no fault on another route.
-            if (route.way != Way::data_direct)
-                std::erase_if(route.ports,
-                              [&](const auto& port) { return reserved.contains(port.first); });
+            std::erase_if(route.ports,
+                          [&](const auto& port) { return reserved.contains(port.first); });
             read_ports(context, route);
         }
     }

@@ -46,7 +46,8 @@ double usual_gbps(const Plan& plan, const std::vector<AcceleratorId>& twins) {
     double best_single = 0;
     for (const AcceleratorId id : twins) {
         rates.push_back(plan.accelerators[id].rate.in_gbps());
-        if (plan.accelerators[id].rails.size() == 1) best_single = std::max(best_single, rates.back());
+        if (plan.accelerators[id].rails.size() == 1)
+            best_single = std::max(best_single, rates.back());
     }
     return std::max(best_single, reached_by_half(std::move(rates)));
 }
@@ -162,7 +163,9 @@ void check_balance(const CheckContext& context) {
             if (const Group& group = plan.groups[own.group.value()]; is_one_nic_short(group)) {
                 context.report_accelerator(
                     id, {Status::warning,
-                         fmt::format("it is one of {} accelerators that share {} NICs, so a NIC is probably missing", group.accelerators.size(), group.closest.size()),
+                         fmt::format("it is one of {} accelerators that share {} NICs, so a NIC is "
+                                     "probably missing",
+                                     group.accelerators.size(), group.closest.size()),
                          "each has less bandwidth than on a complete host", see_why});
                 continue;
             }
@@ -173,8 +176,11 @@ void check_balance(const CheckContext& context) {
             context.report_accelerator(
                 id, {Status::warning,
                      own.expected
-                         ? fmt::format("its share of the rails is {:.4g} Gb/s, where another's is {:.4g}", gbps, usual)
-                         : fmt::format("its share of the rails is {:.0f}% of another's", 100 * gbps / usual),
+                         ? fmt::format(
+                               "its share of the rails is {:.4g} Gb/s, where another's is {:.4g}",
+                               gbps, usual)
+                         : fmt::format("its share of the rails is {:.0f}% of another's",
+                                       100 * gbps / usual),
                      "a collective runs at the pace of its slowest member", see_why});
         }
     }

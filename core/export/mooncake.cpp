@@ -7,8 +7,8 @@
 #include "core/launch/process.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/ways.hpp"
 #include "topo/plan/unweighted.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 namespace {

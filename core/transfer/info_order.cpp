@@ -4,9 +4,9 @@
 
 #include <rdma/fabric.h>
 
+#include "core/transfer/rail_owner.hpp"
 #include "topo/base/libfabric.hpp"
 #include "topo/plan/unweighted.hpp"
-#include "core/transfer/rail_owner.hpp"
 
 namespace ft {
 

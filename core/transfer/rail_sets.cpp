@@ -31,8 +31,7 @@ std::optional<std::uint8_t> function_on_card(const Topology& topology, const Nic
 }  // namespace
 
 RailSets::RailSets(const Topology& topology)
-    : topology_(topology),
-      backup_order_(topology.machine, topology.plan) {}
+    : topology_(topology), backup_order_(topology.machine, topology.plan) {}
 
 std::optional<NodeId> RailSets::place_of(const RailOwner& owner) const {
     if (owner.accelerator) return topology_.machine.accelerators[*owner.accelerator].node;

@@ -50,7 +50,8 @@ int fabtopo_process_rails(const struct fabtopo* topology, enum fabtopo_scope sco
 
 /*
  * Moves the entries of a list from fi_getinfo() that are on `rails` to its front, and keeps the
- * order otherwise. NULL rails are this process's share. On failure the list is unchanged.
+ * order otherwise. NULL rails are those of this process over which it should stripe evenly. Where
+ * neighbours share those, each gets another one first. On failure the list is unchanged.
  */
 int fabtopo_sort_infos(const struct fabtopo* topology, const struct fabtopo_rails* rails,
                        unsigned flags, struct fi_info** list);

@@ -5,6 +5,7 @@ API_TEST_FILES += \
 	test/api/growth_test.cpp \
 	test/api/names_test.cpp \
 	test/api/nixl_test.cpp \
+	test/api/one_answer_test.cpp \
 	test/api/open_test.cpp \
 	test/api/pairing_test.cpp \
 	test/api/query_test.cpp \

@@ -105,10 +105,6 @@ void model_and_plan(benchmark::State& state) {
     compare(state, load, [&] {
         std::optional<Machine> machine;
         std::optional<Plan> plan;
-        // glibc merges the small blocks that the load has freed only at the next large allocation.
-        // That work is timed on neither side.
-        std::vector<char> large(4096);
-        benchmark::DoNotOptimize(large.data());
         const double seconds =
             seconds_of([&] { plan = make_plan(machine.emplace(machine_from_hwloc(loaded)), {}); });
         rails = plan->usable_nics().size();

@@ -20,8 +20,8 @@
 #include "topo/load/cache.hpp"
 #include "topo/load/input.hpp"
 #include "topo/model/route.hpp"
-#include "topo/plan/plan.hpp"
 #include "topo/plan/flow.hpp"
+#include "topo/plan/plan.hpp"
 
 namespace ft::test {
 namespace {
@@ -37,7 +37,8 @@ void use_machine(const Machine& machine) {
         const double sum = std::accumulate(own.weights.begin(), own.weights.end(), 0.0);
         require(own.rails.empty() || (sum > 0.999 && sum < 1.001), "the weights sum to 1");
     }
-    require(Flow::bottlenecks(machine, plan).size() == plan.accelerators.size(), "each accelerator has a bottleneck or none");
+    require(Flow::bottlenecks(machine, plan).size() == plan.accelerators.size(),
+            "each accelerator has a bottleneck or none");
     if (!machine.accelerators.empty() && machine.interconnect)
         require(
             Router(machine, *machine.interconnect).from(0).size() == machine.accelerators.size(),

@@ -71,7 +71,9 @@ inline Machine any_machine(Variety variety = {}) {
 /// Often none. Otherwise it pins one accelerator to that many NICs, or fewer.
 inline std::string any_pin(const Machine& machine, unsigned most_nics = 2) {
     if (machine.accelerators.empty() || machine.nics.empty() || pick(0, 2) != 0) return "";
-    const auto any_of = [](const auto& list) { return pick(0, static_cast<unsigned>(list.size()) - 1); };
+    const auto any_of = [](const auto& list) {
+        return pick(0, static_cast<unsigned>(list.size()) - 1);
+    };
     std::string pin = fmt::format("{}=n{}", any_of(machine.accelerators), any_of(machine.nics));
     for (unsigned more = pick(1, most_nics); more > 1; --more)
         pin += fmt::format("+n{}", any_of(machine.nics));
@@ -92,15 +94,17 @@ inline std::string described(const Machine& machine, const Plan& plan) {
     std::string text;
     for (AcceleratorId id = 0; id < plan.accelerators.size(); ++id) {
         const AcceleratorRails& own = plan.accelerators[id];
-        text += fmt::format("gpu{} {}{}{}: {} Gb/s over {}, of {}\n", id, way_to(machine.accelerators[id].node),
-                            plan.serves(id) ? "" : " outside", plan.is_pinned(id) ? " pinned" : "",
-                            own.rate.gbps_text(), names(plan, own.rails), names(plan, plan.closest(id)));
+        text += fmt::format(
+            "gpu{} {}{}{}: {} Gb/s over {}, of {}\n", id, way_to(machine.accelerators[id].node),
+            plan.serves(id) ? "" : " outside", plan.is_pinned(id) ? " pinned" : "",
+            own.rate.gbps_text(), names(plan, own.rails), names(plan, plan.closest(id)));
     }
     for (NicId id = 0; id < plan.nics.size(); ++id) {
         const Nic& nic = machine.nics[id];
         text += fmt::format("{} {}{}: {} Gb/s, {}\n", nic.name, way_to(nic.node),
                             nic.data_direct ? " and " + way_to(*nic.data_direct) : "",
-                            plan.nics[id].bandwidth.value_or(Bandwidth()).gbps_text(), name_of(plan.nics[id].verdict));
+                            plan.nics[id].bandwidth.value_or(Bandwidth()).gbps_text(),
+                            name_of(plan.nics[id].verdict));
     }
     return text;
 }

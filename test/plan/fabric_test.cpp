@@ -204,7 +204,8 @@ TEST(NicNames, EveryLabelFindsItsNicAgain) {
     for (NicId id = 0; id < machine.nics.size(); ++id) {
         const std::string label = label_of(machine, plan, id);
         EXPECT_EQ(find_nic(machine, plan, label), id) << label;
-        EXPECT_THAT(make_plan(machine, {.include = NicPatterns(label)}).usable_nics(), ElementsAre(id));
+        EXPECT_THAT(make_plan(machine, {.include = NicPatterns(label)}).usable_nics(),
+                    ElementsAre(id));
     }
 }
 

@@ -24,7 +24,8 @@ Names flow_lines(const Machine& machine, const Filters& filters = {}) {
     const Plan plan = make_plan(machine, filters);
     Names lines;
     for (const AcceleratorRails& own : plan.accelerators) {
-        std::string& line = lines.emplace_back(own.expected ? own.expected->gbps_text() + ":" : "?:");
+        std::string& line =
+            lines.emplace_back(own.expected ? own.expected->gbps_text() + ":" : "?:");
         for (std::size_t at = 0; at < own.rails.size(); ++at)
             line += fmt::format(" {} {:.3g}", plan.nics[own.rails[at]].name, own.weights[at]);
     }
@@ -73,7 +74,7 @@ TEST(Flow, ItKeepsToItsOwnRailsAsFarAsThatLosesNothing) {
 
 TEST(Flow, UnknownSpeedsGiveWeightsButNoRate) {
     EXPECT_THAT(flow_lines(gpus_with_a_switch_each(3, {.gbps = 0}, 8).machine(),
-                            {.exclude = NicPatterns("n0")}),
+                           {.exclude = NicPatterns("n0")}),
                 ElementsAre("?: n1 0.5 n2 0.5", "?: n1 1", "?: n2 1"));
 }
 
@@ -199,7 +200,8 @@ public:
         for (AcceleratorId id = 0; id < all.size(); ++id) {
             for (std::size_t at = 0; at < all[id].rails.size() && plan_.serves(id); ++at) {
                 for (const auto& [edge, capacity] : way(id, all[id].rails[at]))
-                    least = std::min(least, capacity / (loads[edge] += all[id].weights[at] * rates[id]));
+                    least = std::min(least,
+                                     capacity / (loads[edge] += all[id].weights[at] * rates[id]));
             }
         }
         return least;
@@ -232,8 +234,11 @@ Machine tiny_machine() {
     TestMachine box;
     std::vector<TestMachine::Place> places{box.numa(0)};
     for (unsigned count = pick(1, 3); count > 0; --count)
-        places.push_back(places[pick(0, static_cast<unsigned>(places.size()) - 1)].pci_switch(125 * pick(0, 4)));
-    const auto any_place = [&] { return places[pick(0, static_cast<unsigned>(places.size()) - 1)]; };
+        places.push_back(
+            places[pick(0, static_cast<unsigned>(places.size()) - 1)].pci_switch(125 * pick(0, 4)));
+    const auto any_place = [&] {
+        return places[pick(0, static_cast<unsigned>(places.size()) - 1)];
+    };
     std::vector<NodeId> functions;
     for (unsigned count = pick(2, 3); count > 0; --count) {
         auto place = any_place().gpus(1, 250 * pick(0, 2));
@@ -275,8 +280,8 @@ TEST(FlowProperty, NoOtherWeightsMakeTheSlowestFasterInPodsOrWithPinsOrDataDirec
         // Weights go by the NICs' rates under a pin of several, and where one is outside the home.
         for (const Group& group : plan.groups) {
             RC_PRE(group.closest.size() == 1U || std::ranges::all_of(group.closest, [&](NicId id) {
-                return machine.tree.within(machine.nics[id].node, group.home);
-            }));
+                       return machine.tree.within(machine.nics[id].node, group.home);
+                   }));
         }
         const FlowModel model(machine, plan);
         std::vector<AcceleratorRails> others = plan.accelerators;
@@ -290,13 +295,15 @@ TEST(FlowProperty, TheRatesOfferedOnAPortOrLinkNeverExceedIt) {
     for_all([] {
         Topology topology;
         topology.machine = any_machine({.unknown_speeds = false});
-        topology.plan = make_plan(topology.machine, {.pins = parse_pins(any_pin(topology.machine))});
+        topology.plan =
+            make_plan(topology.machine, {.pins = parse_pins(any_pin(topology.machine))});
         const FlowModel model(topology.machine, topology.plan);
         const RailSets sets(topology);
         std::map<FlowModel::Edge, double> loads;
         for (AcceleratorId id = 0; id < topology.plan.accelerators.size(); ++id) {
             if (!topology.plan.serves(id)) continue;
-            for (const auto& rail : sets.describe({.accelerator = id}, topology.plan.accelerators[id].rails).rails) {
+            for (const auto& rail :
+                 sets.describe({.accelerator = id}, topology.plan.accelerators[id].rails).rails) {
                 // An offer has whole Mb/s.
                 const double gbps = rail.rate.value_or(rail.bandwidth.value()).in_gbps() - 0.002;
                 for (const auto& [edge, capacity] : model.way(id, rail.id.value()))

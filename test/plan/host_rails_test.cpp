@@ -34,7 +34,8 @@ TEST(HostRails, BothPortsOfACardFitItsLink) {
 TEST(HostRails, ThereIsNoCapWhereALinkOrASpeedIsUnknown) {
     EXPECT_THAT(host_shares(two_root_ports(0, {.count = 2, .link_gbps = 200}).plan()),
                 ElementsAre("n0 n1 n2 n3"));
-    EXPECT_THAT(host_shares(two_root_ports(100, {.count = 2, .gbps = 0}).plan()), ElementsAre("n0 n1 n2 n3"));
+    EXPECT_THAT(host_shares(two_root_ports(100, {.count = 2, .gbps = 0}).plan()),
+                ElementsAre("n0 n1 n2 n3"));
 }
 
 TEST(HostRails, AGen5LinkFeedsExactlyTwoGen4Links) {
@@ -78,7 +79,8 @@ TEST(HostRails, NicsBehindAGpusControlLinkDoNotServeHostMemory) {
     auto numa = box.numa(0);
     numa.host_bridge().pci_switch(16).gpus(1, 500).nics(
         {.count = 2, .gbps = 400, .network = Network::efa, .link_gbps = 500});
-    numa.host_bridge().pci_switch(500).nics({.count = 2, .gbps = 200, .network = Network::efa, .link_gbps = 250});
+    numa.host_bridge().pci_switch(500).nics(
+        {.count = 2, .gbps = 200, .network = Network::efa, .link_gbps = 250});
     const Plan plan = box.plan();
     EXPECT_THAT(shares(plan), ElementsAre("n0 n1"));
     EXPECT_THAT(host_shares(plan), ElementsAre("n2 n3"));

@@ -54,7 +54,8 @@ TEST(PlanProperty, EachMemoryHasUsableRailsWhoseWeightsSumToOne) {
         });
         const auto check = [&](const MemoryRails& memory, const std::vector<NicId>& closest) {
             RC_ASSERT(memory.rails.empty() != any_works);
-            RC_ASSERT(std::ranges::adjacent_find(memory.rails, std::greater_equal{}) == memory.rails.end());
+            RC_ASSERT(std::ranges::adjacent_find(memory.rails, std::greater_equal{}) ==
+                      memory.rails.end());
             RC_ASSERT(std::ranges::includes(closest, memory.rails));
             RC_ASSERT(memory.weights.size() == memory.rails.size());
             double sum = 0;
@@ -81,12 +82,15 @@ TEST(PlanProperty, NoUsableNicIsCloserThanARailOutsideAPod) {
         for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
             const auto closeness = [&](NicId nic) {
                 const auto of = [&](NodeId entry) {
-                    return machine.tree.depth(machine.tree.common_ancestor(machine.accelerators[id].node, entry));
+                    return machine.tree.depth(
+                        machine.tree.common_ancestor(machine.accelerators[id].node, entry));
                 };
-                return std::max(of(machine.nics[nic].node), of(machine.nics[nic].accelerator_side()));
+                return std::max(of(machine.nics[nic].node),
+                                of(machine.nics[nic].accelerator_side()));
             };
             for (const NicId rail : plan.accelerators[id].rails) {
-                for (const NicId other : plan.usable_nics()) RC_ASSERT(closeness(other) <= closeness(rail));
+                for (const NicId other : plan.usable_nics())
+                    RC_ASSERT(closeness(other) <= closeness(rail));
             }
         }
     });
@@ -162,7 +166,8 @@ TEST(PlanProperty, APortGoingDownChangesNoRole) {
         machine.nics[lost].state = PortState::down;
         // A port without a link is taken to have the rate of the others of its model.
         RC_PRE(line_rates_when_up(machine) == line_rates_of(machine));
-        RC_ASSERT(std::ranges::equal(before.nics, make_plan(machine, {}).nics, {}, &NicUse::role, &NicUse::role));
+        RC_ASSERT(std::ranges::equal(before.nics, make_plan(machine, {}).nics, {}, &NicUse::role,
+                                     &NicUse::role));
     });
 }
 
@@ -173,7 +178,8 @@ TEST(PlanProperty, ALossTakesNoWorkingRailAwayUnlessASlowerAcceleratorNeedsIt) {
         const Plan before = make_plan(machine, filters);
         const std::vector<NicId> usable = before.usable_nics();
         RC_PRE(usable.size() > 1U);
-        machine.nics[usable[pick(0, static_cast<unsigned>(usable.size()) - 1)]].state = PortState::down;
+        machine.nics[usable[pick(0, static_cast<unsigned>(usable.size()) - 1)]].state =
+            PortState::down;
         RC_PRE(line_rates_when_up(machine) == line_rates_of(machine));
         const Plan after = make_plan(machine, filters);
         RC_LOG() << described(machine, before) << described(machine, after);
@@ -181,7 +187,8 @@ TEST(PlanProperty, ALossTakesNoWorkingRailAwayUnlessASlowerAcceleratorNeedsIt) {
         for (AcceleratorId id = 0; id < after.accelerators.size(); ++id) {
             const AcceleratorRails& own = after.accelerators[id];
             for (const NicId nic : before.accelerators[id].rails) {
-                if (!after.serves(id) || !after.nics[nic].usable() || std::ranges::binary_search(own.rails, nic))
+                if (!after.serves(id) || !after.nics[nic].usable() ||
+                    std::ranges::binary_search(own.rails, nic))
                     continue;
                 RC_ASSERT(std::ranges::any_of(users[nic], [&](AcceleratorId user) {
                     return after.accelerators[user].rate.in_mbps() <= own.rate.in_mbps() + 1;

@@ -88,8 +88,12 @@ TEST(Weights, AnySetCarriesWhatItsLinksAllow) {
             double best = 0;
             for (const NicId id : set) {
                 double most = topology.plan.nics[id].bandwidth.value().in_gbps();
-                const auto each_link = [&](auto visit) { for_each_link(machine.tree, accelerator.node, machine.nics[id].node, visit); };
-                each_link([&](NodeId place, bool) { most = std::min(most, machine.tree[place].link->in_gbps() - used[place]); });
+                const auto each_link = [&](auto visit) {
+                    for_each_link(machine.tree, accelerator.node, machine.nics[id].node, visit);
+                };
+                each_link([&](NodeId place, bool) {
+                    most = std::min(most, machine.tree[place].link->in_gbps() - used[place]);
+                });
                 each_link([&](NodeId place, bool) { used[place] += most; });
                 best += most;
             }
@@ -127,7 +131,8 @@ TEST(Backups, OfMoreThanTheLimitTheBestAreKept) {
     box.numa(0).nics(Cards{.count = 150, .ports = 2});
     auto node = box.numa(1).nics(1);
     node.pci_switch().gpus(1).nics(1);
-    const std::string backups = backups_named(topology_over(box.machine(), {.include = NicPatterns("*")}), {.accelerator = 0});
+    const std::string backups = backups_named(
+        topology_over(box.machine(), {.include = NicPatterns("*")}), {.accelerator = 0});
     EXPECT_EQ(std::ranges::count(backups, 'n'), max_backups);
     EXPECT_THAT(backups, testing::StartsWith("n300 n0 n1 "));
 }

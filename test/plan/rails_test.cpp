@@ -191,7 +191,8 @@ TEST(Loss, NothingIsAddedWhereTheWorkingRailsReachTheRate) {
 TEST(Loss, UncabledSecondPortsLeaveWholeNics) {
     TestMachine box;
     box.numa(0).pci_switch().gpus(4).nics({.count = 2, .ports = 2});
-    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n1,n3")})), ElementsAre("n0", "n0", "n2", "n2"));
+    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n1,n3")})),
+                ElementsAre("n0", "n0", "n2", "n2"));
 }
 
 /// Two switches with two GPUs and four NICs each, of which the process may open the first GPU.

@@ -67,7 +67,7 @@ TEST(SideNics, AnotherRateAloneCountsOnlyIfTheRailsAreCompleteWithoutIt) {
 TEST(SideNics, ARailThatTrainedTooLowDoesNotLetTheFrontEndIn) {
     Machine machine = flat_server().machine();
     machine.nics[0].line_rate = gbps(200);
-    EXPECT_THAT(shares(make_plan(machine, {})), ElementsAre("n0", "n1", "n3", "n4"));
+    EXPECT_EQ(usable(make_plan(machine, {})), "n0 n1 n3 n4");
 
     machine =
         switched_server(roce_cards(1, 400, connectx), roce_cards(4, 200, bluefield)).machine();
@@ -152,7 +152,8 @@ TEST(SideNics, TheUserThenTheNetworkThenTheGuessDecide) {
 }
 
 TEST(SideNics, OnlyAChosenPrefixOfInfiniBandIsEvidenceAlsoInASnapshot) {
-    for (const auto& [prefix, role] : {std::pair("fe80:0000:0000:0000", Role::side), std::pair("fec0:0000:0000:0001", Role::rail)}) {
+    for (const auto& [prefix, role] : {std::pair("fe80:0000:0000:0000", Role::side),
+                                       std::pair("fec0:0000:0000:0001", Role::rail)}) {
         Machine machine = switched_server({.device = connectx}, {.device = bluefield}).machine();
         for (Nic& nic : machine.nics) nic.subnet = prefix;
         EXPECT_EQ(make_plan(machine, {}).nics[8].role, role);
@@ -163,8 +164,13 @@ TEST(SideNics, OnlyAChosenPrefixOfInfiniBandIsEvidenceAlsoInASnapshot) {
 TEST(SideNics, AFrontEndFillsNoHoleWhereTheRailsSwitchesHaveNoRoomForIt) {
     TestMachine box;
     box.numa(0).pci_switch().gpus(1);
-    box.numa(0).pci_switch().gpus(1).nics(roce_cards(1, 400, connectx)).nics(roce_cards(1, 200, connectx));
-    for (int gpu = 2; gpu < 8; ++gpu) box.numa(0).pci_switch().gpus(1).nics(roce_cards(1, 400, connectx));
+    box.numa(0)
+        .pci_switch()
+        .gpus(1)
+        .nics(roce_cards(1, 400, connectx))
+        .nics(roce_cards(1, 200, connectx));
+    for (int gpu = 2; gpu < 8; ++gpu)
+        box.numa(0).pci_switch().gpus(1).nics(roce_cards(1, 400, connectx));
     EXPECT_EQ(box.plan().nics[1].role, Role::side);
 }
 

@@ -29,7 +29,8 @@ TEST(Unweighted, PairingByPositionGetsNoNicOfAnotherSubnetBesideItsOwn) {
     Machine machine = box.machine();
     machine.nics[0].state = PortState::down;
     EXPECT_THAT(positional_rails(make_plan(machine, {}), 0), ElementsAre(1, 2, 3));
-    for (NicId id = 0; id < 4; ++id) machine.nics[id].subnet = "fec0:0000:0000:000" + std::to_string(id);
+    for (NicId id = 0; id < 4; ++id)
+        machine.nics[id].subnet = "fec0:0000:0000:000" + std::to_string(id);
     EXPECT_THAT(positional_rails(make_plan(machine, {}), 0), ElementsAre(1));
     machine.nics[1].state = PortState::down;
     EXPECT_THAT(positional_rails(make_plan(machine, {}), 0), ElementsAre(2, 3));

@@ -13,12 +13,12 @@ inline unsigned pick(unsigned least, unsigned most) {
     return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
 }
 
-/// Checks a RapidCheck property on the same 300 cases in every run.
+/// Checks a RapidCheck property on the same cases in every run.
 template <typename Property>
-void for_all(Property&& property) {
+void for_all(Property&& property, int cases = 300) {
     rc::detail::TestParams parameters;
     parameters.seed = 1;
-    parameters.maxSuccess = 300;
+    parameters.maxSuccess = cases;
     const auto result = rc::detail::checkTestable(std::forward<Property>(property),
                                                   rc::detail::TestMetadata{}, parameters);
     std::ostringstream report;

@@ -76,7 +76,8 @@ TEST_F(MapCommand, ExplainTellsOfDataDirect) {
     machine.nics[1].data_direct = function;
     const std::string text =
         run_json({"explain", "gpu-0000000000000001", "--exclude", "n0"})["text"];
-    EXPECT_THAT(text, HasSubstr("n1 counts as near because of its data-direct function 0000:08:00.0"));
+    EXPECT_THAT(text,
+                HasSubstr("n1 counts as near because of its data-direct function 0000:08:00.0"));
 }
 
 TEST_F(MapCommand, PinsAddUpAndBadOnesAreReported) {

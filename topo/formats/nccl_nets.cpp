@@ -66,7 +66,8 @@ void add_devices(std::vector<NetDevice>& devices, const Tree& tree, const Placed
                 nic.line_rate = Bandwidth::reported_gbps(nic.line_rate->in_gbps() /
                                                          static_cast<double>(names.size()));
         }
-        devices.push_back({std::move(nic), names[at].data_direct, merged, lower(net.element.attribute("guid").value())});
+        devices.push_back({std::move(nic), names[at].data_direct, merged,
+                           lower(net.element.attribute("guid").value())});
     }
 }
 
@@ -97,8 +98,10 @@ void join_ports_across_sockets(std::vector<NetDevice>& devices, const Tree& tree
             ports[{device.guid, device.nic.port}].push_back(&device.nic);
     }
     for (const auto& [port, nics] : ports) {
-        if (nics.size() != 2 || tree.numa_of(nics[0]->node) == tree.numa_of(nics[1]->node)) continue;
-        for (Nic* const nic : nics) nic->physical_port = fmt::format("{}:{}", port.first, port.second);
+        if (nics.size() != 2 || tree.numa_of(nics[0]->node) == tree.numa_of(nics[1]->node))
+            continue;
+        for (Nic* const nic : nics)
+            nic->physical_port = fmt::format("{}:{}", port.first, port.second);
     }
 }
 

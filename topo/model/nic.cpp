@@ -60,7 +60,9 @@ bool is_nvswitch_manager(const PciIdentity& identity) noexcept {
     constexpr std::uint16_t b200_baseboard = 0x0087;
     constexpr std::uint16_t b300_baseboard = 0x1113;
     return identity.vendor == mellanox && identity.device == connectx7 &&
-           identity.subsystem_vendor == mellanox && (identity.subsystem_device == b200_baseboard || identity.subsystem_device == b300_baseboard);
+           identity.subsystem_vendor == mellanox &&
+           (identity.subsystem_device == b200_baseboard ||
+            identity.subsystem_device == b300_baseboard);
 }
 
 void assume_provider_entries(Nic& nic, const std::string& device) {

@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "topo/plan/ways.hpp"
 #include "topo/plan/speeds.hpp"
+#include "topo/plan/ways.hpp"
 
 namespace ft {
 namespace {
@@ -63,8 +63,7 @@ std::size_t BackupOrder::best(std::optional<NodeId> from, std::span<const NicId>
     };
     const auto distance_to = [&](NicId id) -> std::optional<std::uint64_t> {
         if (!from) return std::nullopt;
-        return machine_.numa_distance(*from,
-                                      entry_of(machine_, id));
+        return machine_.numa_distance(*from, entry_of(machine_, id));
     };
     std::optional<Bandwidth> best_rate;
     for (const NicId id : rails) best_rate = std::max(best_rate, rate_of(id));

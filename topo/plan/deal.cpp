@@ -50,7 +50,8 @@ private:
 }  // namespace
 
 std::vector<std::vector<std::size_t>> deal(const std::vector<DealtNic>& nics, std::size_t count) {
-    std::map<std::uint64_t, std::pair<Pile, std::size_t>, std::greater<>> piles;  // with their sizes
+    std::map<std::uint64_t, std::pair<Pile, std::size_t>, std::greater<>>
+        piles;  // with their sizes
     for (std::size_t place = 0; place < nics.size(); ++place) {
         auto& [pile, size] = piles[nics[place].weight];
         pile.add(place, nics[place]);

@@ -19,7 +19,8 @@ void reach_by(NicUse& use, const Nic& nic, Fabric fabric) {
     use.network = fabric.network;
     use.name = fabric.network == Network::ip && !nic.netdev.empty() ? nic.netdev : nic.name;
     // Libraries know an interface only by its address's label, which is also the domain.
-    if (const auto* const entry = is_ip_only(fabric.provider) ? nic.entry_of(fabric.provider) : nullptr;
+    if (const auto* const entry =
+            is_ip_only(fabric.provider) ? nic.entry_of(fabric.provider) : nullptr;
         entry != nullptr && !entry->domain(Endpoint::msg).empty())
         use.name = entry->domain(Endpoint::msg);
     use.subnet = fabric.network == Network::ip ? nic.ip_subnet : nic.subnet;
@@ -32,8 +33,8 @@ void reject(NicUse& use, Verdict verdict, std::string reason) {
 
 void reject_as_slow(NicUse& use, Bandwidth speed, Bandwidth main) {
     reject(use, Verdict::slow,
-           fmt::format("it is slow: {} Gb/s is under {}% of the fabric's {} Gb/s", speed.gbps_text(),
-                       slow_percent, main.gbps_text()));
+           fmt::format("it is slow: {} Gb/s is under {}% of the fabric's {} Gb/s",
+                       speed.gbps_text(), slow_percent, main.gbps_text()));
 }
 
 /// IP interfaces serve in this order, each only where there is none of an earlier sort.
@@ -98,7 +99,8 @@ private:
 
     [[nodiscard]] bool works(NicId id, bool over_ip) const {
         const Nic& nic = machine_.nics[id];
-        return plan_.nics[id].usable() && allowed_provider(nic, over_ip ? Network::ip : nic.network);
+        return plan_.nics[id].usable() &&
+               allowed_provider(nic, over_ip ? Network::ip : nic.network);
     }
 
     [[nodiscard]] NicUse first_look(NicId id) const {
@@ -121,7 +123,8 @@ private:
         } else if (use.role == Role::management) {
             reject(use, Verdict::isolated, "it is a port of the switch within its card");
         }
-        if (use.verdict == Verdict::filtered && use.role == Role::side) use.evidence = Evidence::user;
+        if (use.verdict == Verdict::filtered && use.role == Role::side)
+            use.evidence = Evidence::user;
         return use;
     }
 
@@ -149,7 +152,9 @@ private:
 
     /// An excluded NIC is among them, since it counts as lost.
     [[nodiscard]] std::vector<NicId> candidates(bool over_ip, bool only_working) const {
-        const auto is_allowed = [&](Provider provider) { return filters_.provider.allows(provider); };
+        const auto is_allowed = [&](Provider provider) {
+            return filters_.provider.allows(provider);
+        };
         std::vector<NicId> ids;
         ids.reserve(machine_.nics.size());
         for (NicId id = 0; id < machine_.nics.size(); ++id) {
@@ -182,11 +187,12 @@ private:
             if (!over_ip && pinned_[id] && works(id, over_ip)) ++pins[machine_.nics[id].network];
         }
         if (pins.empty()) return roles;
-        const Network network = std::ranges::max_element(pins, {}, &decltype(pins)::value_type::second)->first;
+        const Network network =
+            std::ranges::max_element(pins, {}, &decltype(pins)::value_type::second)->first;
         if (pins[network] == pins[roles.network]) return roles;
-        plan_.warnings.push_back(
-            fmt::format("the pins name NICs on {}, so all accelerators use that fabric in place of {}",
-                        title_of(network), title_of(roles.network)));
+        plan_.warnings.push_back(fmt::format(
+            "the pins name NICs on {}, so all accelerators use that fabric in place of {}",
+            title_of(network), title_of(roles.network)));
         std::erase_if(ids, [&](NicId id) { return machine_.nics[id].network != network; });
         return find_roles(machine_, ids, over_ip);
     }
@@ -309,8 +315,9 @@ private:
         } else if (is_on_fabric && roles_.nics[id].evidence != Evidence::guess) {
             reject(use, Verdict::other_fabric,
                    nic.backing == Backing::loopback ? "loopback is used only when nothing else is"
-                   : nic.backing == Backing::software ? "it is a virtual interface, and others have hardware"
-                                                      : "it is wireless, and others are wired");
+                   : nic.backing == Backing::software
+                       ? "it is a virtual interface, and others have hardware"
+                       : "it is wireless, and others are wired");
         } else if (is_on_fabric && is_slow(use.bandwidth, main)) {
             reject_as_slow(use, use.bandwidth.value(), main.value());
         } else if (is_on_fabric) {
@@ -347,8 +354,9 @@ private:
             const NicUse& use = plan_.nics[id];
             const bool is_rail = roles_.nics[id].role == Role::rail;
             if (nic.inaccessible && nic.network == roles_.network && nic.network != Network::ip) {
-                notes_.some_inaccessible = notes_.some_inaccessible ||
-                                           ((is_rail || !is_included(id)) && !is_slow(use.bandwidth, main));
+                notes_.some_inaccessible =
+                    notes_.some_inaccessible ||
+                    ((is_rail || !is_included(id)) && !is_slow(use.bandwidth, main));
             } else if (is_rail && use.verdict != Verdict::duplicate) {
                 meant.push_back(id);
                 some_lost = some_lost || (!use.usable() && use.verdict != Verdict::slow);
@@ -356,7 +364,7 @@ private:
         }
         if (!some_lost) return;
         std::vector<NicUse> nics(machine_.nics.size(), {.verdict = Verdict::other_fabric});
-        for (const NicId id : meant) nics[id].verdict = Verdict::usable;
+        for (const NicId id : meant) nics[id] = {.role = Role::rail};
         // A port that has a usable NIC is not lost, whatever its other NICs are like.
         std::set<std::string_view> working_ports;
         for (const NicId id : chosen_) working_ports.insert(machine_.nics[id].physical_port);

@@ -219,8 +219,8 @@ MemoryRails Flow::by_rate(NodeId from, std::vector<NicId> nics) const {
 
 std::vector<std::optional<Bottleneck>> Flow::bottlenecks(const Machine& machine, const Plan& plan) {
     Flow flow(machine, plan);
-    // Calls `visit(hop, mbps, what it is, precedence)` for each hop of an accelerator's traffic. On a
-    // tie, a link on the way up is named before a NIC, and that before a link on the way down.
+    // Calls `visit(hop, mbps, what it is, precedence)` for each hop of an accelerator's traffic. On
+    // a tie, a link on the way up is named before a NIC, and that before a link on the way down.
     const auto for_each_hop = [&](AcceleratorId id, auto visit) {
         const AcceleratorRails& own = plan.accelerators[id];
         const NodeId from = machine.accelerators[id].node;
@@ -231,7 +231,8 @@ std::vector<std::optional<Bottleneck>> Flow::bottlenecks(const Machine& machine,
             const bool by_link = plan.nics[nic].bandwidth < machine.nics[nic].line_rate
                                      ? machine.tree[entry].link.has_value()
                                      : !machine.nics[nic].line_rate;
-            visit(flow.port(nic), mbps, Bottleneck{nic, by_link ? std::optional(entry) : std::nullopt}, 1);
+            visit(flow.port(nic), mbps,
+                  Bottleneck{nic, by_link ? std::optional(entry) : std::nullopt}, 1);
             for_each_link(machine.tree, from, entry, [&](NodeId place, bool upwards) {
                 visit(flow.link(place, upwards), mbps,
                       Bottleneck{.link = lower_end(machine.tree, place, upwards ? from : entry)},
@@ -257,11 +258,13 @@ std::vector<std::optional<Bottleneck>> Flow::bottlenecks(const Machine& machine,
             full.try_emplace(hop, FullHop{what, precedence}).first->second.mbps += mbps;
         });
         if (full.empty()) continue;
-        Bottleneck& worst = result[id].emplace(std::ranges::max_element(full, {}, [](const auto& entry) {
-            return std::pair(std::llround(entry.second.mbps), entry.second.precedence);
-        })->second.what);
+        Bottleneck& worst = result[id].emplace(
+            std::ranges::max_element(full, {}, [](const auto& entry) {
+                return std::pair(std::llround(entry.second.mbps), entry.second.precedence);
+            })->second.what);
         for (const auto& [hop, other] : full)
-            worst.other_full_nics += worst.nic && other.what.nic && other.what.nic != worst.nic ? 1U : 0U;
+            worst.other_full_nics +=
+                worst.nic && other.what.nic && other.what.nic != worst.nic ? 1U : 0U;
     }
     return result;
 }

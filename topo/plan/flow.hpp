@@ -1,8 +1,8 @@
 // Step 3: how fast each memory can send when all do. Rates and capacities are in Mb/s.
 //
 // Every PCIe link has its rate each way, and every NIC its bandwidth. Host bridges and the links
-// between sockets have no limit. A sender's data goes up to its home, and from there down to any NIC
-// below. No NIC lies below a link that it goes up, so the links that lead down form a tree with
+// between sockets have no limit. A sender's data goes up to its home, and from there down to any
+// NIC below. No NIC lies below a link that it goes up, so the links that lead down form a tree with
 // supplies at the homes. Whether some rates fit is then one pass from the leaves: each place offers
 // its parent what its children can take, less what its own senders need, and no more than its link.
 #pragma once
@@ -55,8 +55,8 @@ public:
     /// The NICs, each weighted by the rate of the way from `from` to it.
     [[nodiscard]] MemoryRails by_rate(NodeId from, std::vector<NicId> nics) const;
 
-    /// By accelerator, for the rails and rates of a finished plan: the full port or link that carries
-    /// most of its traffic. Nothing where it has no expected rate.
+    /// By accelerator, for the rails and rates of a finished plan: the full port or link that
+    /// carries most of its traffic. Nothing where it has no expected rate.
     static std::vector<std::optional<Bottleneck>> bottlenecks(const Machine& machine,
                                                               const Plan& plan);
 
@@ -74,11 +74,11 @@ private:
     struct Hop {
         double capacity = 0;
         HopId parent = none;
-        bool is_end = false;   ///< A NIC or a link upwards: nothing beyond it limits.
-        bool is_open = true;   ///< Whether free senders may take it.
-        double room = 0;       ///< What may still go through it.
-        Spare left{};          ///< Its capacity less the flows that cannot avoid it.
-        Spare below{};         ///< What the hops below can take, less the need of its home.
+        bool is_end = false;  ///< A NIC or a link upwards: nothing beyond it limits.
+        bool is_open = true;  ///< Whether free senders may take it.
+        double room = 0;      ///< What may still go through it.
+        Spare left{};         ///< Its capacity less the flows that cannot avoid it.
+        Spare below{};        ///< What the hops below can take, less the need of its home.
     };
 
     /// A hop that a sender cannot avoid, with the part of its traffic that goes there.

@@ -75,9 +75,9 @@ void assign_host_rails(const Machine& machine, const Filters& filters, Plan& pla
         for (const NicId id : in_turns(machine, plan, host.closest)) {
             const Bandwidth alone = rail_rate(machine, plan, numa.node, id).value_or(Bandwidth());
             // Rounding must not make two Gen4 links more than one Gen5 link.
-            const bool is_wanted = filters.host_target
-                                       ? total < *filters.host_target
-                                       : flow.room_to(home, id) * 1.001 >= static_cast<double>(alone.in_mbps());
+            const bool is_wanted = filters.host_target ? total < *filters.host_target
+                                                       : flow.room_to(home, id) * 1.001 >=
+                                                             static_cast<double>(alone.in_mbps());
             if (!is_wanted && filters.scope == Scope::share) continue;
             chosen.push_back(one[0] = id);
             total += alone;

@@ -42,7 +42,8 @@ void warn_of_close_guesses(const Machine& machine, const std::vector<NicId>& gue
             bool matters = false;
             machine.tree.walk_up(machine.nics[id].accelerator_side(),
                                  [&](NodeId up) { matters = matters || is_home[up]; });
-            if (matters && plan.nics[id].role == role && plan.nics[id].usable() == (role == Role::rail))
+            if (matters && plan.nics[id].role == role &&
+                plan.nics[id].usable() == (role == Role::rail))
                 names.push_back(label_of(machine, plan, id));
         }
         if (names.empty()) continue;
@@ -111,6 +112,7 @@ Plan make_plan(const Machine& machine, const Filters& filters) {
         healthy = {.nics = std::move(notes.nics_when_up),
                    .outside_allocation = plan.outside_allocation,
                    .gives_way = plan.gives_way};
+        take_back_slow_nics(machine, pins, healthy);
         assign_rails(machine, pins, filters.scope, {}, healthy);
     }
     assign_rails(machine, pins, filters.scope, healthy.accelerators, plan);

@@ -45,13 +45,16 @@ public:
         const std::vector<double> rates = flow_.find_rates();
         for (std::size_t at = 0; at < senders.size(); ++at) rates_[senders[at]] = rates[at];
 
-        // Far accelerators send first. The room that they are offered leaves the nearer ones enough.
+        // Far accelerators send first. The room that they are offered leaves the nearer ones
+        // enough.
         std::vector<bool> rests_on_unknown(machine_.tree.size());  // by home
         for (std::size_t at = groups.size(); at-- > 0;) {
             const Group& group = groups[at];
             if (is_free(group)) route(group, dealt[at]);
-            bool unknown = std::ranges::any_of(group.closest, [&](NicId id) { return !plan_.nics[id].bandwidth; });
-            machine_.tree.walk_up(group.home, [&](NodeId up) { unknown = unknown || rests_on_unknown[up]; });
+            bool unknown = std::ranges::any_of(group.closest,
+                                               [&](NicId id) { return !plan_.nics[id].bandwidth; });
+            machine_.tree.walk_up(group.home,
+                                  [&](NodeId up) { unknown = unknown || rests_on_unknown[up]; });
             if (!group.is_pinned) rests_on_unknown[group.home] = unknown;
             for (std::size_t member = 0; member < group.accelerators.size(); ++member)
                 finish(group.accelerators[member], dealt[at][member], served && !unknown);
@@ -71,8 +74,8 @@ private:
     }
 
     /// Deals the NICs that no nearer accelerator holds: each gets its own if there are enough, and
-    /// otherwise gcd(n, m) sets with equally many users load every NIC alike. Where nearer ones hold
-    /// all, those are shared in the same way, in sets that are no smaller than theirs.
+    /// otherwise gcd(n, m) sets with equally many users load every NIC alike. Where nearer ones
+    /// hold all, those are shared in the same way, in sets that are no smaller than theirs.
     NicSets deal_out(const Group& group) {
         const std::size_t members = group.accelerators.size();
         if (scope_ == Scope::closest) return NicSets(members, group.closest);
@@ -81,7 +84,8 @@ private:
         std::size_t count = nics.size() >= members ? members : std::gcd(nics.size(), members);
         if (nics.empty()) {
             nics = group.closest;
-            const NicId widest = std::ranges::max(nics, {}, [&](NicId id) { return set_size_[id]; });
+            const NicId widest =
+                std::ranges::max(nics, {}, [&](NicId id) { return set_size_[id]; });
             count = std::gcd(std::max<std::size_t>(nics.size() / set_size_[widest], 1), members);
         }
         for (const NicId id : nics) {
@@ -93,7 +97,8 @@ private:
             return all;
         }
         // Neighbours get the same or neighbouring NICs: by NUMA node, and then in PCI order.
-        std::ranges::stable_sort(nics, {}, [&](NicId id) { return machine_.tree.numa_of(machine_.nics[id].node); });
+        std::ranges::stable_sort(
+            nics, {}, [&](NicId id) { return machine_.tree.numa_of(machine_.nics[id].node); });
         std::vector<std::size_t> order(members);
         std::iota(order.begin(), order.end(), 0);
         std::ranges::stable_sort(order, {}, [&](std::size_t member) {
@@ -136,23 +141,27 @@ private:
     }
 
     static bool keeps(const NicSets& choice, const NicSets& kept) {
-        return kept.empty() || std::ranges::equal(choice, kept, [](const auto& all, const auto& some) {
-            return std::ranges::includes(all, some);
-        });
+        return kept.empty() ||
+               std::ranges::equal(choice, kept, [](const auto& all, const auto& some) {
+                   return std::ranges::includes(all, some);
+               });
     }
 
     void add_senders(const Group& group, const NicSets& dealt) {
         if (is_free(group)) {
             flow_.open_nics(group.closest);
-            for (const AcceleratorId id : group.accelerators) flow_.add_sender(place_of(id), group.home);
+            for (const AcceleratorId id : group.accelerators)
+                flow_.add_sender(place_of(id), group.home);
             return;
         }
         const auto total = [&](const std::vector<NicId>& nics) {
             Bandwidth sum;
-            for (const NicId id : nics) sum += plan_.nics[id].bandwidth.value_or(Bandwidth::mbps(1));
+            for (const NicId id : nics)
+                sum += plan_.nics[id].bandwidth.value_or(Bandwidth::mbps(1));
             return sum;
         };
-        const bool is_even = total(std::ranges::min(dealt, {}, total)) == total(std::ranges::max(dealt, {}, total));
+        const bool is_even =
+            total(std::ranges::min(dealt, {}, total)) == total(std::ranges::max(dealt, {}, total));
         const bool takes_dealt = is_even && keeps(dealt, kept_rails(group));
         for (std::size_t member = 0; member < dealt.size(); ++member) {
             const AcceleratorId id = group.accelerators[member];
@@ -165,8 +174,10 @@ private:
     void route(const Group& group, const NicSets& dealt) {
         const NicSets kept = kept_rails(group);
         const bool all_have_some =
-            !kept.empty() && std::ranges::none_of(kept, [](const auto& nics) { return nics.empty(); });
-        if ((all_have_some && try_sending(group, kept)) || (keeps(dealt, kept) && try_sending(group, dealt)))
+            !kept.empty() &&
+            std::ranges::none_of(kept, [](const auto& nics) { return nics.empty(); });
+        if ((all_have_some && try_sending(group, kept)) ||
+            (keeps(dealt, kept) && try_sending(group, dealt)))
             return;
         send(group, group.accelerators, group.closest);
         flow_.commit();
@@ -223,7 +234,7 @@ private:
     Plan& plan_;
     Flow flow_;
     std::vector<std::size_t> set_size_;  // by NIC: of the set in which it was first dealt, or 0
-    std::vector<double> rates_;  // by accelerator
+    std::vector<double> rates_;          // by accelerator
 };
 
 }  // namespace
@@ -256,11 +267,13 @@ void take_back_slow_nics(const Machine& machine, const PinnedNics& pins, Plan& p
     for (NicUse& use : with.nics) {
         if (is_slow_rail(use)) use.verdict = Verdict::usable;
     }
-    for (Plan* const trial : {&without, &with}) assign_rails(machine, pins, Scope::share, {}, *trial);
+    for (Plan* const trial : {&without, &with})
+        assign_rails(machine, pins, Scope::share, {}, *trial);
     for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
         const AcceleratorRails& own = with.accelerators[id];
         if (!plan.serves(id) || own.rate < without.accelerators[id].rate ||
-            !std::ranges::all_of(own.rails, [&](NicId nic) { return is_slow_rail(without.nics[nic]); }))
+            !std::ranges::all_of(with.closest(id),
+                                 [&](NicId nic) { return is_slow_rail(without.nics[nic]); }))
             continue;
         for (const NicId nic : own.rails) {
             plan.nics[nic].verdict = Verdict::usable;

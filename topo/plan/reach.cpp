@@ -14,7 +14,8 @@ namespace {
 /// No other task may open an allocation's NIC. So a group with too few NICs also gets those of its
 /// NUMA node that nobody else reaches, or that it had before a loss.
 void hand_out_idle_nics(const Machine& machine, const std::vector<NicId>& nics,
- const std::vector<AcceleratorRails>& before_loss, std::vector<Group>& groups) {
+                        const std::vector<AcceleratorRails>& before_loss,
+                        std::vector<Group>& groups) {
     std::vector<bool> reached(machine.nics.size());
     for (const Group& group : groups) {
         for (const NicId id : group.closest) reached[id] = true;
@@ -23,10 +24,13 @@ void hand_out_idle_nics(const Machine& machine, const std::vector<NicId>& nics,
         const auto numa = machine.tree.numa_of(group.home);
         for (const NicId id : nics) {
             const auto had_it = [&](AcceleratorId member) {
-                return !before_loss.empty() && std::ranges::binary_search(before_loss[member].rails, id);
+                return !before_loss.empty() &&
+                       std::ranges::binary_search(before_loss[member].rails, id);
             };
-            if (group.is_pinned || !numa || group.closest.size() >= group.accelerators.size()) break;
-            if (machine.tree.numa_of(machine.nics[id].node) != numa || std::ranges::binary_search(group.closest, id) ||
+            if (group.is_pinned || !numa || group.closest.size() >= group.accelerators.size())
+                break;
+            if (machine.tree.numa_of(machine.nics[id].node) != numa ||
+                std::ranges::binary_search(group.closest, id) ||
                 (reached[id] && std::ranges::none_of(group.accelerators, had_it)))
                 continue;
             reached[id] = true;
@@ -113,7 +117,8 @@ std::vector<Group> find_groups(const Machine& machine, const Plan& plan, const P
     if (!std::ranges::is_sorted(unpinned_groups, std::greater{}, depth))
         std::ranges::stable_sort(unpinned_groups, std::greater{}, depth);
     check_size(groups);
-    if (served && !plan.outside_allocation.empty()) hand_out_idle_nics(machine, rest, before_loss, groups);
+    if (served && !plan.outside_allocation.empty())
+        hand_out_idle_nics(machine, rest, before_loss, groups);
     return groups;
 }
 

@@ -88,9 +88,10 @@ private:
         std::map<std::string_view, std::size_t> by_name;
         for (const NicId id : ids) {
             const Nic& nic = machine_.nics[id];
-            port_of_[id] = nic.physical_port.empty()
-                               ? ports_.size()
-                               : by_name.try_emplace(nic.physical_port, ports_.size()).first->second;
+            port_of_[id] =
+                nic.physical_port.empty()
+                    ? ports_.size()
+                    : by_name.try_emplace(nic.physical_port, ports_.size()).first->second;
             if (port_of_[id] == ports_.size()) {
                 const PciIdentity& identity = tree_[nic.node].identity;
                 ports_.push_back({id,
@@ -109,7 +110,8 @@ private:
     /// In nvidia-smi's matrix, the ports of a card show as alone on a switch. Where no NIC is near
     /// an accelerator, that is all that tells them from the rails.
     void tell_cards_by_switch() {
-        if (std::ranges::any_of(ports_, [](const Port& port) { return port.pci_switch.has_value(); }))
+        if (std::ranges::any_of(ports_,
+                                [](const Port& port) { return port.pci_switch.has_value(); }))
             return;
         std::map<std::uint64_t, std::size_t> counts;
         for (Port& port : ports_) {
@@ -175,7 +177,8 @@ private:
         for (Port& port : ports_) {
             const bool is_main = port.kind == main_;
             const bool is_rail = is_main && (port.pci_switch || !far_ports_are_side);
-            port.role = {is_rail ? Role::rail : Role::side, Evidence::guess, is_main && !is_rail, is_main};
+            port.role = {is_rail ? Role::rail : Role::side, Evidence::guess, is_main && !is_rail,
+                         is_main};
         }
     }
 
@@ -199,10 +202,12 @@ private:
                 (port.kind.has_id_of(main_) || (main_.rate && port.kind.rate == main_.rate)))
                 lookalikes.push_back(&port);
         }
-        std::ranges::stable_partition(lookalikes,
-                                      [&](const Port* port) { return port->kind.has_id_of(main_); });
+        std::ranges::stable_partition(
+            lookalikes, [&](const Port* port) { return port->kind.has_id_of(main_); });
         std::size_t hole = 0;
-        while ((rails + hole) % accelerators_.size() != 0 && accelerators_.size() % (rails + hole) != 0) ++hole;
+        while ((rails + hole) % accelerators_.size() != 0 &&
+               accelerators_.size() % (rails + hole) != 0)
+            ++hole;
         // A hole is at most a quarter of the whole.
         if (hole > lookalikes.size() || 3 * hole > rails) return std::nullopt;
         for (Port* const port : std::span(lookalikes).first(hole)) {
@@ -218,9 +223,11 @@ private:
         const std::size_t ports = main.ports + filled.value_or(0);
         const std::size_t cards = main.cards + filled.value_or(0);
         for (Port& port : ports_) {
-            if (port.is_rail() || port.kind == main_ || port.kind.network != main_.network) continue;
+            if (port.is_rail() || port.kind == main_ || port.kind.network != main_.network)
+                continue;
             const Tally& own = tallies_.at(port.kind);
-            const bool is_outnumbered = ports >= many_ports && (ports >= 2 * own.ports || cards >= 2 * own.cards);
+            const bool is_outnumbered =
+                ports >= many_ports && (ports >= 2 * own.ports || cards >= 2 * own.cards);
             // A slow port with the rails' id is more likely a rail whose link trained badly.
             const bool is_side = (main.is_near() && !port.pci_switch) || is_outnumbered ||
                                  (is_slow_kind(port.kind) && !port.kind.has_id_of(main_));
@@ -237,7 +244,8 @@ private:
         std::vector<bool> above_rail(tree_.size());
         for (const Port& port : ports_) {
             if (port.is_rail())
-                tree_.walk_up(machine_.nics[port.nic].node, [&](NodeId up) { above_rail[up] = true; });
+                tree_.walk_up(machine_.nics[port.nic].node,
+                              [&](NodeId up) { above_rail[up] = true; });
         }
         for (Port& port : ports_) {
             const auto serves_alone = [&](NodeKind kind) {
@@ -245,7 +253,8 @@ private:
                 return place && above_accelerator_[*place] && !above_rail[*place];
             };
             if (port.kind.network == main_.network && !is_slow_kind(port.kind) &&
-                (serves_alone(NodeKind::numa) || (port.kind == main_ && serves_alone(NodeKind::host_bridge))))
+                (serves_alone(NodeKind::numa) ||
+                 (port.kind == main_ && serves_alone(NodeKind::host_bridge))))
                 port.role = {Role::rail, Evidence::guess, !port.kind.has_id_of(main_)};
         }
     }
@@ -267,8 +276,7 @@ private:
                 ++main_rails[configured_subnet(port)];
         }
         for (Port& port : ports_) {
-            if (port.kind.network != main_.network ||
-                (!port.is_rail() && is_slow_kind(port.kind)))
+            if (port.kind.network != main_.network || (!port.is_rail() && is_slow_kind(port.kind)))
                 continue;
             const auto found = main_rails.find(configured_subnet(port));
             if (row_of(main_.network).all_nics_meet ||
@@ -304,7 +312,8 @@ std::optional<Role> role_by_hardware(const Machine& machine, NicId id) {
     if (nic.pci && machine.find_accelerator(*nic.pci)) return Role::own;
     // In switchdev mode a device has a port for each of its virtual functions, after its own.
     constexpr std::uint32_t most_real_ports = 4;
-    const std::size_t fifth = std::size_t{id} + most_real_ports + 1 - std::min(nic.port, most_real_ports + 1);
+    const std::size_t fifth =
+        std::size_t{id} + most_real_ports + 1 - std::min(nic.port, most_real_ports + 1);
     const bool is_representor = nic.port > 1 && nic.pci && fifth < machine.nics.size() &&
                                 machine.nics[fifth].pci == nic.pci &&
                                 machine.nics[fifth].port > most_real_ports;

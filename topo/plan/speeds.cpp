@@ -52,8 +52,9 @@ Speeds line_rates_when_up(const Machine& machine) {
     const auto models_of = [&](const Nic& nic) {
         const PciIdentity& identity = machine.tree[nic.node].identity;
         const std::size_t ports = nic.pci ? ports_of_card[nic.pci->slot()] : 0;
-        return std::array{std::tuple(nic.network, identity.vendor, identity.device, ports),
-                          std::tuple(nic.network, identity.vendor, identity.device, std::size_t{0})};
+        return std::array{
+            std::tuple(nic.network, identity.vendor, identity.device, ports),
+            std::tuple(nic.network, identity.vendor, identity.device, std::size_t{0})};
     };
     using Counts = std::map<Bandwidth, std::size_t, std::greater<>>;  // a tie goes to the faster
     std::map<decltype(models_of(Nic()))::value_type, Counts> seen;

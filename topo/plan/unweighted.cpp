@@ -37,7 +37,8 @@ std::vector<NicId> even_rails(const AcceleratorRails& accelerator) {
     for (const auto& [weight, nic] : added) {
         rails.push_back(nic);
         const double carried = std::min(least, weight) * static_cast<double>(rails.size());
-        if (carried > best * (1 + 1e-6)) std::tie(best, best_count) = std::pair(carried, rails.size());
+        if (carried > best * (1 + 1e-6))
+            std::tie(best, best_count) = std::pair(carried, rails.size());
     }
     rails.resize(best_count);
     std::ranges::sort(rails);
@@ -47,7 +48,8 @@ std::vector<NicId> even_rails(const AcceleratorRails& accelerator) {
 std::vector<NicId> positional_rails(const Plan& plan, AcceleratorId id) {
     const AcceleratorRails& accelerator = plan.accelerators[id];
     std::vector<NicId> own = own_rails(accelerator);
-    // Subnets with different prefixes have different subnet managers, and no router of IP joins them.
+    // Subnets with different prefixes have different subnet managers, and no router of IP joins
+    // them.
     const auto is_apart = [&](NicId added) {
         const NicUse& use = plan.nics[added];
         const std::string& subnet = plan.nics[own[0]].subnet;
@@ -74,7 +76,8 @@ std::vector<std::optional<NicId>> single_rails(const Machine& machine, const Pla
         if (rails.empty()) continue;
         const NicId best = std::ranges::min(rails, {}, [&](NicId rail) {
             const auto rate = rail_rate(machine, plan, machine.accelerators[id].node, rail);
-            return std::tuple(users[rail], std::ranges::binary_search(plan.accelerators[id].added, rail),
+            return std::tuple(users[rail],
+                              std::ranges::binary_search(plan.accelerators[id].added, rail),
                               -rate.value_or(Bandwidth()).in_gbps());
         });
         chosen[id] = best;

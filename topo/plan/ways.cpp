@@ -34,9 +34,7 @@ public:
     }
 
 private:
-    [[nodiscard]] NodeId entry(std::size_t at) const {
-        return entry_of(machine_, nic_at_(at));
-    }
+    [[nodiscard]] NodeId entry(std::size_t at) const { return entry_of(machine_, nic_at_(at)); }
 
     [[nodiscard]] bool crosses(std::size_t at, Crossing link) const {
         return machine_.tree.within(entry(at), link.place) != link.upwards;
@@ -126,16 +124,18 @@ std::optional<Bandwidth> rail_rate(const Machine& machine, const Plan& plan, Nod
     return capped(machine.tree, from, entry_of(machine, id), plan.nics[id].bandwidth);
 }
 
-std::optional<DirectWay> direct_way(const Machine& machine, const Plan& plan, NodeId from, NicId id) {
+std::optional<DirectWay> direct_way(const Machine& machine, const Plan& plan, NodeId from,
+                                    NicId id) {
     const Nic& nic = machine.nics[id];
     if (!nic.data_direct || machine.tree[from].kind != NodeKind::function) return std::nullopt;
     const DirectWay way{path_between(machine.tree, from, *nic.data_direct),
                         capped(machine.tree, from, *nic.data_direct,
                                nic.line_rate ? nic.line_rate : plan.nics[id].bandwidth)};
     const auto ordinary = rail_rate(machine, plan, from, id);
-    const bool is_better = way.rate != ordinary
-                               ? way.rate > ordinary
-                               : way.path && way.path < path_to(machine, from, id).value_or(Path::sys);
+    const bool is_better =
+        way.rate != ordinary
+            ? way.rate > ordinary
+            : way.path && way.path < path_to(machine, from, id).value_or(Path::sys);
     return is_better ? std::optional(way) : std::nullopt;
 }
 
@@ -159,7 +159,8 @@ std::optional<Bandwidth> total_rate(const Machine& machine, const Plan& plan, No
     if (!std::ranges::all_of(nics, [&](NicId id) { return plan.nics[id].bandwidth.has_value(); }))
         return std::nullopt;
     std::vector<double> mbps(nics.size());
-    divide_rate(machine, plan, from, [&](std::size_t at) { return nics[at]; }, mbps);
+    divide_rate(
+        machine, plan, from, [&](std::size_t at) { return nics[at]; }, mbps);
     return Bandwidth::mbps(
         static_cast<std::uint64_t>(std::llround(std::accumulate(mbps.begin(), mbps.end(), 0.0))));
 }

@@ -50,7 +50,8 @@ struct DirectWay {
 };
 
 /// Nothing unless the NIC has such a function, and that is the better way in.
-std::optional<DirectWay> direct_way(const Machine& machine, const Plan& plan, NodeId from, NicId id);
+std::optional<DirectWay> direct_way(const Machine& machine, const Plan& plan, NodeId from,
+                                    NicId id);
 
 /// Gives the NIC at each place of a caller's list, so that the list need not be copied.
 using NicAt = std::function<NicId(std::size_t)>;

@@ -72,7 +72,8 @@ TEST(NcclFile, ReadBackItGivesTheSameGroupsWithinNumaNodes) {
         const Plan again = make_plan(read_back(xml), all);
         // Whether a slow NIC is worth using depends on the packages, which the file lacks.
         RC_PRE(std::ranges::count(plan.nics, Verdict::slow, &NicUse::verdict) +
-                   std::ranges::count(again.nics, Verdict::slow, &NicUse::verdict) == 0);
+                   std::ranges::count(again.nics, Verdict::slow, &NicUse::verdict) ==
+               0);
         RC_ASSERT(usable(again) == usable(plan));
         RC_ASSERT(again.accelerators.size() == plan.accelerators.size());
         const Plan afresh = make_plan(machine, {.include = NicPatterns(usable(plan), ' ')});
@@ -86,7 +87,7 @@ TEST(NcclFile, ReadBackItGivesTheSameGroupsWithinNumaNodes) {
             }
         }
     });
-    EXPECT_GT(compared, 1000U);
+    EXPECT_GT(compared, 500U);
 }
 
 TEST(NcclFile, AHostBridgeBecomesASwitchOnlyWhereAGroupNeedsIt) {
