@@ -9,4 +9,5 @@ CORE_FILES += \
 	core/rank_pair.cpp core/rank_pair.hpp \
 	core/reports.cpp core/reports.hpp \
 	core/runtimes.hpp \
-	core/topology.cpp core/topology.hpp
+	core/topology.cpp core/topology.hpp \
+	core/unweighted.cpp core/unweighted.hpp

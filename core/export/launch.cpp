@@ -9,9 +9,9 @@
 
 #include <fmt/format.h>
 
+#include "core/unweighted.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {

@@ -5,9 +5,9 @@
 #include "core/export/formats.hpp"
 #include "core/export/serving.hpp"
 #include "core/launch/process.hpp"
+#include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "core/export/shell.hpp"
 #include "core/transfer/rail_owner.hpp"
+#include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/plan/reach.hpp"
-#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {

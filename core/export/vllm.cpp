@@ -7,10 +7,10 @@
 #include "core/export/guest.hpp"
 #include "core/export/serving.hpp"
 #include "core/export/target.hpp"
+#include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {

@@ -1,5 +1,6 @@
 CORE_UNITS += core/transfer/CORE.unity.cpp
 CORE_FILES += \
+	core/transfer/backups.cpp core/transfer/backups.hpp \
 	core/transfer/info_order.cpp core/transfer/info_order.hpp \
 	core/transfer/memory_trial.cpp core/transfer/memory_trial.hpp \
 	core/transfer/nixl.cpp core/transfer/nixl.hpp \

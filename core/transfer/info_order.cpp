@@ -5,8 +5,8 @@
 #include <rdma/fabric.h>
 
 #include "core/transfer/rail_owner.hpp"
+#include "core/unweighted.hpp"
 #include "topo/base/libfabric.hpp"
-#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 

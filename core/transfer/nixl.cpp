@@ -8,10 +8,10 @@
 
 #include <rdma/fabric.h>
 
+#include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/plan/filter.hpp"
-#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/unweighted.hpp"
 #include "hmem/host_memory.hpp"
-#include "topo/plan/unweighted.hpp"
 
 namespace ft {
 namespace {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/topology.hpp"
+#include "core/transfer/backups.hpp"
 #include "core/transfer/rail_owner.hpp"
 #include "topo/cluster/record.hpp"
-#include "topo/plan/backups.hpp"
 #include "topo/plan/ways.hpp"
 
 namespace ft {

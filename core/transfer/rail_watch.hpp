@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/topology.hpp"
-#include "topo/plan/backups.hpp"
+#include "core/transfer/backups.hpp"
 #include "topo/system/link_watch.hpp"
 
 namespace ft {

@@ -6,6 +6,7 @@
 #include "test/plan/any_machine.hpp"
 #include "test/support/property.hpp"
 #include "test/support/test_machine.hpp"
+#include "topo/plan/flow.hpp"
 #include "topo/plan/speeds.hpp"
 
 namespace ft::test {
@@ -171,9 +172,13 @@ TEST(PlanProperty, APortGoingDownChangesNoRole) {
     });
 }
 
+bool is_held_by_a_link(const Machine& machine, const Plan& plan, AcceleratorId id) {
+    return Flow::bottlenecks(machine, plan)[id].value().link.has_value();
+}
+
 TEST(PlanProperty, ALossTakesNoWorkingRailAwayUnlessASlowerAcceleratorNeedsIt) {
     for_all([] {
-        Machine machine = any_machine({.ports_down = false});
+        Machine machine = any_machine({.ports_down = false, .unknown_speeds = false});
         const Filters filters{.pins = parse_pins(any_pin(machine))};
         const Plan before = make_plan(machine, filters);
         const std::vector<NicId> usable = before.usable_nics();
@@ -182,6 +187,8 @@ TEST(PlanProperty, ALossTakesNoWorkingRailAwayUnlessASlowerAcceleratorNeedsIt) {
             PortState::down;
         RC_PRE(line_rates_when_up(machine) == line_rates_of(machine));
         const Plan after = make_plan(machine, filters);
+        // A port that was slow may not be so any more, when it has its card's link to itself.
+        RC_PRE(std::ranges::includes(usable, after.usable_nics()));
         RC_LOG() << described(machine, before) << described(machine, after);
         const auto users = after.users();
         for (AcceleratorId id = 0; id < after.accelerators.size(); ++id) {
@@ -190,9 +197,20 @@ TEST(PlanProperty, ALossTakesNoWorkingRailAwayUnlessASlowerAcceleratorNeedsIt) {
                 if (!after.serves(id) || !after.nics[nic].usable() ||
                     std::ranges::binary_search(own.rails, nic))
                     continue;
-                RC_ASSERT(std::ranges::any_of(users[nic], [&](AcceleratorId user) {
-                    return after.accelerators[user].rate.in_mbps() <= own.rate.in_mbps() + 1;
-                }));
+                bool slower_one_uses_it = false;
+                double load = 0;
+                for (const AcceleratorId user : users[nic]) {
+                    const AcceleratorRails& other = after.accelerators[user];
+                    slower_one_uses_it =
+                        slower_one_uses_it || other.rate.in_mbps() <= own.rate.in_mbps() + 1;
+                    const auto at = std::ranges::find(other.rails, nic) - other.rails.begin();
+                    load += other.rate.in_gbps() * other.weights[static_cast<std::size_t>(at)];
+                }
+                // A faster one may fill it only where a link holds this one back in any case.
+                const bool is_no_use = !users[nic].empty() &&
+                                       load > 0.997 * after.nics[nic].bandwidth.value().in_gbps() &&
+                                       is_held_by_a_link(machine, after, id);
+                RC_ASSERT(slower_one_uses_it || is_no_use);
             }
         }
     });

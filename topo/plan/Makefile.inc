@@ -1,6 +1,5 @@
 CORE_UNITS += topo/plan/CORE.unity.cpp
 CORE_FILES += \
-	topo/plan/backups.cpp topo/plan/backups.hpp \
 	topo/plan/deal.cpp topo/plan/deal.hpp \
 	topo/plan/fabric.cpp topo/plan/fabric.hpp \
 	topo/plan/filter.cpp topo/plan/filter.hpp \
@@ -13,5 +12,4 @@ CORE_FILES += \
 	topo/plan/reach.cpp topo/plan/reach.hpp \
 	topo/plan/roles.cpp topo/plan/roles.hpp \
 	topo/plan/speeds.cpp topo/plan/speeds.hpp \
-	topo/plan/unweighted.cpp topo/plan/unweighted.hpp \
 	topo/plan/ways.cpp topo/plan/ways.hpp

@@ -1,4 +1,4 @@
-#include "topo/plan/unweighted.hpp"
+#include "core/unweighted.hpp"
 
 #include <algorithm>
 #include <iterator>

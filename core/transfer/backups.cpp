@@ -1,4 +1,4 @@
-#include "topo/plan/backups.hpp"
+#include "core/transfer/backups.hpp"
 
 #include <algorithm>
 #include <array>
