@@ -7,6 +7,7 @@
 
 #include "test/prov/layered.hpp"
 #include "test/support/process.hpp"
+#include "topo/base/mr_abi.hpp"
 
 namespace ft::test {
 namespace {
@@ -79,7 +80,8 @@ TEST_P(LayeredEachWay, EachCallFillsInTheInterfaceAndTheDevice) {
         ASSERT_EQ(by_reg(open, cuda + 8, length - 8, FI_HMEM_DEVICE_ONLY), 0);
         expect_last(FI_HMEM_CUDA, 2, cuda + 8);
         EXPECT_EQ(fake::registrations().back().length, length - 8);
-        EXPECT_EQ(fake::registrations().back().flags, FI_HMEM_DEVICE_ONLY);
+        // With newer headers the program asks for an API that has dma-bufs, and gets that way.
+        EXPECT_EQ(fake::registrations().back().flags & ~mr_dmabuf_flag, FI_HMEM_DEVICE_ONLY);
         EXPECT_EQ(fake::registrations().back().context, 2);
         EXPECT_TRUE(fake::context_stack().empty());
 
