@@ -450,7 +450,7 @@ TEST_F(Nics, WhereTheDriverCannotTellTheVitalProductDataPairsDataDirectFunctions
     const auto vpd = [](const std::string& uuid) -> SysTree::Attributes {
         using namespace std::string_literals;
         // The name and the serial number hold the letters of the field that counts.
-        return {{"vpd", "\x82\x04\x00V3\x01x\x90\x0e\x00SN\x04V3\x01yV3\x04"s + uuid + "\x78"}};
+        return {{"vpd", "\x82\x04\x00V3\x01x\x90\x0e\x00SN\x04V3\x01yV3\x04"s + uuid + '\x78'}};
     };
     constexpr PciIdentity data_direct{0x15b3, 0x2100, 0x0801};
     sys.function("13:00.0", h100);
