@@ -42,10 +42,7 @@ public:
           plan_(topology.plan),
           id_(id),
           accelerator_(machine_.accelerators[id]),
-          own_(plan_.accelerators[id]),
-          users_(plan_.users()) {
-        for (std::vector<AcceleratorId>& users : users_) std::erase(users, id);
-    }
+          own_(plan_.accelerators[id]) {}
 
     [[nodiscard]] std::vector<std::string> paragraphs() const {
         if (!plan_.fabric)
@@ -57,26 +54,27 @@ public:
         return list;
     }
 
-    [[nodiscard]] std::string remark(NicId nic) const {
+    /// `others` are the NIC's users.
+    [[nodiscard]] std::string remark(NicId nic, std::vector<AcceleratorId> others) const {
+        std::erase(others, id_);
         if (!plan_.nics[nic].usable()) return plan_.nics[nic].reason;
         const auto known_path = path_to(machine_, accelerator_.node, nic);
         const char* const path = known_path ? name_of(*known_path) : "?";
         if (std::ranges::binary_search(own_.rails, nic)) {
             return fmt::format(
                 "path {}, {}, {}", path, speed(nic),
-                users_[nic].empty() ? "not shared" : "shared with " + accelerators(users_[nic]));
+                others.empty() ? "not shared" : "shared with " + accelerators(others));
         }
         if (group().is_pinned) return "the pin does not name it";
         if (!std::ranges::binary_search(group().closest, nic)) {
             const auto pinner = std::ranges::find_if(
-                users_[nic], [&](AcceleratorId user) { return plan_.is_pinned(user); });
-            if (pinner != users_[nic].end()) return "it is pinned to " + accelerators({*pinner});
+                others, [&](AcceleratorId user) { return plan_.is_pinned(user); });
+            if (pinner != others.end()) return "it is pinned to " + accelerators({*pinner});
             return fmt::format("it is farther away, outside {} (path {})",
                                place_name(machine_.tree, group().home), path);
         }
-        return users_[nic].empty()
-                   ? "it is as close, but the accelerator reaches its rate without it"
-                   : "it is as close, but it serves " + accelerators(users_[nic]);
+        return others.empty() ? "it is as close, but the accelerator reaches its rate without it"
+                              : "it is as close, but it serves " + accelerators(others);
     }
 
 private:
@@ -218,20 +216,26 @@ private:
     AcceleratorId id_;
     const Accelerator& accelerator_;
     const AcceleratorRails& own_;
-    std::vector<std::vector<AcceleratorId>> users_;  // by NIC, apart from this accelerator
 };
 
 }  // namespace
 
-std::vector<std::string> remarks_on_nics(const Topology& topology, AcceleratorId id) {
-    const Explainer explainer(topology, id);
-    std::vector<std::string> remarks(topology.machine.nics.size());
-    for (NicId nic = 0; nic < remarks.size(); ++nic) remarks[nic] = explainer.remark(nic);
+std::vector<std::string> remarks_on_nic(const Topology& topology, NicId nic) {
+    const auto users = topology.plan.users();
+    std::vector<std::string> remarks(topology.machine.accelerators.size());
+    for (AcceleratorId id = 0; id < remarks.size(); ++id)
+        remarks[id] = Explainer(topology, id).remark(nic, users[nic]);
     return remarks;
 }
 
 Explanation explain(const Topology& topology, AcceleratorId id) {
-    return {Explainer(topology, id).paragraphs(), remarks_on_nics(topology, id)};
+    const Explainer explainer(topology, id);
+    Explanation explanation{explainer.paragraphs()};
+    for (const auto& users : topology.plan.users()) {
+        const auto nic = static_cast<NicId>(explanation.remarks.size());
+        explanation.remarks.push_back(explainer.remark(nic, users));
+    }
+    return explanation;
 }
 
 }  // namespace ft

@@ -15,7 +15,7 @@ struct Explanation {
 
 Explanation explain(const Topology& topology, AcceleratorId id);
 
-/// By NIC: why it is, or is not, one of the accelerator's rails.
-std::vector<std::string> remarks_on_nics(const Topology& topology, AcceleratorId id);
+/// By accelerator: why the NIC is, or is not, one of its rails.
+std::vector<std::string> remarks_on_nic(const Topology& topology, NicId nic);
 
 }  // namespace ft

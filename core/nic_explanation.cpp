@@ -26,17 +26,16 @@ std::string what_and_where(const Topology& topology, NicId id) {
 }
 
 std::string role_text(const NicUse& use) {
-    constexpr std::array roles{"a rail NIC", "a side NIC", "a management NIC",
-                               "an accelerator's own port"};
     constexpr std::array evidence{"as your filters or pins say", "as its network shows",
                                   "which is a guess from its place and kind"};
-    return fmt::format("By its role it is {}, {}.", roles.at(static_cast<std::size_t>(use.role)),
+    return fmt::format("Its role is \"{}\", {}.", name_of(use.role),
                        evidence.at(static_cast<std::size_t>(use.evidence)));
 }
 
 std::string part_in_plan(const Topology& topology, NicId id) {
     const Plan& plan = topology.plan;
-    if (!plan.nics[id].usable()) return fmt::format("It is unused: {}.", plan.nics[id].reason);
+    if (!plan.nics[id].usable())
+        return fmt::format("It is unused, because {}.", plan.nics[id].reason);
     std::vector<std::string> users{counted(plan.users()[id].size(), "accelerator")};
     for (std::size_t index = 0; index < plan.numa_nodes.size(); ++index) {
         if (std::ranges::binary_search(plan.numa_nodes[index].rails, id)) {
@@ -61,12 +60,9 @@ std::optional<NicId> nic_to_explain(const Topology& topology, std::string_view n
 }
 
 Explanation explain_nic(const Topology& topology, NicId id) {
-    Explanation explanation{{what_and_where(topology, id) + " " +
-                             role_text(topology.plan.nics[id]) + " " + part_in_plan(topology, id)}};
-    for (AcceleratorId accelerator = 0; accelerator < topology.plan.accelerators.size();
-         ++accelerator)
-        explanation.remarks.push_back(remarks_on_nics(topology, accelerator)[id]);
-    return explanation;
+    return {{what_and_where(topology, id) + " " + role_text(topology.plan.nics[id]) + " " +
+             part_in_plan(topology, id)},
+            remarks_on_nic(topology, id)};
 }
 
 }  // namespace ft

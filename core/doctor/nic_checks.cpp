@@ -97,7 +97,7 @@ std::optional<Diagnosis> diagnose_port(const CheckContext& context, const Losses
                                        std::optional<Bandwidth> best) {
     const Nic& nic = context.machine.nics[id];
     const NicUse& use = context.plan.nics[id];
-    const char* const cost = use.usable() ? "that rail is slower" : "it is no rail";
+    const char* const cost = use.usable() ? "that rail is slower" : "no accelerator uses this NIC";
     if (is_down(nic)) return diagnose_down_port(context, losses, id);
     if (use.verdict == Verdict::isolated && nic.is_link_local(nic.network))
         return losses.of(id, "it has only link-local addresses", "give its interface an address");

@@ -13,7 +13,8 @@ namespace {
 
 constexpr double even_enough = 0.9;
 constexpr const char* see_why =
-    "mend any NIC that is reported here; `fabtopo explain ADDRESS` says why it has these rails";
+    "repair the NICs that other findings name, if any; `fabtopo explain ADDRESS` says why it has "
+    "these rails";
 
 /// By the better way into each NIC. Nothing without rails, or if the path to one is unknown.
 std::optional<Path> farthest_path(const CheckContext& context, AcceleratorId id) {
@@ -189,6 +190,9 @@ void check_balance(const CheckContext& context) {
 void check_distance(const CheckContext& context) {
     if (!has_rdma_fabric(context.plan)) return;
     const bool by_design = shares_rails_by_design(context.plan);
+    const bool has_data_direct = std::ranges::any_of(context.plan.usable_nics(), [&](NicId id) {
+        return context.machine.nics[id].data_direct.has_value();
+    });
     for (const std::vector<AcceleratorId>& twins : context.twins()) {
         std::vector<Path> paths;
         for (const AcceleratorId id : twins) {
@@ -196,9 +200,10 @@ void check_distance(const CheckContext& context) {
         }
         std::ranges::sort(paths);
         for (const AcceleratorId id : twins) {
-            context.report_accelerator(
-                id, diagnose_distance(farthest_path(context, id), paths,
-                                      by_design || takes_idle_nics(context.plan, id)));
+            Diagnosis diagnosis = diagnose_distance(farthest_path(context, id), paths,
+                                                    by_design || takes_idle_nics(context.plan, id));
+            if (has_data_direct) diagnosis.what += ", for libraries that use data direct";
+            context.report_accelerator(id, std::move(diagnosis));
         }
     }
 }

@@ -245,10 +245,51 @@ TEST(SideNics, TheUserOverrulesTheGuess) {
     EXPECT_EQ(usable(flat_server().plan({.pins = parse_pins("0=n2")})), "n0 n1 n2 n3 n4");
 }
 
-TEST(SideNics, WithoutAnyRailTheyServeWithAWarning) {
-    const Plan plan = flat_server().plan({.exclude = NicPatterns("n[0134]")});
+TEST(SideNics, WithoutAnyRailTheyServeWithAWarningAndKeepTheirRole) {
+    Machine machine = flat_server().machine();
+    for (const NicId id : {0U, 1U, 3U, 4U}) {
+        machine.tree.set_link(machine.nics[id].node, gbps(504).value());
+        machine.nics[id].state = PortState::down;
+        machine.nics[id].line_rate = gbps(40);  // as the driver reports a port without a link
+    }
+    const Plan plan = make_plan(machine, {});
     EXPECT_EQ(usable(plan), "n2 n5");
+    EXPECT_EQ(plan.nics[0].role, Role::rail);
+    EXPECT_EQ(plan.nics[2].role, Role::side);
     EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("front-end or storage")));
+}
+
+TEST(SideNics, AKindThatIsWhollyExcludedHasNoSay) {
+    TestMachine box;
+    box.numa(0).gpus(4).nics({.count = 4, .device = connectx}).nics(roce_cards(2, 400, bluefield));
+    const Plan plan = box.plan({.exclude = NicPatterns("n[45]")});
+    EXPECT_EQ(plan.nics[0].role, Role::rail);
+    EXPECT_THAT(plan.warnings, IsEmpty());
+}
+
+TEST(SideNics, SeveralRailsThatTrainedTooLowStayRails) {
+    Machine machine = switched_server(roce_cards(1, 400, connectx), roce_cards(0, 0, 0)).machine();
+    for (const NicId id : {0U, 1U, 4U}) machine.nics[id].line_rate = gbps(200);
+    EXPECT_EQ(make_plan(machine, {}).usable_nics().size(), 8U);
+}
+
+TEST(SideNics, UncabledSecondPortsDoNotWinTheFabric) {
+    Machine machine =
+        switched_server({.gbps = 200, .network = Network::roce, .ports = 2}, {.count = 0})
+            .machine();
+    for (NicId id = 1; id < 16; id += 2) {
+        machine.nics[id].network = Network::infiniband;
+        if (id > 1) machine.nics[id].state = PortState::down;
+    }
+    const Plan plan = make_plan(machine, {});
+    EXPECT_EQ(usable(plan), "n0 n2 n4 n6 n8 n10 n12 n14");
+    EXPECT_THAT(plan.warnings, IsEmpty());
+}
+
+TEST(SideNics, ASurplusPortOfTheRailsKindOnASwitchIsACloseGuess) {
+    const Cards rail = roce_cards(1, 400, connectx);
+    EXPECT_THAT(switched_server(rail, rail).plan().warnings,
+                ElementsAre(HasSubstr("n0 and n8 may lead to another network")));
 }
 
 }  // namespace

@@ -27,10 +27,4 @@ std::string Bandwidth::gbps_text() const {
     return in_gbps() >= 10 ? fmt::format("{:.0f}", in_gbps()) : fmt::format("{:.2g}", in_gbps());
 }
 
-std::optional<Bandwidth> lower_known(std::optional<Bandwidth> a,
-                                     std::optional<Bandwidth> b) noexcept {
-    if (a && b) return std::min(*a, *b);
-    return a ? a : b;
-}
-
 }  // namespace ft

@@ -57,7 +57,9 @@ private:
 };
 
 /// The lower of two rates, as far as they are known.
-std::optional<Bandwidth> lower_known(std::optional<Bandwidth> a,
-                                     std::optional<Bandwidth> b) noexcept;
+constexpr std::optional<Bandwidth> lower_known(std::optional<Bandwidth> a,
+                                               std::optional<Bandwidth> b) noexcept {
+    return !a || (b && *b < *a) ? b : a;
+}
 
 }  // namespace ft

@@ -13,6 +13,7 @@ constexpr std::size_t max_devices = 16384;
 
 void check_unique_functions(const Tree& tree) {
     std::vector<PciAddress> addresses;
+    addresses.reserve(tree.size());
     for (NodeId node = 0; node < tree.size(); ++node) {
         if (tree[node].kind == NodeKind::function) addresses.push_back(*tree[node].address);
     }

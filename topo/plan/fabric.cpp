@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string_view>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -74,7 +75,10 @@ public:
         const auto main = drop_slow_nics(chosen_, rates, plan_.nics);
         for (NicId id = 0; id < machine_.nics.size(); ++id) {
             if (std::ranges::binary_search(chosen_, id)) {
-                reach_by(plan_.nics[id], machine_.nics[id], *plan_.fabric);
+                NicUse& use = plan_.nics[id];
+                if (const Fabric fabric = plan_.fabric.value();
+                    use.provider != fabric.provider || use.network != fabric.network)
+                    reach_by(use, machine_.nics[id], fabric);
             } else if (plan_.nics[id].usable()) {
                 leave_out(id, main);
             }
@@ -150,7 +154,7 @@ private:
         return !machine_.ip_addresses_unknown || !filters_.include.empty() || pinned_[id];
     }
 
-    /// An excluded NIC is among them, since it counts as lost.
+    /// An excluded NIC is among them, since it counts as lost, unless all like it are excluded.
     [[nodiscard]] std::vector<NicId> candidates(bool over_ip, bool only_working) const {
         const auto is_allowed = [&](Provider provider) {
             return filters_.provider.allows(provider);
@@ -167,6 +171,18 @@ private:
             if (is_on_network && plan_.nics[id].role != Role::management && is_included(id) &&
                 (!only_working || works(id, over_ip)))
                 ids.push_back(id);
+        }
+        if (!filters_.exclude.empty()) {
+            const auto model = [&](NicId id) {
+                const Nic& nic = machine_.nics[id];
+                const PciIdentity& identity = machine_.tree[nic.node].identity;
+                return std::tuple(nic.network, identity.vendor, identity.device, nic.line_rate);
+            };
+            std::set<decltype(model(0))> wanted;
+            for (const NicId id : ids) {
+                if (plan_.nics[id].verdict != Verdict::filtered) wanted.insert(model(id));
+            }
+            std::erase_if(ids, [&](NicId id) { return !wanted.contains(model(id)); });
         }
         if (over_ip && !ids.empty()) {
             const auto sort = [&](NicId id) { return sort_of(machine_.nics[id]); };
@@ -194,7 +210,11 @@ private:
             "the pins name NICs on {}, so all accelerators use that fabric in place of {}",
             title_of(network), title_of(roles.network)));
         std::erase_if(ids, [&](NicId id) { return machine_.nics[id].network != network; });
-        return find_roles(machine_, ids, over_ip);
+        roles = find_roles(machine_, ids, over_ip);
+        for (NicId id = 0; id < roles.nics.size(); ++id) {
+            if (machine_.nics[id].network != network) roles.nics[id].evidence = Evidence::user;
+        }
+        return roles;
     }
 
     void try_fabric(bool over_ip, bool only_working) {
@@ -220,6 +240,7 @@ private:
         }
         for (const Provider provider : providers_of(roles_.network)) {
             if (!chosen_.empty() || !filters_.provider.allows(provider)) continue;
+            chosen_.reserve(ids.size());
             std::ranges::copy_if(ids, std::back_inserter(chosen_), [&](NicId id) {
                 return roles_.nics[id].role == Role::rail && plan_.nics[id].usable() &&
                        machine_.nics[id].reachable(roles_.network, provider);
@@ -322,11 +343,12 @@ private:
             reject_as_slow(use, use.bandwidth.value(), main.value());
         } else if (is_on_fabric) {
             reject(use, Verdict::side,
-                   fmt::format("it is a side NIC, probably for storage or the front end: the rails "
-                               "are {}; an include filter or a pin overrules this",
-                               roles_.nics[id].has_main_kind
-                                   ? "on the accelerators' PCIe switches, and it is not"
-                                   : "of another kind, " + roles_.main_kind));
+                   roles_.nics[id].has_main_kind
+                       ? "it is a side NIC, probably for storage: unlike the rails, it is on no "
+                         "accelerator's PCIe switch"
+                       : "it is a side NIC, probably for storage or the front end: the rails are "
+                         "of another kind, " +
+                             roles_.main_kind);
         } else if (!nic.fault.empty()) {
             reject(use, Verdict::unopenable, nic.fault);
         } else if (nic.backing == Backing::loopback && !fabric && !may_use_loopback(id)) {
@@ -356,7 +378,8 @@ private:
             if (nic.inaccessible && nic.network == roles_.network && nic.network != Network::ip) {
                 notes_.some_inaccessible =
                     notes_.some_inaccessible ||
-                    ((is_rail || !is_included(id)) && !is_slow(use.bandwidth, main));
+                    ((is_rail || use.role == Role::rail || !is_included(id)) &&
+                     !is_slow(use.bandwidth, main));
             } else if (is_rail && use.verdict != Verdict::duplicate) {
                 meant.push_back(id);
                 some_lost = some_lost || (!use.usable() && use.verdict != Verdict::slow);
@@ -364,7 +387,8 @@ private:
         }
         if (!some_lost) return;
         std::vector<NicUse> nics(machine_.nics.size(), {.verdict = Verdict::other_fabric});
-        for (const NicId id : meant) nics[id] = {.role = Role::rail};
+        for (const NicId id : meant)
+            nics[id] = {.role = plan_.nics[id].role == Role::own ? Role::own : Role::rail};
         // A port that has a usable NIC is not lost, whatever its other NICs are like.
         std::set<std::string_view> working_ports;
         for (const NicId id : chosen_) working_ports.insert(machine_.nics[id].physical_port);

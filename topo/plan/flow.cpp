@@ -34,7 +34,12 @@ Flow::Flow(const Machine& machine, const Plan& plan)
     for (const NicUse& use : plan.nics) {
         if (use.usable()) fastest_ = std::max(fastest_, use.bandwidth);
     }
-    hops_.reserve(machine.tree.size() + machine.nics.size());
+    const std::size_t usual_hops = machine.tree.size() + machine.nics.size();
+    hops_.reserve(usual_hops);
+    passages_.reserve(4 * machine.accelerators.size());
+    homes_.reserve(machine.accelerators.size());
+    touched_.reserve(usual_hops);
+    journal_.reserve(usual_hops);
 }
 
 /// A NIC of unknown speed counts as the fastest.
@@ -44,7 +49,7 @@ double Flow::mbps_of(std::optional<Bandwidth> bandwidth) const {
 }
 
 Flow::HopId Flow::add(double capacity, HopId parent, bool is_end) {
-    hops_.push_back({capacity, parent, is_end, !is_end, capacity});
+    hops_.push_back({capacity, parent, is_end, !is_end, false, capacity});
     return static_cast<HopId>(hops_.size() - 1);
 }
 
@@ -59,8 +64,12 @@ Flow::HopId Flow::link(NodeId place, bool upwards) {
 
 Flow::HopId Flow::port(NicId id) {
     HopId& hop = hop_ids_[2 * std::size_t{machine_.tree.size()} + id];
-    if (hop == none)
-        hop = add(mbps_of(plan_.nics[id].bandwidth), link(entry_of(machine_, id), false), true);
+    if (hop != none) return hop;
+    // A NIC's bandwidth has its own link in it. Its function needs a hop only if it can be a home.
+    NodeId above = entry_of(machine_, id);
+    if (machine_.tree[above].kind == NodeKind::function && plan_.nics[id].role != Role::own)
+        above = machine_.tree[above].parent;
+    hop = add(mbps_of(plan_.nics[id].bandwidth), link(above, false), true);
     return hop;
 }
 
@@ -157,12 +166,21 @@ std::vector<double> Flow::find_rates() {
     return rates;
 }
 
-double Flow::room_to(NodeId home, NicId id) {
-    double room = no_limit;
+bool Flow::reserve(NodeId home, NicId id, double mbps) {
     const HopId top = link(home, false);
-    for (HopId hop = port(id); hop != top; hop = hops_[hop].parent)
-        room = std::min(room, hops_[hop].room);
-    return room;
+    const HopId end = port(id);
+    for (HopId hop = end; hop != top; hop = hops_[hop].parent) {
+        // Rounding must not make two Gen4 links more than one Gen5 link.
+        if (hops_[hop].room * (1 + least_part) < mbps) return false;
+    }
+    for (HopId hop = end; hop != top; hop = hops_[hop].parent) use(hop, mbps);
+    return true;
+}
+
+void Flow::use(HopId id, double mbps) {
+    Hop& hop = hops_[id];
+    journal_.emplace_back(id, hop.room);
+    hop.room = std::max(hop.room - mbps, 0.0);
 }
 
 double Flow::send(NodeId home, const std::vector<NicId>& nics, double mbps, MemoryRails& carried) {
@@ -170,12 +188,14 @@ double Flow::send(NodeId home, const std::vector<NicId>& nics, double mbps, Memo
     const HopId top = link(home, false);
     touched_.clear();
     for (const NicId id : nics) {
-        for (HopId hop = port(id); hop != top; hop = hops_[hop].parent) touched_.push_back(hop);
+        for (HopId at = port(id); at != top && !hops_[at].is_touched; at = hops_[at].parent) {
+            Hop& hop = hops_[touched_.emplace_back(at)];
+            hop.is_touched = true;
+            hop.below = {hop.is_end ? no_limit : 0};
+        }
     }
     std::ranges::sort(touched_);
-    touched_.erase(std::unique(touched_.begin(), touched_.end()), touched_.end());
     hops_[top].below = {};
-    for (const HopId hop : touched_) hops_[hop].below = {hops_[hop].is_end ? no_limit : 0};
     for (std::size_t at = touched_.size(); at-- > 0;) {
         Hop& hop = hops_[touched_[at]];
         hop.left = {std::min(hop.room, hop.below.mbps)};
@@ -186,8 +206,8 @@ double Flow::send(NodeId home, const std::vector<NicId>& nics, double mbps, Memo
         Hop& hop = hops_[id];
         const Hop& parent = hops_[hop.parent];
         if (hop.left.mbps > 0) hop.left.mbps *= parent.left.mbps / parent.below.mbps;
-        journal_.emplace_back(id, hop.room);
-        hop.room = std::max(hop.room - hop.left.mbps, 0.0);
+        hop.is_touched = false;
+        use(id, hop.left.mbps);
     }
 
     const auto flow_to = [&](NicId id) { return hops_[port(id)].left.mbps; };

@@ -43,8 +43,9 @@ public:
     /// so on. Afterwards each link has only the room that leaves every home enough for its senders.
     std::vector<double> find_rates();
 
-    /// The most that can still go from `home` down to the NIC.
-    [[nodiscard]] double room_to(NodeId home, NicId id);
+    /// Sends `mbps` from `home` down to the NIC if there is room for it all. Returns whether there
+    /// is.
+    bool reserve(NodeId home, NicId id, double mbps);
     /// Sends up to `mbps` from `home` to the NICs, in proportion to the room on the way to each.
     /// Gives what was sent, and the NICs that carry it.
     double send(NodeId home, const std::vector<NicId>& nics, double mbps, MemoryRails& carried);
@@ -74,11 +75,12 @@ private:
     struct Hop {
         double capacity = 0;
         HopId parent = none;
-        bool is_end = false;  ///< A NIC or a link upwards: nothing beyond it limits.
-        bool is_open = true;  ///< Whether free senders may take it.
-        double room = 0;      ///< What may still go through it.
-        Spare left{};         ///< Its capacity less the flows that cannot avoid it.
-        Spare below{};        ///< What the hops below can take, less the need of its home.
+        bool is_end = false;      ///< A NIC or a link upwards: nothing beyond it limits.
+        bool is_open = true;      ///< Whether free senders may take it.
+        bool is_touched = false;  ///< Only within send().
+        double room = 0;          ///< What may still go through it.
+        Spare left{};             ///< Its capacity less the flows that cannot avoid it.
+        Spare below{};            ///< What the hops below can take, less the need of its home.
     };
 
     /// A hop that a sender cannot avoid, with the part of its traffic that goes there.
@@ -91,6 +93,7 @@ private:
     HopId add(double capacity, HopId parent, bool is_end);
     HopId link(NodeId place, bool upwards);
     HopId port(NicId id);
+    void use(HopId id, double mbps);
     [[nodiscard]] double mbps_of(std::optional<Bandwidth> bandwidth) const;
     double highest_level(double level, const std::vector<bool>& rising, std::vector<double>& rates);
     bool stop_blocked_senders(std::vector<bool>& rising) const;

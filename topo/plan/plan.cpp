@@ -50,9 +50,9 @@ void warn_of_close_guesses(const Machine& machine, const std::vector<NicId>& gue
         plan.warnings.push_back(fmt::format(
             role == Role::rail
                 ? fmt::runtime("{} may lead to another network, but {} taken for a rail; if that "
-                               "guess is wrong, set an exclude filter")
+                               "guess is wrong, name the other network's NICs in an exclude filter")
                 : fmt::runtime("{} may be on the rails' network, but {} taken for a side NIC; if "
-                               "that guess is wrong, set an include filter"),
+                               "that guess is wrong, name all the rails in an include filter"),
             in_words(names), names.size() == 1 ? "is" : "each is"));
     }
 }

@@ -45,12 +45,12 @@ public:
         const std::vector<double> rates = flow_.find_rates();
         for (std::size_t at = 0; at < senders.size(); ++at) rates_[senders[at]] = rates[at];
 
-        // Far accelerators send first. The room that they are offered leaves the nearer ones
-        // enough.
+        // Those with fixed weights have their rails now. Of the others, the far ones send first.
+        // The room that they are offered leaves the nearer ones enough.
         std::vector<bool> rests_on_unknown(machine_.tree.size());  // by home
         for (std::size_t at = groups.size(); at-- > 0;) {
             const Group& group = groups[at];
-            if (is_free(group)) route(group, dealt[at]);
+            if (plan_.accelerators[group.accelerators[0]].rails.empty()) route(group, dealt[at]);
             bool unknown = std::ranges::any_of(group.closest,
                                                [&](NicId id) { return !plan_.nics[id].bandwidth; });
             machine_.tree.walk_up(group.home,
@@ -246,8 +246,9 @@ void assign_rails(const Machine& machine, const PinnedNics& pins, Scope scope,
     // The accelerators that have no claim are planned apart, so that they take nothing from the
     // rest.
     for (const bool served : {true, false}) {
+        if (!served && plan.outside_allocation.empty() && plan.gives_way.empty()) break;
         std::vector<Group> groups = find_groups(machine, plan, pins, before_loss, served);
-        if (groups.empty()) continue;
+        plan.groups.reserve(plan.groups.size() + groups.size());
         RailAssigner(machine, scope, before_loss, plan).run(groups, served);
         for (Group& group : groups) {
             for (const AcceleratorId id : group.accelerators)

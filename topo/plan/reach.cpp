@@ -82,6 +82,7 @@ std::vector<Group> find_groups(const Machine& machine, const Plan& plan, const P
                                const std::vector<AcceleratorRails>& before_loss, bool served) {
     std::vector<Group> groups;
     std::vector<AcceleratorId> unpinned;
+    unpinned.reserve(machine.accelerators.size());
     std::vector<bool> reserved(machine.nics.size());
     for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
         if (plan.serves(id) != served) continue;

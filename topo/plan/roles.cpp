@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "topo/base/text.hpp"
 #include "topo/model/integrated.hpp"
 #include "topo/plan/speeds.hpp"
 
@@ -33,10 +34,12 @@ struct Tally {
     std::size_t ports = 0;
     std::size_t near_ports = 0;
     std::size_t cards = 0;
+    std::size_t idle_beside_a_link = 0;  ///< Ports that are down, on a card with one that is not.
     std::uint64_t last_card = 0;
     Bandwidth score{};
     std::optional<Bandwidth> fastest{};
 
+    [[nodiscard]] bool is_cabled() const { return 4 * idle_beside_a_link <= 3 * ports; }
     [[nodiscard]] bool is_near() const { return 2 * near_ports >= ports; }
 };
 
@@ -74,7 +77,8 @@ public:
         judge_other_kinds(fill_hole());
         take_back_lone_ports();
         ask_the_network();
-        Roles roles{main_.network, std::vector<NicRole>(machine_.nics.size()), main_text()};
+        Roles roles{main_.network, std::vector<NicRole>(machine_.nics.size())};
+        if (!std::ranges::all_of(ports_, &Port::is_rail)) roles.main_kind = main_text();
         for (const NicId id : candidates) roles.nics[id] = ports_[port_of_[id]].role;
         return roles;
     }
@@ -128,8 +132,19 @@ private:
         std::ranges::sort(ids);
         const Speeds speeds = bandwidths_of(machine_, rates_, ids);
         const Bandwidth if_unknown = std::ranges::max(speeds).value_or(Bandwidth::mbps(1));
+        const auto is_down = [&](const Port& port) {
+            return machine_.nics[port.nic].state == PortState::down;
+        };
+        std::set<std::uint64_t> cards_with_a_link;
+        if (std::ranges::any_of(ports_, is_down)) {
+            for (const Port& port : ports_) {
+                if (!is_down(port)) cards_with_a_link.insert(port.card);
+            }
+        }
         for (const Port& port : ports_) {
             Tally& tally = tallies_[port.kind];
+            tally.idle_beside_a_link +=
+                is_down(port) && cards_with_a_link.contains(port.card) ? 1U : 0U;
             tally.cards += tally.ports++ == 0 || tally.last_card != port.card ? 1U : 0U;
             tally.last_card = port.card;
             tally.near_ports += port.pci_switch ? 1U : 0U;
@@ -139,7 +154,7 @@ private:
         }
         main_ = std::ranges::max_element(tallies_, {}, [](const auto& entry) {
                     const auto& [kind, tally] = entry;
-                    return std::tuple(tally.score, tally.near_ports > 0,
+                    return std::tuple(tally.is_cabled(), tally.score, tally.near_ports > 0,
                                       -static_cast<int>(kind.network), tally.cards, tally.fastest);
                 })->first;
     }
@@ -182,10 +197,15 @@ private:
         }
     }
 
+    [[nodiscard]] bool fits_accelerators(std::size_t rails) const {
+        return rails % accelerators_.size() == 0 || accelerators_.size() % rails == 0;
+    }
+
     /// Makes rails of the ports that look like one, sit like one, and make the rails' count fit the
     /// accelerators'. Returns their number, or nothing if the count does not fit even so.
     std::optional<std::size_t> fill_hole() {
-        if (accelerators_.empty() || tallies_.size() == 1) return 0;
+        if (accelerators_.empty() || (tallies_.size() == 1 && fits_accelerators(ports_.size())))
+            return 0;
         std::map<std::optional<NodeId>, std::size_t> rails_on_switch;
         std::size_t rails = 0;
         std::size_t fullest = 0;
@@ -199,22 +219,38 @@ private:
             const bool has_room = !tallies_.at(main_).is_near() ||
                                   (port.pci_switch && rails_on_switch[port.pci_switch] < fullest);
             if (has_room && port.kind != main_ && port.kind.network == main_.network &&
-                (port.kind.has_id_of(main_) || (main_.rate && port.kind.rate == main_.rate)))
+                (port.kind.has_id_of(main_) ||
+                 (main_.rate && port.kind.rate.value_or(*main_.rate) == main_.rate)))
                 lookalikes.push_back(&port);
         }
+        if (fits_accelerators(rails)) return 0;
+        // A port with the rails' id, where a switch lacks a rail, is one whose link trained badly.
+        const std::size_t mistrained = std::erase_if(lookalikes, [&](Port* port) {
+            if (port->pci_switch && port->kind.has_id_of(main_)) port->role.role = Role::rail;
+            return port->is_rail();
+        });
+        rails += mistrained;
         std::ranges::stable_partition(
             lookalikes, [&](const Port* port) { return port->kind.has_id_of(main_); });
         std::size_t hole = 0;
-        while ((rails + hole) % accelerators_.size() != 0 &&
-               accelerators_.size() % (rails + hole) != 0)
-            ++hole;
-        // A hole is at most a quarter of the whole.
-        if (hole > lookalikes.size() || 3 * hole > rails) return std::nullopt;
-        for (Port* const port : std::span(lookalikes).first(hole)) {
-            port->role.role = Role::rail;
-            port->role.is_close_guess = !port->pci_switch || !port->kind.has_id_of(main_);
+        while (!fits_accelerators(rails + hole)) ++hole;
+        // Any other hole is at most a quarter of the whole.
+        if (hole <= lookalikes.size() && 3 * hole <= rails) {
+            for (Port* const port : std::span(lookalikes).first(hole))
+                port->role = {Role::rail, Evidence::guess, true};
+            return mistrained + hole;
         }
-        return hole;
+        // Where a few switches have more than the others, one of their ports is probably no rail.
+        const auto on_fullest = static_cast<std::size_t>(std::ranges::count(
+            rails_on_switch, fullest, &decltype(rails_on_switch)::value_type::second));
+        for (Port& port : ports_) {
+            if (port.is_rail() && port.pci_switch && rails > accelerators_.size() &&
+                2 * on_fullest <= rails_on_switch.size() &&
+                rails_on_switch.contains(port.pci_switch) &&
+                rails_on_switch.at(port.pci_switch) == fullest)
+                port.role.is_close_guess = true;
+        }
+        return std::nullopt;
     }
 
     void judge_other_kinds(std::optional<std::size_t> filled) {
@@ -255,7 +291,7 @@ private:
             if (port.kind.network == main_.network && !is_slow_kind(port.kind) &&
                 (serves_alone(NodeKind::numa) ||
                  (port.kind == main_ && serves_alone(NodeKind::host_bridge))))
-                port.role = {Role::rail, Evidence::guess, !port.kind.has_id_of(main_)};
+                port.role = {Role::rail, Evidence::guess, serves_alone(NodeKind::numa)};
         }
     }
 
@@ -286,8 +322,10 @@ private:
     }
 
     [[nodiscard]] std::string main_text() const {
-        std::string text = fmt::format("{} ports", tallies_.at(main_).ports);
-        if (tallies_.at(main_).ports == 1) text.pop_back();
+        std::string text = counted(
+            static_cast<std::size_t>(std::ranges::count_if(
+                ports_, [&](const Port& port) { return port.is_rail() && port.kind == main_; })),
+            "port");
         if (main_.vendor && main_.device)
             text += fmt::format(" of {:04x}:{:04x}", *main_.vendor, *main_.device);
         return main_.rate ? fmt::format("{} at {} Gb/s", text, main_.rate->gbps_text()) : text;

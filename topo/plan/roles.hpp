@@ -1,5 +1,5 @@
 // Step 1: tells the rail NICs from the front-end and storage NICs, whose link layer and speed they
-// often share. It looks at no port's state, so a loss changes no role.
+// often share. A port that is down counts like the others, so a loss changes no role.
 #pragma once
 
 #include <string>
@@ -19,7 +19,7 @@ struct NicRole {
 struct Roles {
     Network network = Network::ip;  ///< That of the rails.
     std::vector<NicRole> nics{};    ///< By NIC.
-    std::string main_kind{};        ///< "8 ports of 15b3:1021 at 400 Gb/s"
+    std::string main_kind{};        ///< "8 ports of 15b3:1021 at 400 Gb/s", if there are side NICs.
 };
 
 /// Management or an accelerator's own, where the hardware says so. Otherwise nothing.

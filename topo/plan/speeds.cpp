@@ -66,6 +66,8 @@ Speeds line_rates_when_up(const Machine& machine) {
         if (!has_no_link(machine.nics[id])) continue;
         const auto [same_card, same_id] = models_of(machine.nics[id]);
         const auto counts = seen.find(seen.contains(same_card) ? same_card : same_id);
+        // Without a link, InfiniBand's drivers report 10 Gb/s, and RoCE's 40.
+        if (counts == seen.end() && rates[id] <= Bandwidth::mbps(40'000)) rates[id].reset();
         if (counts == seen.end() || (rates[id] && counts->second.contains(*rates[id]))) continue;
         rates[id] =
             std::ranges::max_element(counts->second, {}, &Counts::value_type::second)->first;
@@ -104,7 +106,8 @@ Speeds bandwidths_of(const Machine& machine, const Speeds& line_rates,
             if (auto& link = speeds[*first]) link = *link / ports;
         }
     }
-    std::ranges::transform(speeds, line_rates, speeds.begin(), lower_known);
+    for (NicId id = 0; id < speeds.size(); ++id)
+        speeds[id] = lower_known(speeds[id], line_rates[id]);
     return speeds;
 }
 

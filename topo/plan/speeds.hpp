@@ -18,6 +18,7 @@ Speeds line_rates_of(const Machine& machine);
 
 /// A port without a link reports no rate, or its driver's default. Here it has the usual rate of
 /// the ports with its PCI id that are up, unless one of those has the rate that it reports.
+/// Where none is up, a rate that may be the default is unknown.
 /// Only cards with as many ports as its own count, if there are any.
 Speeds line_rates_when_up(const Machine& machine);
 
