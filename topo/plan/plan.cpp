@@ -47,6 +47,11 @@ void warn_of_close_guesses(const Machine& machine, const std::vector<NicId>& gue
                 names.push_back(label_of(machine, plan, id));
         }
         if (names.empty()) continue;
+        if (constexpr std::size_t most_names = 6; names.size() > most_names) {
+            const std::size_t more = names.size() - most_names / 2;
+            names.resize(most_names / 2);
+            names.push_back(fmt::format("{} more", more));
+        }
         plan.warnings.push_back(fmt::format(
             role == Role::rail
                 ? fmt::runtime("{} may lead to another network, but {} taken for a rail; if that "

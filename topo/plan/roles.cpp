@@ -240,15 +240,16 @@ private:
                 port->role = {Role::rail, Evidence::guess, true};
             return mistrained + hole;
         }
-        // Where a few switches have more than the others, one of their ports is probably no rail.
-        const auto on_fullest = static_cast<std::size_t>(std::ranges::count(
-            rails_on_switch, fullest, &decltype(rails_on_switch)::value_type::second));
+        // The count stays odd, so the rails that sit unlike most others are in doubt.
+        std::map<std::size_t, std::size_t> switches_with;  // by their number of rails
+        for (const auto& [place, count] : rails_on_switch)
+            switches_with[count] += count > 0 ? 1U : 0U;
         for (Port& port : ports_) {
-            if (port.is_rail() && port.pci_switch && rails > accelerators_.size() &&
-                2 * on_fullest <= rails_on_switch.size() &&
-                rails_on_switch.contains(port.pci_switch) &&
-                rails_on_switch.at(port.pci_switch) == fullest)
-                port.role.is_close_guess = true;
+            if (!port.is_rail() || port.kind != main_ || fullest == 0) continue;
+            port.role.is_close_guess =
+                !port.pci_switch ||
+                (rails > accelerators_.size() &&
+                 2 * switches_with[rails_on_switch[port.pci_switch]] <= rails_on_switch.size());
         }
         return std::nullopt;
     }
