@@ -40,8 +40,8 @@ public:
 private:
     [[nodiscard]] std::optional<NodeId> place_of(const RailOwner& owner) const;
     /// Gives the plan's weights, and returns true, if the set is the owner's rails.
-    bool take_planned_weights(const RailOwner& owner, const NicAt& nic_at,
-                              std::span<double> weights) const;
+    [[nodiscard]] bool take_planned_weights(const RailOwner& owner, const NicAt& nic_at,
+                                            std::span<double> weights) const;
     /// What each rail carries in the set. Nothing if no speed is known.
     [[nodiscard]] std::vector<std::optional<Bandwidth>> rates(
         const RailOwner& owner, const std::vector<NicId>& rails) const;

@@ -86,7 +86,9 @@ std::string server_xml(unsigned gpus) {
            cpu_object(R"(type="Machine")", 0, 2 * cpus_per_socket, 3, sockets) + "</topology>\n";
 }
 
-void model_and_plan(benchmark::State& state) {
+/// glibc merges the small blocks that the load has freed at the next large allocation, which is
+/// ours and is timed. Without `with_model` the Machine is that of an earlier load.
+void after_a_load(benchmark::State& state, bool with_model) {
     const auto gpus = static_cast<unsigned>(state.range(0));
     const std::string xml = server_xml(gpus);
     hwloc_topology_t resident =
@@ -102,11 +104,18 @@ void model_and_plan(benchmark::State& state) {
             hwloc_topology_load(loaded);
         });
     };
+    std::optional<Machine> earlier;
+    if (!with_model) {
+        load();
+        earlier = machine_from_hwloc(loaded);
+        hwloc_topology_destroy(loaded);
+    }
     compare(state, load, [&] {
         std::optional<Machine> machine;
         std::optional<Plan> plan;
-        const double seconds =
-            seconds_of([&] { plan = make_plan(machine.emplace(machine_from_hwloc(loaded)), {}); });
+        const double seconds = seconds_of([&] {
+            plan = make_plan(earlier ? *earlier : machine.emplace(machine_from_hwloc(loaded)), {});
+        });
         rails = plan->usable_nics().size();
         hwloc_topology_destroy(loaded);
         return seconds;
@@ -114,6 +123,12 @@ void model_and_plan(benchmark::State& state) {
     hwloc_topology_destroy(resident);
     if (rails != std::size_t{4} * gpus) state.SkipWithError("the machine is not the intended one");
 }
+
+void plan_alone(benchmark::State& state) { after_a_load(state, false); }
+BENCHMARK(plan_alone)->Arg(8)->Iterations(rounds(201))->Unit(benchmark::kSecond);
+BENCHMARK(plan_alone)->Arg(1280)->Iterations(rounds(11))->Unit(benchmark::kSecond);
+
+void model_and_plan(benchmark::State& state) { after_a_load(state, true); }
 BENCHMARK(model_and_plan)->Arg(8)->Iterations(rounds(201))->Unit(benchmark::kSecond);
 BENCHMARK(model_and_plan)->Arg(1280)->Iterations(rounds(11))->Unit(benchmark::kSecond);
 

@@ -136,6 +136,14 @@ TEST(SideNics, AFarNicOfTheRailsKindStaysSideAndWarnsOnlyWhereAGpuReachesIt) {
     EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("n8 may be on the rails' network")));
 }
 
+TEST(SideNics, ANicOfTheRailsKindOnAnOuterSwitchIsSideToo) {
+    TestMachine box;
+    auto outer = box.numa(0).pci_switch();
+    for (int gpu = 0; gpu < 2; ++gpu) outer.pci_switch().gpus(1).nics(1);
+    outer.nics(1);
+    EXPECT_THAT(shares(box.plan({.exclude = NicPatterns("n0")})), ElementsAre("n1", "n1"));
+}
+
 TEST(SideNics, TheUserThenTheNetworkThenTheGuessDecide) {
     Machine machine = flat_server().machine();
     const auto judged = [&](const Filters& filters = {}) {

@@ -344,8 +344,8 @@ private:
         } else if (is_on_fabric) {
             reject(use, Verdict::side,
                    roles_.nics[id].has_main_kind
-                       ? "it is a side NIC, probably for storage: unlike the rails, it is on no "
-                         "accelerator's PCIe switch"
+                       ? "it is a side NIC, probably for storage: it is of the rails' kind, but "
+                         "they are nearer to the accelerators"
                        : "it is a side NIC, probably for storage or the front end: the rails are "
                          "of another kind, " +
                              roles_.main_kind);

@@ -237,54 +237,59 @@ MemoryRails Flow::by_rate(NodeId from, std::vector<NicId> nics) const {
     return result;
 }
 
+void Flow::for_each_hop(AcceleratorId id, const HopVisitor& visit) {
+    const AcceleratorRails& own = plan_.accelerators[id];
+    const NodeId from = machine_.accelerators[id].node;
+    for (std::size_t at = 0; at < own.rails.size(); ++at) {
+        const double mbps = own.weights[at] * static_cast<double>(own.rate.in_mbps());
+        const NicId nic = own.rails[at];
+        const NodeId entry = entry_of(machine_, nic);
+        const auto line_rate = machine_.nics[nic].line_rate;
+        const bool by_link =
+            !line_rate || (plan_.nics[nic].bandwidth < line_rate && machine_.tree[entry].link);
+        // On a tie, a link on the way up is named before a NIC, and that before a link on the way
+        // down.
+        visit(port(nic), mbps, {nic, by_link ? std::optional(entry) : std::nullopt}, 1);
+        for_each_link(machine_.tree, from, entry, [&](NodeId place, bool upwards) {
+            const NodeId end = lower_end(machine_.tree, place, upwards ? from : entry);
+            visit(link(place, upwards), mbps, {.link = end}, upwards ? 2 : 0);
+        });
+    }
+}
+
+std::optional<Bottleneck> Flow::bottleneck_of(AcceleratorId id) {
+    struct FullHop {
+        Bottleneck what;
+        int precedence;
+        double mbps = 0;
+    };
+    std::map<HopId, FullHop> full;
+    for_each_hop(id, [&](HopId hop, double mbps, Bottleneck what, int precedence) {
+        if (hops_[hop].room > 2 * least_part * hops_[hop].capacity) return;
+        what.capacity = Bandwidth::mbps(static_cast<std::uint64_t>(hops_[hop].capacity));
+        full.try_emplace(hop, FullHop{what, precedence}).first->second.mbps += mbps;
+    });
+    if (full.empty()) return std::nullopt;
+    const auto rank = [](const auto& entry) {
+        return std::pair(std::llround(entry.second.mbps), entry.second.precedence);
+    };
+    Bottleneck worst = std::ranges::max_element(full, {}, rank)->second.what;
+    for (const auto& [hop, other] : full) {
+        if (worst.nic && other.what.nic && other.what.nic != worst.nic) ++worst.other_full_nics;
+    }
+    return worst;
+}
+
 std::vector<std::optional<Bottleneck>> Flow::bottlenecks(const Machine& machine, const Plan& plan) {
     Flow flow(machine, plan);
-    // Calls `visit(hop, mbps, what it is, precedence)` for each hop of an accelerator's traffic. On
-    // a tie, a link on the way up is named before a NIC, and that before a link on the way down.
-    const auto for_each_hop = [&](AcceleratorId id, auto visit) {
-        const AcceleratorRails& own = plan.accelerators[id];
-        const NodeId from = machine.accelerators[id].node;
-        for (std::size_t at = 0; at < own.rails.size() && plan.serves(id); ++at) {
-            const double mbps = own.weights[at] * static_cast<double>(own.rate.in_mbps());
-            const NicId nic = own.rails[at];
-            const NodeId entry = entry_of(machine, nic);
-            const bool by_link = plan.nics[nic].bandwidth < machine.nics[nic].line_rate
-                                     ? machine.tree[entry].link.has_value()
-                                     : !machine.nics[nic].line_rate;
-            visit(flow.port(nic), mbps,
-                  Bottleneck{nic, by_link ? std::optional(entry) : std::nullopt}, 1);
-            for_each_link(machine.tree, from, entry, [&](NodeId place, bool upwards) {
-                visit(flow.link(place, upwards), mbps,
-                      Bottleneck{.link = lower_end(machine.tree, place, upwards ? from : entry)},
-                      upwards ? 2 : 0);
-            });
-        }
-    };
     std::vector<std::optional<Bottleneck>> result(plan.accelerators.size());
-    for (AcceleratorId id = 0; id < result.size(); ++id)
-        for_each_hop(id, [&](HopId hop, double mbps, auto&&...) { flow.hops_[hop].room -= mbps; });
     for (AcceleratorId id = 0; id < result.size(); ++id) {
-        if (!plan.accelerators[id].expected) continue;
-        struct FullHop {
-            Bottleneck what;
-            int precedence;
-            double mbps = 0;
-        };
-        std::map<HopId, FullHop> full;
-        for_each_hop(id, [&](HopId hop, double mbps, Bottleneck what, int precedence) {
-            const Hop& state = flow.hops_[hop];
-            if (state.room > 2 * least_part * state.capacity) return;
-            what.capacity = Bandwidth::mbps(static_cast<std::uint64_t>(state.capacity));
-            full.try_emplace(hop, FullHop{what, precedence}).first->second.mbps += mbps;
-        });
-        if (full.empty()) continue;
-        Bottleneck& worst = result[id].emplace(
-            std::ranges::max_element(full, {}, [](const auto& entry) {
-                return std::pair(std::llround(entry.second.mbps), entry.second.precedence);
-            })->second.what);
-        for (const auto& [hop, other] : full)
-            worst.other_full_nics +=
-                worst.nic && other.what.nic && other.what.nic != worst.nic ? 1U : 0U;
+        if (!plan.serves(id)) continue;
+        flow.for_each_hop(id,
+                          [&](HopId hop, double mbps, auto&&...) { flow.hops_[hop].room -= mbps; });
+    }
+    for (AcceleratorId id = 0; id < result.size(); ++id) {
+        if (plan.accelerators[id].expected) result[id] = flow.bottleneck_of(id);
     }
     return result;
 }

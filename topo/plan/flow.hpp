@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -90,6 +91,11 @@ private:
         double part;
     };
 
+    /// It gets a hop, the traffic on it, what the hop is, and how readily it is named.
+    using HopVisitor = std::function<void(HopId, double, Bottleneck, int)>;
+
+    void for_each_hop(AcceleratorId id, const HopVisitor& visit);
+    std::optional<Bottleneck> bottleneck_of(AcceleratorId id);
     HopId add(double capacity, HopId parent, bool is_end);
     HopId link(NodeId place, bool upwards);
     HopId port(NicId id);

@@ -78,10 +78,11 @@ private:
     /// hold all, those are shared in the same way, in sets that are no smaller than theirs.
     NicSets deal_out(const Group& group) {
         const std::size_t members = group.accelerators.size();
-        if (scope_ == Scope::closest) return NicSets(members, group.closest);
         std::vector<NicId> nics = group.closest;
-        if (!group.is_pinned) std::erase_if(nics, [&](NicId id) { return set_size_[id] > 0; });
+        const bool takes_all = group.is_pinned || scope_ == Scope::closest;
+        if (!takes_all) std::erase_if(nics, [&](NicId id) { return set_size_[id] > 0; });
         std::size_t count = nics.size() >= members ? members : std::gcd(nics.size(), members);
+        if (takes_all) count = 1;
         if (nics.empty()) {
             nics = group.closest;
             const NicId widest =

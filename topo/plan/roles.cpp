@@ -54,6 +54,8 @@ struct Port {
     [[nodiscard]] bool is_rail() const { return role.role == Role::rail; }
 };
 
+using RailsOnSwitch = std::map<std::optional<NodeId>, std::size_t>;
+
 class RoleFinder {
 public:
     RoleFinder(const Machine& machine, bool over_ip)
@@ -163,35 +165,46 @@ private:
         return is_slow(tallies_.at(kind).fastest, tallies_.at(main_).fastest);
     }
 
-    /// Whether the near ports of the main kind are so many that its far ones are storage cards.
-    [[nodiscard]] bool near_ports_suffice() const {
-        const Tally& tally = tallies_.at(main_);
-        if (tally.near_ports == tally.ports) return true;
-        std::set<NodeId> switches;
-        std::size_t near = 0;
+    /// A port is also far on an outer switch, if each accelerator there has one on an inner switch.
+    /// Far ports are storage cards if every accelerator has a near one, or the near ones are many.
+    void judge_main_kind() {
+        const auto walk_bridges = [&](NodeId node, auto is_last) {
+            for (; tree_[node].is_bridge(); node = tree_[node].parent) {
+                if (is_last(node)) return true;
+            }
+            return false;
+        };
+        std::vector<bool> above_port(tree_.size());
         for (const Port& port : ports_) {
             if (port.kind != main_ || !port.pci_switch ||
                 why_isolated(machine_.nics[port.nic], main_.network) != nullptr)
                 continue;
-            ++near;
-            tree_.walk_up(*port.pci_switch, [&](NodeId up) {
-                if (tree_[up].is_bridge()) switches.insert(up);
+            walk_bridges(*port.pci_switch, [&](NodeId up) {
+                above_port[up] = true;
+                return false;
             });
         }
-        const auto has_near_port = [&](NodeId accelerator) {
-            bool found = false;
-            tree_.walk_up(accelerator, [&](NodeId up) { found = found || switches.contains(up); });
-            return found;
+        std::vector<bool> is_nearest(tree_.size());
+        std::size_t served = 0;
+        for (const NodeId node : accelerators_) {
+            const auto is_first = [&](NodeId up) -> bool {
+                return is_nearest[up] = above_port[up];
+            };
+            served += walk_bridges(tree_[node].parent, is_first) ? 1U : 0U;
+        }
+        const auto is_near = [&](const Port& port) {
+            return port.kind == main_ && port.pci_switch &&
+                   walk_bridges(*port.pci_switch, [&](NodeId up) -> bool {
+                       return is_nearest[up] || !above_port[up];
+                   });
         };
-        return near > 0 && (2 * near >= 3 * (tally.ports - tally.near_ports) ||
-                            std::ranges::all_of(accelerators_, has_near_port));
-    }
-
-    void judge_main_kind() {
-        const bool far_ports_are_side = near_ports_suffice();
+        const auto near = static_cast<std::size_t>(std::ranges::count_if(ports_, is_near));
+        const std::size_t far = tallies_.at(main_).ports - near;
+        const bool far_ports_are_side =
+            served > 0 && (served == accelerators_.size() || 2 * near >= 3 * far);
         for (Port& port : ports_) {
             const bool is_main = port.kind == main_;
-            const bool is_rail = is_main && (port.pci_switch || !far_ports_are_side);
+            const bool is_rail = is_main && (far == 0 || !far_ports_are_side || is_near(port));
             port.role = {is_rail ? Role::rail : Role::side, Evidence::guess, is_main && !is_rail,
                          is_main};
         }
@@ -201,12 +214,19 @@ private:
         return rails % accelerators_.size() == 0 || accelerators_.size() % rails == 0;
     }
 
+    /// Whether it is another kind with the same id or rate. What is unknown is no difference.
+    [[nodiscard]] bool looks_like_main_kind(const Kind& kind) const {
+        return kind != main_ && kind.network == main_.network &&
+               (kind.has_id_of(main_) ||
+                (main_.rate && kind.rate.value_or(*main_.rate) == main_.rate));
+    }
+
     /// Makes rails of the ports that look like one, sit like one, and make the rails' count fit the
     /// accelerators'. Returns their number, or nothing if the count does not fit even so.
     std::optional<std::size_t> fill_hole() {
         if (accelerators_.empty() || (tallies_.size() == 1 && fits_accelerators(ports_.size())))
             return 0;
-        std::map<std::optional<NodeId>, std::size_t> rails_on_switch;
+        RailsOnSwitch rails_on_switch;
         std::size_t rails = 0;
         std::size_t fullest = 0;
         for (const Port& port : ports_) {
@@ -214,16 +234,13 @@ private:
             ++rails;
             if (port.pci_switch) fullest = std::max(fullest, ++rails_on_switch[port.pci_switch]);
         }
+        if (fits_accelerators(rails)) return 0;
         std::vector<Port*> lookalikes;
         for (Port& port : ports_) {
             const bool has_room = !tallies_.at(main_).is_near() ||
                                   (port.pci_switch && rails_on_switch[port.pci_switch] < fullest);
-            if (has_room && port.kind != main_ && port.kind.network == main_.network &&
-                (port.kind.has_id_of(main_) ||
-                 (main_.rate && port.kind.rate.value_or(*main_.rate) == main_.rate)))
-                lookalikes.push_back(&port);
+            if (has_room && looks_like_main_kind(port.kind)) lookalikes.push_back(&port);
         }
-        if (fits_accelerators(rails)) return 0;
         // A port with the rails' id, where a switch lacks a rail, is one whose link trained badly.
         const std::size_t mistrained = std::erase_if(lookalikes, [&](Port* port) {
             if (port->pci_switch && port->kind.has_id_of(main_)) port->role.role = Role::rail;
@@ -240,18 +257,21 @@ private:
                 port->role = {Role::rail, Evidence::guess, true};
             return mistrained + hole;
         }
-        // The count stays odd, so the rails that sit unlike most others are in doubt.
-        std::map<std::size_t, std::size_t> switches_with;  // by their number of rails
-        for (const auto& [place, count] : rails_on_switch)
-            switches_with[count] += count > 0 ? 1U : 0U;
+        doubt_odd_rails(rails, fullest, rails_on_switch);
+        return std::nullopt;
+    }
+
+    /// Where the count stays odd, the rails that sit unlike most others are in doubt.
+    void doubt_odd_rails(std::size_t rails, std::size_t fullest, RailsOnSwitch& rails_on_switch) {
+        const auto full_switches = static_cast<std::size_t>(
+            std::ranges::count(rails_on_switch, fullest, &RailsOnSwitch::value_type::second));
+        const bool has_surplus =
+            rails > accelerators_.size() && 3 * fullest * full_switches <= 2 * rails;
         for (Port& port : ports_) {
             if (!port.is_rail() || port.kind != main_ || fullest == 0) continue;
             port.role.is_close_guess =
-                !port.pci_switch ||
-                (rails > accelerators_.size() &&
-                 2 * switches_with[rails_on_switch[port.pci_switch]] <= rails_on_switch.size());
+                !port.pci_switch || (has_surplus && rails_on_switch[port.pci_switch] == fullest);
         }
-        return std::nullopt;
     }
 
     void judge_other_kinds(std::optional<std::size_t> filled) {

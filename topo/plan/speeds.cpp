@@ -29,6 +29,11 @@ std::optional<Bandwidth> card_link(const Tree& tree, const Nic& nic) {
     return total;
 }
 
+/// A pod's namespace also hides the rate of a NIC that it was not given.
+bool has_no_link(const Nic& nic) {
+    return nic.state == PortState::down || (!nic.line_rate && !nic.fault.empty());
+}
+
 }  // namespace
 
 Speeds line_rates_of(const Machine& machine) {
@@ -39,10 +44,6 @@ Speeds line_rates_of(const Machine& machine) {
 
 Speeds line_rates_when_up(const Machine& machine) {
     Speeds rates = line_rates_of(machine);
-    // A pod's namespace hides the rate of a NIC that it was not given.
-    const auto has_no_link = [](const Nic& nic) {
-        return nic.state == PortState::down || (!nic.line_rate && !nic.fault.empty());
-    };
     if (std::ranges::none_of(machine.nics, has_no_link)) return rates;
     std::map<PciAddress, std::size_t> ports_of_card;
     for (const Nic& nic : machine.nics) {
