@@ -43,6 +43,7 @@ def test_hwloc_xml_is_read_by_the_helper_in_the_package():
 def test_reasons(mixed):
     down = mixed.nic("mlx5_3")
     assert (down.status, down.reason) == ("down", "its port is down")
+    assert (down.role, down.evidence) == ("rail", "guess")
     assert "down" in mixed.explain("0000:93:00.0", down)
     assert "mlx5_0" in mixed.explain("13:00.0")
     assert [mixed.path("13:00.0", nic) for nic in ("mlx5_0", "mlx5_2")] == ["PIX", "SYS"]

@@ -190,6 +190,16 @@ void replace_fabric_id(FabricId& fabric) {
         fabric.id[fabric.id.size() - 1 - at] = static_cast<std::uint8_t>(hash >> (8 * at));
 }
 
+/// The plan depends on whether a subnet is the link-local one, which every site has, and on whether
+/// a prefix is the default.
+void hide_subnets(Nic& nic, Numbering& subnets) {
+    const bool has_chosen_prefix = row_of(nic.network).subnets == SubnetKind::gid_prefix &&
+                                   is_configured_subnet(nic.subnet, nic.network);
+    if (!is_link_local_subnet(nic.subnet))
+        subnets.replace(nic.subnet, has_chosen_prefix ? "prefix-" : "subnet-");
+    if (!is_link_local_subnet(nic.ip_subnet)) subnets.replace(nic.ip_subnet, "subnet-");
+}
+
 }  // namespace
 
 Machine anonymize(Machine machine, std::string_view host_name) {
@@ -203,15 +213,7 @@ Machine anonymize(Machine machine, std::string_view host_name) {
             for (std::string& domain : entry.domains) scrub(domain);
         }
         for (NicMember& member : nic.members) scrub(member.name);
-        for (std::string* const subnet : {&nic.subnet, &nic.ip_subnet}) {
-            // Every site has the link-local subnet, and the plan depends on it. So it does on
-            // whether a prefix is the default.
-            const bool is_chosen_prefix = subnet == &nic.subnet &&
-                                          row_of(nic.network).subnets == SubnetKind::gid_prefix &&
-                                          is_configured_subnet(*subnet, nic.network);
-            if (!is_link_local_subnet(*subnet))
-                subnets.replace(*subnet, is_chosen_prefix ? "prefix-" : "subnet-");
-        }
+        hide_subnets(nic, subnets);
         ports.replace(nic.physical_port, "port-");
     }
     for (DriverDevice& device : machine.driver_devices) uuids.replace(device.uuid, "GPU-", 16);
