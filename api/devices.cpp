@@ -2,7 +2,7 @@
 
 #include "api/handle.hpp"
 #include "api/status.hpp"
-#include "topo/plan/names.hpp"
+#include "topo/model/names.hpp"
 #include "topo/system/fabric_domains.hpp"
 
 namespace {

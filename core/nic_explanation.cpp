@@ -7,7 +7,7 @@
 
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/names.hpp"
+#include "topo/model/names.hpp"
 
 namespace ft {
 namespace {

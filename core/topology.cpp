@@ -6,7 +6,6 @@
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 #include "topo/load/input.hpp"
-#include "topo/plan/names.hpp"
 #include "topo/system/fabric_domains.hpp"
 
 namespace ft {

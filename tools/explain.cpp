@@ -12,7 +12,7 @@
 #include "tools/subcommands.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/names.hpp"
+#include "topo/model/names.hpp"
 
 namespace ft::tools {
 namespace {

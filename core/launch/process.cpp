@@ -16,7 +16,7 @@
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 #include "topo/model/integrated.hpp"
-#include "topo/plan/names.hpp"
+#include "topo/model/names.hpp"
 #include "topo/system/nvidia_nodes.hpp"
 #include "topo/system/sysfs.hpp"
 

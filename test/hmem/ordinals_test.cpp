@@ -245,7 +245,7 @@ TEST(Ordinals, TheCommandPrintsThemBesideAddressAgentAndRails) {
     EXPECT_EQ(
         runtimes[0].dump(),
         R"({"available":true,"devices":[{"doubt":null,"hsa_agent":null,"ordinal":0,"partition":0,"pci":"0000:14:00.0",)"
-        R"("rails":[{"gbps":400.0,"id":1,"name":"mlx5_1","path":"PIX","pci":"0000:16:00.0","pcie_rate_only":false}]}],"name":"cuda","reason":null,"version":"12.8"})");
+        R"("rails":[{"data_direct":null,"gbps":400.0,"id":1,"name":"mlx5_1","path":"PIX","pci":"0000:16:00.0","pcie_rate_only":false,"weight":1.0}]}],"name":"cuda","reason":null,"version":"12.8"})");
     EXPECT_EQ(runtimes[4]["name"], "neuron");
     EXPECT_EQ(runtimes[4]["available"], false);
     EXPECT_TRUE(runtimes[4]["devices"].empty());

@@ -2,7 +2,6 @@
 
 #include "test/support/scratch.hpp"
 #include "test/support/test_machine.hpp"
-#include "topo/plan/names.hpp"
 
 namespace ft::test {
 namespace {

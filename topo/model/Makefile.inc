@@ -10,6 +10,7 @@ CORE_FILES += \
 	topo/model/interconnect.cpp topo/model/interconnect.hpp \
 	topo/model/link_rates.cpp topo/model/link_rates.hpp \
 	topo/model/machine.cpp topo/model/machine.hpp \
+	topo/model/names.cpp topo/model/names.hpp \
 	topo/model/network.hpp \
 	topo/model/nic.cpp topo/model/nic.hpp \
 	topo/model/partitions.cpp topo/model/partitions.hpp \

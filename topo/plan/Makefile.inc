@@ -5,7 +5,6 @@ CORE_FILES += \
 	topo/plan/filter.cpp topo/plan/filter.hpp \
 	topo/plan/flow.cpp topo/plan/flow.hpp \
 	topo/plan/host_rails.cpp topo/plan/host_rails.hpp \
-	topo/plan/names.cpp topo/plan/names.hpp \
 	topo/plan/pins.cpp topo/plan/pins.hpp \
 	topo/plan/plan.cpp topo/plan/plan.hpp \
 	topo/plan/rails.cpp topo/plan/rails.hpp \

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "topo/plan/names.hpp"
+#include "topo/model/names.hpp"
 #include "topo/plan/roles.hpp"
 #include "topo/plan/speeds.hpp"
 

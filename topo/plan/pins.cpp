@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "topo/base/error.hpp"
-#include "topo/plan/names.hpp"
+#include "topo/model/names.hpp"
 
 namespace ft {
 

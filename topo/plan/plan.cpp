@@ -7,9 +7,9 @@
 
 #include "topo/base/text.hpp"
 #include "topo/model/integrated.hpp"
+#include "topo/model/names.hpp"
 #include "topo/plan/fabric.hpp"
 #include "topo/plan/host_rails.hpp"
-#include "topo/plan/names.hpp"
 #include "topo/plan/pins.hpp"
 #include "topo/plan/rails.hpp"
 #include "topo/plan/reach.hpp"
@@ -101,6 +101,29 @@ std::vector<std::vector<AcceleratorId>> Plan::users() const {
         for (const NicId nic : accelerators[id].rails) by_nic[nic].push_back(id);
     }
     return by_nic;
+}
+
+std::optional<NicId> find_nic(const Machine& machine, const Plan& plan, std::string_view name) {
+    std::optional<NicId> first;
+    for (NicId id = 0; id < machine.nics.size(); ++id) {
+        if (!is_called(machine.nics[id], id, name)) continue;
+        if (plan.nics[id].usable()) return id;
+        if (!first) first = id;
+    }
+    return first;
+}
+
+std::string label_of(const Machine& machine, const Plan& plan, NicId id) {
+    const auto stem_of = [&](std::size_t index) {
+        if (!plan.nics[index].name.empty()) return plan.nics[index].name;
+        return machine.nics[index].pci ? machine.nics[index].pci->text()
+                                       : fmt::format("nic{}", index);
+    };
+    // The ports of one device are neighbours.
+    const std::string stem = stem_of(id);
+    const bool has_twin = (id > 0 && stem_of(id - 1) == stem) ||
+                          (id + 1 < plan.nics.size() && stem_of(id + 1) == stem);
+    return has_twin ? fmt::format("{}:{}", stem, machine.nics[id].port) : stem;
 }
 
 Plan make_plan(const Machine& machine, const Filters& filters) {

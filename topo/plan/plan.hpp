@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "topo/model/machine.hpp"
@@ -121,6 +122,12 @@ struct Plan {
     /// The NICs that an accelerator may use.
     [[nodiscard]] std::vector<NicId> closest(AcceleratorId id) const;
 };
+
+/// Of the NICs that are called `name`, the first usable one, else the first.
+std::optional<NicId> find_nic(const Machine& machine, const Plan& plan, std::string_view name);
+
+/// A NIC's name in the plan, else its address; with the port where its device has several.
+std::string label_of(const Machine& machine, const Plan& plan, NicId id);
 
 /// A pure function, so that separate processes agree. It has four steps:
 ///  1. Roles: what each NIC is there for, as if all ports were up. The rail NICs that work are the

@@ -1,4 +1,4 @@
-// What users may call a NIC or an accelerator, and what fabtopo calls them when it prints.
+// What users may call a NIC or an accelerator.
 #pragma once
 
 #include <optional>
@@ -10,23 +10,15 @@
 
 namespace ft {
 
-struct Plan;
-
 /// Every name of a NIC besides its PCI address: "mlx5_0", "mlx5_0:1", its interface, its libfabric
-/// domains, and whatever label_of() may return.
+/// domains, and whatever label a plan may give it.
 std::vector<std::string> names_of(const Nic& nic, NicId id);
 
 /// Whether `name` is its PCI address or one of names_of().
 bool is_called(const Nic& nic, NicId id, std::string_view name);
 
-/// Of the NICs that are called `name`, the first usable one, else the first.
-std::optional<NicId> find_nic(const Machine& machine, const Plan& plan, std::string_view name);
-
 /// The name of a NIC's device, else its address.
 std::string device_label(const Nic& nic);
-
-/// A NIC's name in the plan, else its address; with the port where its device has several.
-std::string label_of(const Machine& machine, const Plan& plan, NicId id);
 
 /// The ways to name an accelerator that mean the same in every process.
 enum class NameForm {

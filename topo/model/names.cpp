@@ -1,4 +1,4 @@
-#include "topo/plan/names.hpp"
+#include "topo/model/names.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,6 @@
 
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
-#include "topo/plan/plan.hpp"
 
 namespace ft {
 namespace {
@@ -92,31 +91,8 @@ bool is_called(const Nic& nic, NicId id, std::string_view name) {
     return found;
 }
 
-std::optional<NicId> find_nic(const Machine& machine, const Plan& plan, std::string_view name) {
-    std::optional<NicId> first;
-    for (NicId id = 0; id < machine.nics.size(); ++id) {
-        if (!is_called(machine.nics[id], id, name)) continue;
-        if (plan.nics[id].usable()) return id;
-        if (!first) first = id;
-    }
-    return first;
-}
-
 std::string device_label(const Nic& nic) {
     return nic.name.empty() && nic.pci ? nic.pci->text() : nic.name;
-}
-
-std::string label_of(const Machine& machine, const Plan& plan, NicId id) {
-    const auto stem_of = [&](std::size_t index) {
-        if (!plan.nics[index].name.empty()) return plan.nics[index].name;
-        return machine.nics[index].pci ? machine.nics[index].pci->text()
-                                       : fmt::format("nic{}", index);
-    };
-    // The ports of one device are neighbours.
-    const std::string stem = stem_of(id);
-    const bool has_twin = (id > 0 && stem_of(id - 1) == stem) ||
-                          (id + 1 < plan.nics.size() && stem_of(id + 1) == stem);
-    return has_twin ? fmt::format("{}:{}", stem, machine.nics[id].port) : stem;
 }
 
 std::optional<NameForm> form_of(std::string_view name) {
