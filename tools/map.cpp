@@ -73,8 +73,8 @@ public:
 
 private:
     /// Returns the sign, and has the legend explain it.
-    std::string mark(char sign, std::string meaning) {
-        legend_[sign] = std::move(meaning);
+    std::string mark(char sign, const char* meaning) {
+        legend_[sign] = meaning;
         return {sign};
     }
 
@@ -104,7 +104,7 @@ private:
                 topology_.plan.serves(id) ? &own : nullptr);
     }
 
-    /// `served` is the memory again if it is that of an accelerator with a claim on its rails.
+    /// `served` is null for host memory, and for an accelerator that has no claim on its rails.
     void add_row(std::vector<std::string> cells, NodeId from, const MemoryRails& memory,
                  std::optional<Bandwidth> total, const AcceleratorRails* served) {
         if (memory.rails.empty()) {
@@ -145,7 +145,7 @@ private:
     const Machine& machine_;
     std::vector<std::vector<AcceleratorId>> users_;
     std::vector<AcceleratorDetails> details_;
-    std::map<char, std::string> legend_;
+    std::map<char, const char*> legend_;
     Table table_;
 };
 

@@ -10,8 +10,6 @@ namespace ft {
 
 /// NICs of different networks cannot talk to each other. The order breaks ties between fabrics.
 enum class Network { efa, slingshot, omnipath, infiniband, roce, ip };
-inline constexpr std::array rdma_networks{Network::efa, Network::slingshot, Network::omnipath,
-                                          Network::infiniband, Network::roce};
 
 /// What tells a NIC's subnet.
 enum class SubnetKind {
@@ -70,7 +68,7 @@ inline constexpr std::array network_rows = std::to_array<NetworkRow>({
      .peer_memory = PeerMemoryInterface::verbs},
     {.name = "ip", .title = "IP", .subnets = SubnetKind::ip},
 });
-static_assert(network_rows.size() == rdma_networks.size() + 1);
+static_assert(network_rows.size() == static_cast<std::size_t>(Network::ip) + 1);
 
 constexpr const NetworkRow& row_of(Network network) noexcept {
     return network_rows[static_cast<std::size_t>(network)];
