@@ -48,8 +48,7 @@ std::vector<NicId> even_rails(const AcceleratorRails& accelerator) {
 std::vector<NicId> positional_rails(const Plan& plan, AcceleratorId id) {
     const AcceleratorRails& accelerator = plan.accelerators[id];
     std::vector<NicId> own = own_rails(accelerator);
-    // Subnets with different prefixes have different subnet managers, and no router of IP joins
-    // them.
+    // Different prefixes mean separate InfiniBand or Omni-Path subnets, which are seldom routed.
     const auto is_apart = [&](NicId added) {
         const NicUse& use = plan.nics[added];
         const std::string& subnet = plan.nics[own[0]].subnet;

@@ -169,7 +169,7 @@ enum fabtopo_nic_status {
     FABTOPO_NIC_ISOLATED      /* link-local, a limited partition member, or for management only */
 };
 
-/* What a NIC is there for. A port that goes down keeps its role. */
+/* What a NIC is there for. It is decided as if all ports were up. */
 enum fabtopo_role {
     FABTOPO_ROLE_RAIL,
     FABTOPO_ROLE_SIDE,       /* it leads to another network, such as the front end or storage */

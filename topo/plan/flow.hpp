@@ -36,6 +36,7 @@ public:
 
     /// Adds a sender that is free to choose among the open NICs below `home`.
     void add_sender(NodeId from, NodeId home);
+    /// Lets such senders choose these NICs.
     void open_nics(const std::vector<NicId>& nics);
     /// Adds a sender that divides its traffic as given.
     void add_sender(NodeId from, const MemoryRails& fixed);
@@ -50,8 +51,9 @@ public:
     /// Sends up to `mbps` from `home` to the NICs, in proportion to the room on the way to each.
     /// Gives what was sent, and the NICs that carry it.
     double send(NodeId home, const std::vector<NicId>& nics, double mbps, MemoryRails& carried);
-    /// Takes back what was sent since the last call of either.
+    /// Takes back all that was sent or reserved since the last commit().
     void undo();
+    /// Makes what was sent so far final.
     void commit() { journal_.clear(); }
 
     /// The NICs, each weighted by the rate of the way from `from` to it.
@@ -91,7 +93,7 @@ private:
         double part;
     };
 
-    /// It gets a hop, the traffic on it, what the hop is, and how readily it is named.
+    /// Takes a hop, an accelerator's traffic on it, the hop as a Bottleneck, and a rank for ties.
     using HopVisitor = std::function<void(HopId, double, Bottleneck, int)>;
 
     void for_each_hop(AcceleratorId id, const HopVisitor& visit);
