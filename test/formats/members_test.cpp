@@ -134,9 +134,10 @@ TEST(MachineMembers, EachIsAnonymisedUnlessItIdentifiesNothing) {
     EXPECT_THAT(kept, testing::UnorderedElementsAre(
                           "/driver_devices/0/device_node", "/health/memlock_bytes",
                           "/health/pci/0000:00:00.0/iommu", "/health/pci/0000:00:00.0/driver",
-                          "/health/peer_memory/0", "/health/rdma/0/device_node",
-                          "/health/rdma/0/ports/0/physical_state", "/nics/0/verbs_node",
-                          "/numa_latency/0/2", "/numa_nodes/0/cpus"))
+                          "/health/pci/0000:00:00.0/driver_version",
+                          "/health/pci/0000:00:00.0/firmware", "/health/peer_memory/0",
+                          "/health/rdma/0/device_node", "/health/rdma/0/ports/0/physical_state",
+                          "/nics/0/verbs_node", "/numa_latency/0/2", "/numa_nodes/0/cpus"))
         << "replace the new member in topo/formats/anonymize.cpp, or list it here";
 }
 

@@ -200,7 +200,42 @@ void hide_subnets(Nic& nic, Numbering& subnets) {
     if (!is_link_local_subnet(nic.ip_subnet)) subnets.replace(nic.ip_subnet, "subnet-");
 }
 
+/// A neighbour may say anything of itself, so none of its text is kept.
+void hide_neighbours(std::vector<NicHealth>& nics) {
+    Numbering switches;
+    Numbering ports;
+    for (NicHealth& nic : nics) {
+        for (Neighbour& neighbour : nic.neighbours) {
+            switches.replace(neighbour.switch_id, "anonymous-switch-");
+            ports.replace(neighbour.switch_port, "anonymous-port-");
+            neighbour.switch_name.clear();
+        }
+    }
+}
+
+void scrub_names(Health& health, Scrubber& scrub) {
+    for (RdmaHealth& device : health.rdma) scrub(device.name);
+    for (NicHealth& nic : health.nics) {
+        scrub(nic.name);
+        for (Neighbour& neighbour : nic.neighbours) scrub(neighbour.interface);
+        if (!nic.gids) continue;
+        for (RoceGid& gid : *nic.gids) scrub(gid.interface);
+    }
+}
+
 }  // namespace
+
+bool is_placeholder(std::string_view value) noexcept {
+    for (const std::string_view stem :
+         {"subnet-", "prefix-", "anonymous-switch-", "anonymous-port-"}) {
+        if (value.starts_with(stem))
+            return parse_integer<std::size_t>(value.substr(stem.size())).has_value();
+    }
+    // Within a name it is a small number of at least twelve digits, as in "enx000000000001".
+    const std::size_t zeros = value.find("00000000");
+    return zeros != std::string_view::npos && value.size() - zeros >= mac_digits &&
+           parse_integer<std::size_t>(value.substr(zeros, mac_digits)).has_value();
+}
 
 Machine anonymize(Machine machine, std::string_view host_name) {
     Scrubber scrub(telling_host_names(host_name, machine));
@@ -224,7 +259,8 @@ Machine anonymize(Machine machine, std::string_view host_name) {
         }
     }
     if (machine.health) {
-        for (RdmaHealth& device : machine.health->rdma) scrub(device.name);
+        scrub_names(*machine.health, scrub);
+        hide_neighbours(machine.health->nics);
     }
     for (std::string& warning : machine.warnings) scrub(warning);
     scrub(machine.missing_devices);

@@ -35,6 +35,7 @@ constexpr auto words(PortState /*tag*/) {
 constexpr auto words(LinkKind /*tag*/) { return std::array{"nvlink", "xgmi", "ualink"}; }
 constexpr auto words(FabricState /*tag*/) { return std::array{"pending", "failed", "ready"}; }
 constexpr auto words(NodeAccess /*tag*/) { return std::array{"granted", "denied", "missing"}; }
+constexpr auto words(GidAddress /*tag*/) { return std::array{"ipv4", "ipv6", "link_local"}; }
 
 static_assert(words(LinkKind{}).size() == all_link_kinds.size());
 
@@ -161,6 +162,8 @@ void keys(auto& io, PciHealth& device) {
     io("controls", device.controls);
     io("iommu", device.iommu);
     io("driver", device.driver);
+    io("driver_version", device.driver_version);
+    io("firmware", device.firmware);
 }
 
 void keys(auto& io, PortHealth& port) {
@@ -178,10 +181,34 @@ void keys(auto& io, RdmaHealth& device) {
     io("data_direct_function", device.data_direct_function);
 }
 
+void keys(auto& io, Neighbour& neighbour) {
+    io("interface", neighbour.interface);
+    io("switch_id", neighbour.switch_id);
+    io("switch_name", neighbour.switch_name);
+    io("switch_port", neighbour.switch_port);
+}
+
+void keys(auto& io, RoceGid& gid) {
+    io.need("index", gid.index);
+    io.need("roce_version", gid.roce_version);
+    io.need("address", gid.address);
+    io("interface", gid.interface);
+}
+
+void keys(auto& io, NicHealth& nic) {
+    io.need("name", nic.name);
+    io("port", nic.port);
+    io("mtu", nic.mtu_bytes);
+    io("rdma_mtu", nic.rdma_mtu_bytes);
+    io("gids", nic.gids);
+    io("neighbours", nic.neighbours);
+}
+
 void keys(auto& io, Health& health) {
     io("virtual_machine", health.virtual_machine);
     io("pci", health.pci);
     io("rdma", health.rdma);
+    io("nics", health.nics);
     io("peer_memory", health.peer_memory);
     io("rdma_dmabuf", health.rdma_dmabuf);
     io("pci_p2pdma", health.pci_p2pdma);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "topo/model/identity.hpp"
@@ -39,6 +40,9 @@ struct PciHealth {
     std::string iommu{};
     std::string
         driver{};  ///< The kernel's driver that is bound to it, or "none". Empty if unknown.
+    /// Of an accelerator or a NIC: its module's version, else the kernel's. Empty if unknown.
+    std::string driver_version{};
+    std::string firmware{};  ///< A NIC's firmware version, or a GPU's VBIOS. Empty if unknown.
 };
 
 enum class NodeAccess { granted, denied, missing };
@@ -59,6 +63,36 @@ struct RdmaHealth {
     std::optional<PciAddress> data_direct_function{};
 };
 
+/// The far end of a cable. It is a switch, or another host where there is none.
+struct Neighbour {
+    std::string interface {};   ///< The near end, as a bond's member. Empty on InfiniBand.
+    std::string switch_id{};    ///< LLDP's chassis id, or InfiniBand's node GUID.
+    std::string switch_name{};  ///< Empty if it tells none, and in an anonymous snapshot.
+    std::string switch_port{};  ///< "Ethernet1/7", "17"
+
+    auto operator<=>(const Neighbour&) const = default;
+};
+
+enum class GidAddress { ipv4, ipv6, link_local };
+
+/// An entry of a RoCE port's GID table that this network namespace can use.
+struct RoceGid {
+    std::uint32_t index = 0;
+    std::uint32_t roce_version = 2;
+    GidAddress address = GidAddress::ipv4;
+    std::string interface {};  ///< The one that has the address, which may be a VLAN or a bond.
+};
+
+/// What decides whether, and how fast, a NIC meets another host's.
+struct NicHealth {
+    std::string name{};  ///< With `port`, that of its Nic.
+    std::uint32_t port = 1;
+    std::optional<std::uint32_t> mtu_bytes{};       ///< Of its IP interface.
+    std::optional<std::uint32_t> rdma_mtu_bytes{};  ///< The RDMA port's active MTU.
+    std::optional<std::vector<RoceGid>> gids{};     ///< By index. Nothing if unknown, or not RoCE.
+    std::vector<Neighbour> neighbours{};            ///< By interface. Empty if unknown.
+};
+
 /// What `fabtopo doctor` reads besides the Machine. An empty optional is an unknown fact.
 struct Health {
     static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
@@ -66,6 +100,7 @@ struct Health {
     std::optional<bool> virtual_machine{};
     std::map<PciAddress, PciHealth> pci{};
     std::vector<RdmaHealth> rdma{};
+    std::vector<NicHealth> nics{};
 
     std::vector<std::string> peer_memory{};    ///< The loaded clients: "nvidia_peermem".
     std::optional<bool> rdma_dmabuf{};         ///< The kernel has ib_umem_dmabuf_get.
@@ -79,6 +114,15 @@ struct Health {
     std::optional<std::uint64_t> memlock_bytes{};  ///< The soft limit, or `unlimited`.
     std::optional<bool> ipc_lock{};                ///< CAP_IPC_LOCK lifts that limit.
     std::optional<std::uint32_t> imex_channels{};
+
+    /// Null if nothing is known of the NIC with this name and port.
+    [[nodiscard]] const NicHealth* find_nic(std::string_view name,
+                                            std::uint32_t port) const noexcept {
+        for (const NicHealth& nic : nics) {
+            if (nic.name == name && nic.port == port) return &nic;
+        }
+        return nullptr;
+    }
 };
 
 }  // namespace ft
