@@ -122,7 +122,7 @@ Topology open_topology(Request request) {
     Topology topology;
     topology.log = make_log(request);
     topology.named_accelerator = request.accelerator;
-    const Filters filters = make_filters(request);
+    topology.filters = make_filters(request);
     const std::string input = request.machine ? "" : resolve(Setting::input, request.input);
     const std::string overlay = resolve(Setting::overlay, request.overlay);
     const std::string host = request.host.value_or("");
@@ -147,7 +147,7 @@ Topology open_topology(Request request) {
     }
     if (request.overlay_file)
         topology.machine = request.overlay_file->applied_to(std::move(topology.machine), host);
-    topology.plan = make_plan(topology.machine, filters);
+    topology.plan = make_plan(topology.machine, topology.filters);
     topology.warnings = topology.machine.warnings;
     if (!topology.machine.missing_devices.empty())
         topology.warnings.push_back(topology.machine.missing_devices);
@@ -160,7 +160,8 @@ Topology open_topology(Request request) {
 Topology plan_all_nics(Machine machine, const std::string& provider) {
     Topology topology;
     topology.machine = std::move(machine);
-    topology.plan = make_plan(topology.machine, {ProviderChoice(provider)});
+    topology.filters.provider = ProviderChoice(provider);
+    topology.plan = make_plan(topology.machine, topology.filters);
     return topology;
 }
 

@@ -43,6 +43,7 @@ struct Request {
 /// A machine with its plan.
 struct Topology {
     Machine machine;
+    Filters filters;  ///< The settings with which the plan was made.
     Plan plan;
     std::vector<std::string> warnings;
     Log log;
