@@ -44,7 +44,8 @@ static_assert(same_value(ft::Role::rail, FABTOPO_ROLE_RAIL) &&
               same_value(ft::Role::own, FABTOPO_ROLE_OWN));
 static_assert(same_value(ft::Evidence::user, FABTOPO_EVIDENCE_USER) &&
               same_value(ft::Evidence::network, FABTOPO_EVIDENCE_NETWORK) &&
-              same_value(ft::Evidence::guess, FABTOPO_EVIDENCE_GUESS));
+              same_value(ft::Evidence::guess, FABTOPO_EVIDENCE_GUESS) &&
+              same_value(ft::Evidence::survey, FABTOPO_EVIDENCE_SURVEY));
 
 const char* text_or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
 

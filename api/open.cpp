@@ -18,6 +18,8 @@ ft::Request request_of(const fabtopo_options& options) {
         .exclude = given(options.exclude),
         .pin = given(options.pin),
         .scope = given(options.scope),
+        .survey = given(options.survey),
+        .wiring = given(options.wiring),
         .cache = options.cache != nullptr && *options.cache == '\0' ? "off" : given(options.cache),
         .host = given(options.host),
         .accelerator = given(options.accelerator),

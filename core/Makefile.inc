@@ -9,5 +9,6 @@ CORE_FILES += \
 	core/rank_pair.cpp core/rank_pair.hpp \
 	core/reports.cpp core/reports.hpp \
 	core/runtimes.hpp \
+	core/surveyed.cpp core/surveyed.hpp \
 	core/topology.cpp core/topology.hpp \
 	core/unweighted.cpp core/unweighted.hpp

@@ -27,7 +27,8 @@ std::string what_and_where(const Topology& topology, NicId id) {
 
 std::string role_text(const NicUse& use) {
     constexpr std::array evidence{"as your filters or pins say", "as its network shows",
-                                  "which is a guess from its place and kind"};
+                                  "which is a guess from its place and kind",
+                                  "as the survey found"};
     return fmt::format("Its role is \"{}\", {}.", name_of(use.role),
                        evidence.at(static_cast<std::size_t>(use.evidence)));
 }

@@ -44,7 +44,8 @@ Filters make_filters(const Request& request) {
             parse_setting(Setting::exclude, request.exclude, patterns),
             parse_setting(Setting::host_gbps, request.host_gbps, parse_target),
             parse_setting(Setting::pin, request.pin, parse_pins),
-            parse_setting(Setting::scope, request.scope, parse_scope)};
+            parse_setting(Setting::scope, request.scope, parse_scope),
+            parse_setting(Setting::wiring, request.wiring, parse_wiring)};
 }
 
 void log_plan(const Topology& topology) {

@@ -28,6 +28,8 @@ struct Request {
     std::optional<std::string> exclude{};
     std::optional<std::string> pin{};
     std::optional<std::string> scope{};
+    std::optional<std::string> survey{};
+    std::optional<std::string> wiring{};
     std::optional<std::string> host_gbps{};
     std::optional<std::string> cache{};
     std::optional<std::string> host{};         ///< Picks one of several in the input or overlay.

@@ -28,6 +28,8 @@ constexpr std::array text_options = std::to_array<TextOption>({
     {"FABTOPO_EXCLUDE", &fabtopo_options::exclude},
     {"FABTOPO_PIN", &fabtopo_options::pin},
     {"FABTOPO_SCOPE", &fabtopo_options::scope},
+    {"FABTOPO_SURVEY", &fabtopo_options::survey},
+    {"FABTOPO_WIRING", &fabtopo_options::wiring},
 });
 constexpr std::string_view host_gbps_variable = "FABTOPO_HOST_GBPS";
 

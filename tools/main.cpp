@@ -70,7 +70,11 @@ void add_common_options(CLI::App& app, const SubcommandRow& row, Invocation& inv
              add_list(app, "--pin", request.pin, "GPU=NIC[+NIC]",
                       "Give these accelerators these rails"),
              add_setting(app, "--scope", request.scope, "SCOPE",
-                         "share, or closest for all the closest NICs")});
+                         "share, or closest for all the closest NICs"),
+             add_setting(app, "--survey", request.survey, "FILE",
+                         "Plan with what `fabtopo survey` found"),
+             add_setting(app, "--wiring", request.wiring, "WIRING",
+                         "subnets, routed, isolated or isolated,routed")});
     const auto add_flag = [&](const char* names, bool& value, const char* help) {
         list_if(help != nullptr, {app.add_flag(names, value, help != nullptr ? help : "")});
     };

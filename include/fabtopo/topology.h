@@ -68,12 +68,17 @@ struct fabtopo_options {
     enum fabtopo_log_level log_level; /* FABTOPO_LOG */
     fabtopo_log_fn log;               /* NULL: lines go to standard error */
     void* log_context;
-    const char* host;        /* of NCCL XML with several hosts: a host_hash, or a place from 0 */
+    /* Of NCCL XML with several hosts, a host_hash or a place from 0. Of a survey, a host's name. */
+    const char* host;
     const char* accelerator; /* FABTOPO_ACCELERATOR, which <fabtopo/process.h> reads when asked */
     const char* cache;       /* FABTOPO_CACHE */
     const char* pin;         /* FABTOPO_PIN: "0000:53:00.0=mlx5_0+mlx5_1,..." */
     /* FABTOPO_SCOPE: "share" or "closest". With "closest", every share is all the closest NICs. */
     const char* scope;
+    const char* survey; /* FABTOPO_SURVEY: a file of `fabtopo survey` */
+    /* FABTOPO_WIRING: "subnets", "routed", "isolated" or "isolated,routed". It wins over the
+     * survey's. */
+    const char* wiring;
 };
 
 /*
@@ -164,9 +169,10 @@ enum fabtopo_nic_status {
     FABTOPO_NIC_UNOPENABLE,   /* no access, or libfabric does not offer it */
     FABTOPO_NIC_OTHER_FABRIC, /* it cannot talk to the rails */
     FABTOPO_NIC_DUPLICATE,    /* another NIC is the same physical port */
-    FABTOPO_NIC_SLOW,         /* under 40% of the fabric's speed */
+    FABTOPO_NIC_SLOW,         /* under 40% of the fabric's speed, or slow in a survey */
     FABTOPO_NIC_SIDE,         /* a front-end or storage NIC, which leads to another network */
-    FABTOPO_NIC_ISOLATED      /* link-local, a limited partition member, or for management only */
+    FABTOPO_NIC_ISOLATED /* link-local, a limited partition member, for management only, or dead in
+                            a survey */
 };
 
 /* What a NIC is there for. It is decided as if all ports were up. */
@@ -181,7 +187,8 @@ enum fabtopo_role {
 enum fabtopo_evidence {
     FABTOPO_EVIDENCE_USER,    /* a filter or a pin */
     FABTOPO_EVIDENCE_NETWORK, /* its kind of network, its subnet, or what its hardware says */
-    FABTOPO_EVIDENCE_GUESS    /* its place and kind */
+    FABTOPO_EVIDENCE_GUESS,   /* its place and kind */
+    FABTOPO_EVIDENCE_SURVEY   /* whom it reached in a survey */
 };
 
 /* One port. A string is NULL where it is unknown. */

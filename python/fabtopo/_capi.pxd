@@ -33,6 +33,8 @@ cdef extern from "fabtopo/fabtopo.h" nogil:
         const char* cache
         const char* pin
         const char* scope
+        const char* survey
+        const char* wiring
     int fabtopo_open(const fabtopo_options*, fabtopo**)
     void fabtopo_close(fabtopo*)
     int fabtopo_is_current(const fabtopo*, int*)
@@ -72,6 +74,7 @@ cdef extern from "fabtopo/fabtopo.h" nogil:
         FABTOPO_EVIDENCE_USER
         FABTOPO_EVIDENCE_NETWORK
         FABTOPO_EVIDENCE_GUESS
+        FABTOPO_EVIDENCE_SURVEY
     struct fabtopo_nic:
         size_t id
         const char* name

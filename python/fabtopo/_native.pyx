@@ -37,6 +37,7 @@ cdef dict EVIDENCE = {
     FABTOPO_EVIDENCE_USER: "user",
     FABTOPO_EVIDENCE_NETWORK: "network",
     FABTOPO_EVIDENCE_GUESS: "guess",
+    FABTOPO_EVIDENCE_SURVEY: "survey",
 }
 cdef dict NIC_STATUSES = {
     FABTOPO_NIC_USABLE: "usable",
@@ -167,6 +168,8 @@ cdef class Handle:
         options.cache = chars(values["cache"])
         options.pin = chars(values["pin"])
         options.scope = chars(values["scope"])
+        options.survey = chars(values["survey"])
+        options.wiring = chars(values["wiring"])
         options.host_gbps = host_gbps
         with nogil:
             status = fabtopo_open(&options, &self.topology)

@@ -6,6 +6,7 @@ CORE_FILES += \
 	topo/base/error.hpp \
 	topo/base/file.cpp topo/base/file.hpp \
 	topo/base/fork.cpp topo/base/fork.hpp \
+	topo/base/hash.hpp \
 	topo/base/index_set.cpp topo/base/index_set.hpp \
 	topo/base/lazy.hpp \
 	topo/base/libfabric.cpp topo/base/libfabric.hpp \

@@ -26,6 +26,11 @@ constexpr std::array table = std::to_array<SettingInfo>({
     {Setting::scope, "FABTOPO_SCOPE", "text",
      "share, or closest to give each accelerator and NUMA node all its closest NICs. Default: "
      "share."},
+    {Setting::survey, "FABTOPO_SURVEY", "file",
+     "A file of `fabtopo survey`, from which the NICs' roles, their rates and the wiring come."},
+    {Setting::wiring, "FABTOPO_WIRING", "text",
+     "How the site's rails are joined: subnets, routed, isolated, or isolated,routed. Default: as "
+     "the survey says, else unknown."},
     {Setting::accelerator, "FABTOPO_ACCELERATOR", "text",
      "This process's accelerator: a PCI address, a UUID, or its number among the visible devices. "
      "A list or 'all' names several."},

@@ -14,6 +14,8 @@ enum class Setting {
     exclude,
     pin,
     scope,
+    survey,
+    wiring,
     accelerator,
     dmabuf,
     cache,

@@ -4,6 +4,7 @@ CORE_FILES += \
 	topo/formats/anonymize.cpp topo/formats/anonymize.hpp \
 	topo/formats/device_names.cpp topo/formats/device_names.hpp \
 	topo/formats/helper_protocol.cpp topo/formats/helper_protocol.hpp \
+	topo/formats/json_document.cpp topo/formats/json_document.hpp \
 	topo/formats/kfd_properties.cpp topo/formats/kfd_properties.hpp \
 	topo/formats/machine_bytes.cpp topo/formats/machine_bytes.hpp \
 	topo/formats/nccl.cpp topo/formats/nccl.hpp \
@@ -18,4 +19,5 @@ CORE_FILES += \
 	topo/formats/snapshot_check.cpp topo/formats/snapshot_check.hpp \
 	topo/formats/snapshot_keys.hpp \
 	topo/formats/snapshot_upgrade.cpp topo/formats/snapshot_upgrade.hpp \
+	topo/formats/survey_file.cpp topo/formats/survey_file.hpp \
 	topo/formats/xml.cpp topo/formats/xml.hpp

@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "topo/base/hash.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft {
@@ -182,8 +183,7 @@ private:
 /// tell fabrics apart, and are too few to give the id back.
 void replace_fabric_id(FabricId& fabric) {
     if (fabric.id == FabricId().id) return;
-    std::uint64_t hash = 0xcbf29ce484222325;
-    for (const std::uint8_t byte : fabric.id) hash = (hash ^ byte) * 0x100000001b3;
+    std::uint64_t hash = fnv_hash(fabric.id);
     hash ^= hash >> 32U;
     fabric.id = {0xff};
     for (std::size_t at = 0; at < 6; ++at)

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <concepts>
 #include <limits>
-#include <sstream>
 #include <type_traits>
 
 #include <fmt/format.h>
@@ -16,6 +15,7 @@
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/formats/anonymize.hpp"
+#include "topo/formats/json_document.hpp"
 #include "topo/formats/snapshot_check.hpp"
 #include "topo/formats/snapshot_keys.hpp"
 #include "topo/formats/snapshot_upgrade.hpp"
@@ -28,9 +28,6 @@ using Uuid = decltype(FabricId::id);
 
 template <typename Type>
 concept Enum = std::is_enum_v<Type>;
-
-constexpr std::size_t max_json_depth = 64;
-constexpr std::size_t max_json_values = 5'000'000;  // the latencies of 1024 NUMA nodes fit
 
 class Writer {
 public:
@@ -271,73 +268,6 @@ private:
     std::size_t index_;
 };
 
-/// The parser has no limits of its own, and takes some fifty bytes of memory for each "[".
-void check_size(std::string_view bytes) {
-    std::size_t depth = 0;
-    std::size_t values = 0;
-    bool in_string = false;
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
-        const char byte = bytes[at];
-        if (byte == '"') {
-            in_string = !in_string;
-        } else if (in_string) {
-            if (byte == '\\') ++at;
-        } else if (byte == ']' || byte == '}') {
-            if (depth > 0) --depth;
-        } else if (byte == '[' || byte == '{' || byte == ',') {
-            if (byte != ',' && ++depth > max_json_depth)
-                throw Error(EINVAL, "the JSON is nested more than {} deep", max_json_depth);
-            if (++values > max_json_values)
-                throw Error(EINVAL, "the JSON has more than {} values", max_json_values);
-        }
-    }
-}
-
-bool is_utf16(std::string_view bytes) noexcept {
-    return bytes.starts_with("\xff\xfe{") || bytes.starts_with({"\xfe\xff\0{", 4});
-}
-
-/// Holds a document, whole or in part. A Json's own destructor allocates a list of its children,
-/// and so aborts the program if memory has run out. This one frees the leaves first.
-// NOLINTBEGIN(bugprone-exception-escape): Json throws only for iterators that are misused
-struct Document {
-    Json json;
-
-    Document() = default;
-    Document(const Document&) = delete;
-    Document& operator=(const Document&) = delete;
-    ~Document() { empty_out(json); }
-
-private:
-    static void empty_out(Json& value) noexcept {
-        if (!value.is_structured()) return;
-        for (Json& child : value) empty_out(child);
-        value.clear();
-    }
-};
-// NOLINTEND(bugprone-exception-escape)
-
-/// Json::parse() would keep what it has built so far to itself.
-void parse(std::string_view bytes, Document& document) {
-    if (is_utf16(bytes)) throw Error(EINVAL, "the snapshot is in UTF-16; save it as UTF-8");
-    check_size(bytes);
-    try {
-        std::istringstream stream{std::string(bytes)};
-        stream >> document.json;
-        const auto end =
-            static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
-        if (!trim(bytes.substr(end)).empty()) {
-            throw Error(EINVAL, "the JSON goes on after its end, at line {}",
-                        std::ranges::count(bytes.substr(0, end), '\n') + 1);
-        }
-    } catch (const Json::parse_error& error) {
-        throw Error(EINVAL, "the JSON is cut short or damaged at line {}",
-                    std::ranges::count(bytes.substr(0, error.byte), '\n') + 1);
-    } catch (const Json::out_of_range&) {
-        throw Error(EINVAL, "the JSON has a number that is out of range");
-    }
-}
-
 void check_heading(const Json& document) {
     const auto format = document.find("format");
     if (format != document.end() && format->is_number() && *format >= snapshot_format + 1) {
@@ -373,12 +303,13 @@ std::string write_snapshot(const Machine& machine, SnapshotForm form, std::strin
 bool looks_like_snapshot(std::string_view bytes) noexcept {
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     if (bytes.starts_with(byte_order_mark)) bytes.remove_prefix(byte_order_mark.size());
-    return trim(bytes).starts_with('{') || snapshot::is_utf16(bytes);
+    return trim(bytes).starts_with('{') || is_utf16_json(bytes);
 }
 
 Machine read_snapshot(std::string_view bytes) {
-    snapshot::Document document;
-    snapshot::parse(bytes, document);
+    if (is_utf16_json(bytes)) throw Error(EINVAL, "the snapshot is in UTF-16; save it as UTF-8");
+    JsonDocument document;
+    document.parse(bytes);
     snapshot::check_heading(document.json);
     snapshot::Contents contents;
     contents.machine.interconnect.reset();

@@ -21,5 +21,7 @@ CORE_FILES += \
 	topo/model/registration_table.hpp \
 	topo/model/route.cpp topo/model/route.hpp \
 	topo/model/subnet_management.cpp topo/model/subnet_management.hpp \
+	topo/model/survey.hpp \
 	topo/model/tree.cpp topo/model/tree.hpp \
-	topo/model/vendor.hpp
+	topo/model/vendor.hpp \
+	topo/model/wiring.cpp topo/model/wiring.hpp

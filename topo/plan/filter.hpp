@@ -8,6 +8,7 @@
 
 #include "topo/model/bandwidth.hpp"
 #include "topo/model/nic.hpp"
+#include "topo/model/wiring.hpp"
 
 namespace ft {
 
@@ -71,6 +72,7 @@ struct Filters {
     std::optional<Bandwidth> host_target{};
     std::vector<Pin> pins{};
     Scope scope = Scope::share;
+    std::optional<Wiring> wiring{};
 };
 
 }  // namespace ft

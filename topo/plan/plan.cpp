@@ -70,7 +70,7 @@ const char* name_of(Role role) noexcept {
 }
 
 const char* name_of(Evidence evidence) noexcept {
-    constexpr std::array names{"user", "network", "guess"};
+    constexpr std::array names{"user", "network", "guess", "survey"};
     return names[static_cast<std::size_t>(evidence)];
 }
 
@@ -127,7 +127,7 @@ std::string label_of(const Machine& machine, const Plan& plan, NicId id) {
 }
 
 Plan make_plan(const Machine& machine, const Filters& filters) {
-    Plan plan;
+    Plan plan{.wiring = filters.wiring};
     const PinnedNics pins = resolve_pins(machine, filters.pins, plan.warnings);
     FabricNotes notes = choose_fabric(machine, filters, pins, plan);
     if (notes.some_inaccessible) plan.outside_allocation = outside_allocation(machine);

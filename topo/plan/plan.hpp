@@ -21,7 +21,7 @@ enum class Role {
 };
 
 /// What decided a role.
-enum class Evidence { user, network, guess };
+enum class Evidence { user, network, guess, survey };
 
 /// Whether a NIC can carry traffic now, or the first thing that stands in the way.
 enum class Verdict {
@@ -94,6 +94,7 @@ struct HostRails : MemoryRails {
 /// The lists follow the Machine's, entry by entry.
 struct Plan {
     std::optional<Fabric> fabric{};
+    std::optional<Wiring> wiring{};  ///< From the user, else from a survey. Nothing if unknown.
     std::vector<NicUse> nics{};
     std::vector<Group> groups{};
     std::vector<AcceleratorRails> accelerators{};

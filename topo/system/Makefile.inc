@@ -5,6 +5,7 @@ CORE_FILES += \
 	topo/system/fabric_domains.cpp topo/system/fabric_domains.hpp \
 	topo/system/file_stamp.cpp topo/system/file_stamp.hpp \
 	topo/system/kfd.cpp topo/system/kfd.hpp \
+	topo/system/link_mark.cpp topo/system/link_mark.hpp \
 	topo/system/link_watch.cpp topo/system/link_watch.hpp \
 	topo/system/nvidia_nodes.cpp topo/system/nvidia_nodes.hpp \
 	topo/system/nvidia_proc.cpp topo/system/nvidia_proc.hpp \
