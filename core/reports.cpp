@@ -21,9 +21,8 @@ namespace {
 constexpr std::string_view doctor_report = "doctor";
 constexpr std::string_view snapshot_report = "snapshot";
 
-doctor::TimeLimit time_limit_of(const ReportRequest& request) {
-    return doctor::TimeLimit::for_each_step(
-        request.timeout.value_or(doctor::TimeLimit::usual_step));
+std::chrono::milliseconds time_limit_of(const ReportRequest& request) {
+    return request.timeout.value_or(doctor::usual_step);
 }
 
 /// Null for doctor's findings and the snapshot.
@@ -91,7 +90,8 @@ TextReport export_as(const ExportFormat& format, const Topology& topology,
             std::move(made.warnings)};
 }
 
-std::string findings_of(const Topology& topology, const ReportRequest& request) {
+/// It takes a copy, since the facts go into the machine.
+std::string findings_of(Topology topology, const ReportRequest& request) {
     const doctor::DiagnoseOptions options{.probe = request.probe,
                                           .skip = doctor::parse_checks(request.skip.value_or("")),
                                           .expected = request.expected,
@@ -100,13 +100,13 @@ std::string findings_of(const Topology& topology, const ReportRequest& request) 
     return json_document(doctor::findings_json(doctor::diagnose(topology, options)));
 }
 
-/// It takes a copy, since the facts go into the machine.
-std::string snapshot_with_facts(Topology topology, const ReportRequest& request) {
-    doctor::add_facts(topology, time_limit_of(request));
-    return write_snapshot(
-        topology.machine,
-        request.keep_identifiers ? SnapshotForm::identified : SnapshotForm::anonymous,
-        topology.live ? own_host_name() : "");
+TextReport snapshot_with_facts(Topology topology, const ReportRequest& request) {
+    doctor::Unfinished unfinished = doctor::add_facts(topology, time_limit_of(request));
+    return {write_snapshot(
+                topology.machine,
+                request.keep_identifiers ? SnapshotForm::identified : SnapshotForm::anonymous,
+                topology.live ? own_host_name() : ""),
+            std::move(unfinished.steps)};
 }
 
 }  // namespace
@@ -118,8 +118,8 @@ TextReport make_report(const Topology& topology, std::string_view name,
     refuse_foreign_options(plain_name, format, request);
     if (request.rails) return env_of_rails(topology, request);
     if (format != nullptr) return export_as(*format, topology, request);
-    return {plain_name == doctor_report ? findings_of(topology, request)
-                                        : snapshot_with_facts(topology, request)};
+    if (plain_name == doctor_report) return {findings_of(topology, request)};
+    return snapshot_with_facts(topology, request);
 }
 
 TextReport bind_as_run(const Topology& topology, const std::optional<std::string>& gpu) {

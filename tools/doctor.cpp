@@ -16,10 +16,6 @@
 namespace ft::tools {
 namespace {
 
-// node-problem-detector kills a check after 5 s, and then has nothing to tell.
-constexpr std::chrono::milliseconds time_for_all_steps{4000};
-constexpr std::chrono::milliseconds time_for_an_answer{4600};
-
 class DoctorCommand : public Subcommand {
     void declare(Options& options) override {
         options.optional("--expect", expect_, "FILE", "Hold the machine against this good capture");
@@ -31,8 +27,7 @@ class DoctorCommand : public Subcommand {
         options.optional("-o,--output", output_, "FILE",
                          "With --prometheus: write them there, atomically");
         options.flag("--probe", probe_, "Also move data over each rail, within this host");
-        options.optional("--timeout", timeout_, "SECONDS",
-                         "For each step (default: 4 for all; with --probe, 30 each)");
+        options.optional("--timeout", timeout_, "SECONDS", "The limit for each step (30)");
     }
 
     int run(const Invocation& invocation) override {
@@ -43,9 +38,8 @@ class DoctorCommand : public Subcommand {
             .probe = probe_,
             .skip = about("--skip", [&] { return doctor::parse_checks(skip_.value_or("")); }),
             .host_name = own_host_name(),
-            .limit = probe_ || timeout_ || !is_of_live_machine(invocation)
-                         ? doctor::TimeLimit::for_each_step(parse_time_limit(timeout_))
-                         : doctor::TimeLimit::in_all(time_for_all_steps)};
+            .limit = parse_time_limit(timeout_),
+            .despite_hangs = true};
 
         std::vector<doctor::Finding> findings;
         try {
@@ -56,9 +50,9 @@ class DoctorCommand : public Subcommand {
             throw;
         }
         print(findings, invocation);
-        const int status = doctor::worst_of(findings) >= threshold ? exit_problem : exit_done;
-        if (options.limit.has_run_out()) exit_at_once(status);
-        return status;
+        const bool fails = doctor::worst_of(findings) >= threshold;
+        if (!doctor::is_complete(findings)) exit_at_once(fails ? exit_problem : exit_bad_input);
+        return fails ? exit_problem : exit_done;
     }
 
     void check_usage(const Invocation& invocation) const {
@@ -70,21 +64,16 @@ class DoctorCommand : public Subcommand {
 
     [[nodiscard]] std::vector<doctor::Finding> find(Invocation invocation,
                                                     doctor::DiagnoseOptions options) const {
-        const auto last_words = [this](const std::string& cause) {
-            tell_monitor_of_failure(doctor::unread_machine(cause));
-        };
-        const doctor::TimeLimit& limit = options.limit;
-        std::optional<Watchdog> watchdog;
-        if (limit.is_in_all())
-            watchdog.emplace(time_for_an_answer, "reading this machine", last_words);
-
         std::optional<Topology> expected;
         if (expect_)
             options.expected = &expected.emplace(open_beside(*expect_, invocation.request));
-        return doctor::diagnose(limit.is_in_all()
-                                    ? open_afresh(invocation, limit.length())
-                                    : open_with_links(invocation, limit.length(), last_words),
-                                options);
+        std::unique_ptr<Watchdog> watchdog =
+            watch_live_open(invocation, options.limit, [&](const std::string&) {
+                tell_monitor_of_failure(doctor::late_machine(options.limit));
+            });
+        Topology topology = open_afresh(invocation, options.limit);
+        watchdog.reset();
+        return doctor::diagnose(topology, options);
     }
 
     void print(const std::vector<doctor::Finding>& findings, const Invocation& invocation) const {
@@ -108,8 +97,8 @@ class DoctorCommand : public Subcommand {
         }
     }
 
-    [[noreturn]] void give_up(const Error& overrun, const doctor::TimeLimit& limit) const {
-        tell_monitor_of_failure(doctor::late_machine(overrun.what(), limit));
+    [[noreturn]] void give_up(const Error& overrun, std::chrono::milliseconds limit) const {
+        tell_monitor_of_failure(doctor::late_machine(limit));
         print_error(fmt::format(
             "{}; --timeout SECONDS gives it longer, as libfabric may need with many NICs",
             overrun.what()));

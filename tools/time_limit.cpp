@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "core/doctor/time_limit.hpp"
+#include "core/doctor/facts.hpp"
 #include "tools/command.hpp"
 #include "topo/base/error.hpp"
 #include "topo/load/helper.hpp"
@@ -12,7 +12,7 @@
 namespace ft::tools {
 
 std::chrono::milliseconds parse_time_limit(const std::optional<std::string>& text) {
-    if (!text) return doctor::TimeLimit::usual_step;
+    if (!text) return doctor::usual_step;
     return about("--timeout", [&] { return helper::parse_time_limit(*text); });
 }
 

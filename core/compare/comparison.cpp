@@ -27,7 +27,7 @@ Comparison compare_machines(const std::string& a, Request b, std::string_view ho
     b.cache = "off";  // a cache would hide what has just changed
     Comparison result{open_beside(a, b), open_topology(b), {}};
     if (const auto& facts = result.a.machine.health) {
-        doctor::add_facts(result.b, doctor::TimeLimit::for_each_step(),
+        doctor::add_facts(result.b, doctor::usual_step,
                           {.libfabric = !facts->libfabric_takes.empty(),
                            .dmabuf = !facts->exports_dmabuf.empty()});
     }

@@ -15,5 +15,4 @@ CORE_FILES += \
 	core/doctor/plan_checks.cpp \
 	core/doctor/probe.cpp core/doctor/probe.hpp \
 	core/doctor/report.cpp core/doctor/report.hpp \
-	core/doctor/routing_checks.cpp \
-	core/doctor/time_limit.hpp
+	core/doctor/routing_checks.cpp

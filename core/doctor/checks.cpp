@@ -75,6 +75,12 @@ Status worst_of(const std::vector<Finding>& findings) {
     return worst;
 }
 
+bool is_complete(const std::vector<Finding>& findings) {
+    return std::ranges::none_of(findings, [](const Finding& finding) {
+        return finding.check == timeout_check || finding.check == discovery_check;
+    });
+}
+
 Device accelerator_device(const Topology& topology, AcceleratorId id) {
     const PciAddress address = topology.machine.accelerators[id].pci;
     return {address.text(), address};

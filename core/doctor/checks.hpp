@@ -38,6 +38,7 @@ struct Finding {
 inline constexpr const char* expect_check = "expect";
 inline constexpr const char* timeout_check = "timeout";
 inline constexpr const char* probe_check = "probe";
+inline constexpr const char* discovery_check = "discovery";
 
 /// The checks of one machine and its facts. One that has no bearing on it gives no finding.
 std::vector<Finding> examine(const Topology& topology);
@@ -46,6 +47,9 @@ std::vector<Finding> examine(const Topology& topology);
 std::vector<std::string> check_names();
 
 Status worst_of(const std::vector<Finding>& findings);
+
+/// Whether the machine was read, and no step of that timed out or crashed.
+bool is_complete(const std::vector<Finding>& findings);
 
 /// For a check that needs health facts, on a recording that has none.
 Diagnosis not_recorded();

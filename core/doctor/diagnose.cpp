@@ -12,44 +12,42 @@
 namespace ft::doctor {
 namespace {
 
-/// A brief line has no mend, so the way to more time is part of what is said.
-std::string timed_out_text(const TimeLimit& limit) {
-    return fmt::format("timed out after {:g} s{}; --timeout gives it longer",
-                       std::chrono::duration<double>(limit.length()).count(),
-                       limit.is_in_all() ? " in all" : "");
-}
-
-Finding overrun_finding(const std::string& step, const TimeLimit& limit) {
+Finding unfinished_finding(const std::string& step) {
     return {timeout_check,
             {"host"},
-            {Status::unknown, step + " " + timed_out_text(limit),
-             "a fault there would go unseen, and a driver may hang",
-             "try --timeout 30; idle NVIDIA GPUs answer sooner with nvidia-persistenced"}};
+            {Status::unknown, step, "a fault there would go unseen, and a driver may be stuck",
+             "see the kernel's log; --timeout gives a slow machine longer, and idle NVIDIA GPUs "
+             "answer sooner with nvidia-persistenced"}};
 }
 
 }  // namespace
 
-std::vector<Finding> diagnose(Topology topology, const DiagnoseOptions& options) {
+std::vector<Finding> diagnose(Topology& topology, const DiagnoseOptions& options) {
     if (options.probe && !topology.live)
         throw Error(EINVAL, "--probe needs the live machine, and this is a recording");
     const auto wants = [&](const std::string& check) { return !options.skip.contains(check); };
     // Without RDMA no check needs these facts, though a capture that is expected may have them.
     const bool needed = has_rdma_fabric(topology.plan) || options.expected != nullptr;
-    const Overruns overruns =
-        add_facts(topology, options.limit,
-                  {.libfabric = needed && wants("libfabric"),
-                   .dmabuf = needed && (wants("dma-buf") || wants("peer-memory"))});
+    const Unfinished unfinished = (options.despite_hangs ? add_facts_despite_hangs : add_facts)(
+        topology, options.limit,
+        {.libfabric = needed && wants("libfabric"),
+         .dmabuf = needed && (wants("dma-buf") || wants("peer-memory")),
+         .neighbours = options.expected != nullptr && wants(expect_check)});
 
     std::vector<Finding> findings;
-    if (options.expected != nullptr) findings = check_expectation(topology, options, overruns);
-    for (const std::string& step : overruns.steps)
-        findings.push_back(overrun_finding(step, options.limit));
+    findings.reserve(unfinished.steps.size());
+    for (const std::string& step : unfinished.steps) findings.push_back(unfinished_finding(step));
+    if (options.expected != nullptr)
+        std::ranges::move(check_expectation(topology, options, unfinished),
+                          std::back_inserter(findings));
     std::ranges::move(examine(topology), std::back_inserter(findings));
     if (options.probe && wants(probe_check))
         std::ranges::move(probe_rails(topology, options.limit), std::back_inserter(findings));
-    // The live machine lacks facts only after an overrun, which has a finding of its own.
+    // The live machine lacks facts only after a step that did not finish, which has a finding of
+    // its own.
     std::erase_if(findings, [&, unrecorded = not_recorded().what](const Finding& finding) {
-        return !wants(finding.check) || (overruns.kernel && finding.diagnosis.what == unrecorded);
+        return (!wants(finding.check) && finding.check != timeout_check) ||
+               (unfinished.kernel && finding.diagnosis.what == unrecorded);
     });
     return findings;
 }
@@ -73,13 +71,13 @@ Status parse_threshold(std::string_view word) {
 }
 
 Finding unread_machine(const std::string& cause) {
-    return {"discovery",
+    return {discovery_check,
             {"host"},
             {Status::unknown, cause, "no check was made", "run `fabtopo doctor` there by hand"}};
 }
 
-Finding late_machine(const std::string& cause, const TimeLimit& limit) {
-    return unread_machine(fmt::format("{} ({})", timed_out_text(limit), cause));
+Finding late_machine(std::chrono::milliseconds limit) {
+    return unread_machine("reading this machine " + timed_out_text(limit));
 }
 
 }  // namespace ft::doctor

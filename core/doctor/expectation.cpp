@@ -99,9 +99,9 @@ Diagnosis diagnose_difference(const Difference& difference) {
 }  // namespace
 
 std::vector<Finding> check_expectation(const Topology& topology, const DiagnoseOptions& options,
-                                       const Overruns& overruns) {
+                                       const Unfinished& unfinished) {
     Topology expected = *options.expected;
-    if (overruns.links) expected.machine.interconnect.emplace();
+    if (unfinished.links) expected.machine.interconnect.emplace();
     std::vector<Difference> found =
         differences_from(expected, topology, topology.live ? options.host_name : "");
     std::ranges::stable_sort(found, std::greater{}, [](const Difference& difference) {
@@ -127,7 +127,7 @@ std::vector<Finding> check_expectation(const Topology& topology, const DiagnoseO
         findings.push_back(
             {expect_check, {difference.label.name, pci}, diagnose_difference(difference)});
     }
-    if (worst_of(findings) == Status::ok)
+    if (worst_of(findings) == Status::ok && unfinished.steps.empty())
         findings.push_back({expect_check, {"host"}, {Status::ok, "it has all that is expected"}});
     return findings;
 }

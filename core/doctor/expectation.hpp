@@ -9,6 +9,6 @@ namespace ft::doctor {
 
 /// Holds a machine, which has its facts, against `options.expected`. Lost devices come first.
 std::vector<Finding> check_expectation(const Topology& topology, const DiagnoseOptions& options,
-                                       const Overruns& overruns);
+                                       const Unfinished& unfinished);
 
 }  // namespace ft::doctor

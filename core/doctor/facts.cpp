@@ -22,19 +22,16 @@ std::future<Interconnect> start_reading_links(const Topology& topology) {
     return links;
 }
 
-/// Returns false if the earlier steps have left too little of a limit for all.
-bool add_kernel_facts(Topology& topology, const TimeLimit& limit) {
-    if (limit.has_run_out()) return false;
-    try {
-        topology.machine.health =
-            helper::ask(Topic::health, {machine_to_bytes(topology.machine)}, limit.next_step())
-                .machine()
-                .health;
-        return true;
-    } catch (const Error& error) {
-        if (error.code() == ETIMEDOUT && limit.is_in_all()) return false;
-        throw Error(error.code(), "cannot read the kernel's health facts: {}", error.what());
-    }
+void add_kernel_facts(Topology& topology, std::chrono::milliseconds limit) {
+    topology.machine.health =
+        helper::ask(Topic::health, {machine_to_bytes(topology.machine)}, limit).machine().health;
+}
+
+/// `code` and `cause` are those of the helper's Error.
+std::string unfinished_text(const std::string& step, int code, std::string_view cause,
+                            std::chrono::milliseconds limit) {
+    return code == ETIMEDOUT ? step + " " + timed_out_text(limit)
+                             : fmt::format("{} failed: {}", step, cause);
 }
 
 void note_answer(Health& health, Topic topic, Vendor vendor, const helper::Fields& answer) {
@@ -52,9 +49,8 @@ std::string runtime_step_text(Topic topic, Vendor vendor) {
                : fmt::format("asking {}'s runtime about dma-buf", title_of(vendor));
 }
 
-/// Returns the steps that ran out of time.
-std::vector<std::string> add_runtime_facts(Topology& topology, const TimeLimit& limit,
-                                           WantedFacts wanted) {
+void add_runtime_facts(Topology& topology, std::chrono::milliseconds limit, WantedFacts wanted,
+                       Unfinished& unfinished) {
     std::vector<Vendor> vendors;
     std::vector<Inquiry> inquiries;
     for (const Vendor vendor : all_vendors) {
@@ -66,7 +62,6 @@ std::vector<std::string> add_runtime_facts(Topology& topology, const TimeLimit& 
         }
     }
     const std::vector<Reply> replies = ask_each(topology, inquiries, limit);
-    std::vector<std::string> overrun;
     for (std::size_t at = 0; at < replies.size(); ++at) {
         const auto& [kind, answer, why_none, code] = replies[at];
         const Topic topic = inquiries[at].topic;
@@ -74,37 +69,59 @@ std::vector<std::string> add_runtime_facts(Topology& topology, const TimeLimit& 
             note_answer(topology.machine.health.value(), topic, vendors[at], answer);
             continue;
         }
-        if (code == ETIMEDOUT) overrun.push_back(runtime_step_text(topic, vendors[at]));
+        if (kind == Reply::Kind::death) {
+            unfinished.steps.push_back(
+                unfinished_text(runtime_step_text(topic, vendors[at]), code, why_none, limit));
+        }
         topology.log.write(LogLevel::warn, "{} {} is unknown: {}",
                            topic == Topic::takes_iface ? "libfabric" : "dma-buf",
                            name_of(vendors[at]), why_none);
     }
-    return overrun;
+}
+
+/// The steps that follow the kernel's facts.
+Unfinished add_further_facts(Topology& topology, std::chrono::milliseconds limit,
+                             WantedFacts wanted) {
+    Unfinished unfinished;
+    add_runtime_facts(topology, limit, wanted, unfinished);
+    return unfinished;
 }
 
 }  // namespace
 
-Overruns add_facts(Topology& topology, const TimeLimit& limit, WantedFacts wanted) {
-    std::optional<Interconnect>& interconnect = topology.machine.interconnect;
+Unfinished add_facts(Topology& topology, std::chrono::milliseconds limit, WantedFacts wanted) {
+    if (!topology.machine.interconnect) topology.machine.interconnect = topology.interconnect();
+    if (!topology.live) return {};
+    about("cannot read the kernel's health facts", [&] { add_kernel_facts(topology, limit); });
+    return add_further_facts(topology, limit, wanted);
+}
+
+Unfinished add_facts_despite_hangs(Topology& topology, std::chrono::milliseconds limit,
+                                   WantedFacts wanted) {
+    if (!topology.live) return add_facts(topology, limit, wanted);
+    const auto end_for_links = std::chrono::steady_clock::now() + limit;
     std::future<Interconnect> links;
-    if (!interconnect && limit.is_in_all()) {
-        links = start_reading_links(topology);
-    } else if (!interconnect) {
-        interconnect = topology.interconnect();
+    if (!topology.machine.interconnect) links = start_reading_links(topology);
+    Unfinished unfinished;
+    try {
+        add_kernel_facts(topology, limit);
+    } catch (const Error& error) {
+        unfinished = {.steps = {unfinished_text("reading the kernel's settings", error.code(),
+                                                error.what(), limit)},
+                      .kernel = true};
     }
-    Overruns overruns;
-    overruns.kernel = topology.live && !add_kernel_facts(topology, limit);
-    if (overruns.kernel) {
-        overruns.steps = {"reading the kernel's health facts"};
-    } else if (topology.live) {
-        overruns.steps = add_runtime_facts(topology, limit, wanted);
-    }
+    if (!unfinished.kernel) unfinished = add_further_facts(topology, limit, wanted);
     if (links.valid()) {
-        overruns.links = links.wait_for(limit.next_step()) != std::future_status::ready;
-        interconnect = overruns.links ? Interconnect() : links.get();
-        if (overruns.links) overruns.steps.emplace_back("reading the GPUs' links from NVML or KFD");
+        unfinished.links = links.wait_until(end_for_links) != std::future_status::ready;
+        topology.machine.interconnect = unfinished.links ? Interconnect() : links.get();
+        if (unfinished.links)
+            unfinished.steps.push_back("reading the GPUs' links " + timed_out_text(limit));
     }
-    return overruns;
+    return unfinished;
+}
+
+std::string timed_out_text(std::chrono::milliseconds limit) {
+    return fmt::format("timed out after {:g} s", std::chrono::duration<double>(limit).count());
 }
 
 }  // namespace ft::doctor

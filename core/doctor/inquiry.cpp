@@ -9,7 +9,7 @@
 namespace ft::doctor {
 
 std::vector<Reply> ask_each(const Topology& topology, const std::vector<Inquiry>& inquiries,
-                            const TimeLimit& limit) {
+                            std::chrono::milliseconds limit) {
     constexpr int most_deaths = 3;
     const auto& fabric = topology.plan.fabric;
     const helper::Fields subject{machine_to_bytes(topology.machine),
@@ -17,17 +17,13 @@ std::vector<Reply> ask_each(const Topology& topology, const std::vector<Inquiry>
     std::vector<Reply> replies;
     std::optional<helper::Process> process;
     for (int deaths = 0; deaths < most_deaths && replies.size() < inquiries.size();) {
-        if (limit.has_run_out()) {
-            replies.resize(inquiries.size(), {.why_none = "no time was left", .code = ETIMEDOUT});
-            break;
-        }
         const auto& [topic, own_fields] = inquiries[replies.size()];
         helper::Fields fields = subject;
         fields.insert(fields.end(), own_fields.begin(), own_fields.end());
         try {
             if (!process) process.emplace(helper::program_path());
             const helper::Question question = helper::question_about(topic, fields);
-            replies.push_back({Reply::Kind::answer, process->ask(question, limit.next_step())});
+            replies.push_back({Reply::Kind::answer, process->ask(question, limit)});
         } catch (const helper::CannotStart& refusal) {
             replies.resize(
                 inquiries.size(),
@@ -36,6 +32,7 @@ std::vector<Reply> ask_each(const Topology& topology, const std::vector<Inquiry>
         } catch (const Error& error) {
             replies.push_back({Reply::Kind::failure, {}, error.what(), error.code()});
             if (process && process->is_running()) continue;
+            replies.back().kind = Reply::Kind::death;
             process.reset();
             ++deaths;
         }

@@ -2,10 +2,10 @@
 // driver that hangs or crashes can be stopped in no other way.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
-#include "core/doctor/time_limit.hpp"
 #include "core/topology.hpp"
 #include "topo/formats/helper_protocol.hpp"
 
@@ -18,16 +18,17 @@ struct Inquiry {
 };
 
 struct Reply {
-    enum class Kind { answer, failure, not_asked, no_helper };
+    /// A failure is the helper's own answer. At a death it has crashed, or was killed at the limit.
+    enum class Kind { answer, failure, death, not_asked, no_helper };
     Kind kind = Kind::not_asked;
     helper::Fields answer{};
     std::string why_none{};
-    int code = 0;  ///< The errno value of a failure.
+    int code = 0;  ///< The errno value of a failure or a death.
 };
 
 /// One reply for each inquiry. A helper that overruns the limit is killed, and a new one takes the
-/// rest. After three such deaths, or once a limit for all steps has run out, the rest is not asked.
+/// rest. After three such deaths, the rest is not asked.
 std::vector<Reply> ask_each(const Topology& topology, const std::vector<Inquiry>& inquiries,
-                            const TimeLimit& limit);
+                            std::chrono::milliseconds limit);
 
 }  // namespace ft::doctor

@@ -76,7 +76,7 @@ Finding finding_of(const Topology& topology, const Trial& trial, const Reply& re
 
 }  // namespace
 
-std::vector<Finding> probe_rails(const Topology& topology, const TimeLimit& limit) {
+std::vector<Finding> probe_rails(const Topology& topology, std::chrono::milliseconds limit) {
     const std::vector<Trial> trials = trials_of(topology);
     if (trials.empty()) {
         return {{probe_check,

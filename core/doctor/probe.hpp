@@ -1,14 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <vector>
 
 #include "core/doctor/checks.hpp"
-#include "core/doctor/time_limit.hpp"
 
 namespace ft::doctor {
 
 /// Moves data over each rail within this host: once for each accelerator that has the rail, else
-/// once from host memory. Each of these is one step of `limit`.
-std::vector<Finding> probe_rails(const Topology& topology, const TimeLimit& limit);
+/// once from host memory. Each of these may take `limit`.
+std::vector<Finding> probe_rails(const Topology& topology, std::chrono::milliseconds limit);
 
 }  // namespace ft::doctor

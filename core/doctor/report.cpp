@@ -104,7 +104,10 @@ Json findings_json(const std::vector<Finding>& findings) {
                         {"mend", json_of(diagnosis.mend)},
                         {"gbps", gbps ? Json(*gbps) : Json()}});
     }
-    return {{"status", name_of(worst_of(findings))}, {"counts", counts}, {"findings", list}};
+    return {{"status", name_of(worst_of(findings))},
+            {"complete", is_complete(findings)},
+            {"counts", counts},
+            {"findings", list}};
 }
 
 std::vector<Paragraph> findings_text(const std::vector<Finding>& findings, bool verbose) {

@@ -10,7 +10,7 @@
 
 namespace ft::doctor {
 
-/// An object with `status`, `counts` and `findings`.
+/// An object with `status`, `complete`, `counts` and `findings`.
 Json findings_json(const std::vector<Finding>& findings);
 
 /// Part of the report for people. An empty one sets two findings apart.

@@ -202,6 +202,7 @@ void keys(auto& io, NicHealth& nic) {
     io("rdma_mtu", nic.rdma_mtu_bytes);
     io("gids", nic.gids);
     io("neighbours", nic.neighbours);
+    io("routes_own_address", nic.routes_own_address);
 }
 
 void keys(auto& io, Health& health) {

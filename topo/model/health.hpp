@@ -91,6 +91,9 @@ struct NicHealth {
     std::optional<std::uint32_t> rdma_mtu_bytes{};  ///< The RDMA port's active MTU.
     std::optional<std::vector<RoceGid>> gids{};     ///< By index. Nothing if unknown, or not RoCE.
     std::vector<Neighbour> neighbours{};            ///< By interface. Empty if unknown.
+    /// Whether the kernel sends from its interface's address through that interface. Known only
+    /// where interfaces share a subnet.
+    std::optional<bool> routes_own_address{};
 };
 
 /// What `fabtopo doctor` reads besides the Machine. An empty optional is an unknown fact.

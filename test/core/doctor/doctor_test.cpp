@@ -168,16 +168,30 @@ TEST(DoctorCommand, AMonitorIsToldOfAMachineThatCannotBeRead) {
     preload(env, ".libs/libfaulty.so");
     const Outcome brief = run_fabtopo({"doctor", "--brief", "--timeout", "0.1"});
     EXPECT_EQ(brief.status, 2);
-    EXPECT_THAT(brief.out, testing::StartsWith("unknown [discovery] host: timed out after 0.1 s; "
-                                               "--timeout gives it longer (cannot discover"));
+    EXPECT_THAT(brief.out, testing::StartsWith("unknown [discovery] host: reading this machine "
+                                               "timed out after 0.1 s"));
     EXPECT_THAT(brief.err, HasSubstr("--timeout SECONDS gives it longer"));
-    EXPECT_THAT(brief.out, HasSubstr("did not finish within 0.1 s"));
     EXPECT_EQ(run_fabtopo({"doctor", "--prometheus", "-o", metrics, "--timeout", "0.1"}).status, 2);
     EXPECT_THAT(read_file(metrics), HasSubstr("\nfabtopo_doctor_status 1\n"));
 }
 
+/// The limit also holds for reading the machine, which takes longer while that is busy. So this
+/// runs `doctor` with ever longer limits, until the helper has read it in time.
+Outcome with_shortest_limit(const Names& variables, const Names& options) {
+    Outcome outcome;
+    for (int seconds = 1; seconds <= 64; seconds *= 2) {
+        outcome = run_program(Names{"env"} + variables +
+                              Names{built_command, "doctor", "--timeout", std::to_string(seconds)} +
+                              options);
+        if (outcome.err.find("the helper process did not finish") == std::string::npos &&
+            outcome.out.find("kernel's settings timed out") == std::string::npos)
+            break;
+    }
+    return outcome;
+}
+
 /// Both drivers hang for ever, so each run ends only by its own limit. They wait side by side.
-TEST(DoctorCommand, WithoutAProbeAHangingDriverIsNamedInTime) {
+TEST(DoctorCommand, AHangingDriverIsNamedAndDoesNotPass) {
     SysTree stuck_in_proc;
     stuck_in_proc.function("13:00.0", h100);
     const auto folder = stuck_in_proc.root() / "proc/driver/nvidia/gpus/0000:13:00.0";
@@ -185,27 +199,16 @@ TEST(DoctorCommand, WithoutAProbeAHangingDriverIsNamedInTime) {
     ASSERT_EQ(mkfifo((folder / "information").c_str(), 0600), 0);
     SysTree stuck_in_nvml;
     stuck_in_nvml.function("13:00.0", h100);
-    const auto start = [](const std::string& variable) {
-        return std::async(std::launch::async, [variable] {
-            return run_program({"env", variable, built_command, "doctor", "--brief", "--fail-on",
-                                "unknown", "--skip", "rails"});
-        });
-    };
-    // A busy machine may use up the limit before it reaches the driver, but not every time.
-    Outcome in_nvml;
-    Outcome in_proc;
-    for (int attempt = 0; attempt < 10; ++attempt) {
-        auto first = start("HWLOC_FSROOT=" + stuck_in_proc.root().string());
-        in_nvml = start("LD_LIBRARY_PATH=" BUILD_DIR "/test/fakes/stuck/.libs").get();
-        in_proc = first.get();
-        if ((in_nvml.out + in_proc.out).find("the helper process did not") == std::string::npos &&
-            in_nvml.out.find("kernel's health facts") == std::string::npos)
-            break;
-    }
+    auto first = std::async(std::launch::async, [&] {
+        return with_shortest_limit({"HWLOC_FSROOT=" + stuck_in_proc.root().string()}, {"--brief"});
+    });
+    const Outcome in_nvml = with_shortest_limit(
+        {"LD_LIBRARY_PATH=" BUILD_DIR "/test/fakes/stuck/.libs"}, {"--brief", "--skip", "rails"});
+    const Outcome in_proc = first.get();
     EXPECT_EQ(in_proc.status, 2);
-    EXPECT_THAT(in_proc.out, HasSubstr("reading this machine did not finish within 4.6 s"));
-    EXPECT_EQ(in_nvml.status, 1) << in_nvml.err;
-    EXPECT_THAT(in_nvml.out.substr(0, 80), HasSubstr("links from NVML or KFD timed out"));
+    EXPECT_THAT(in_proc.out, HasSubstr("reading this machine timed out"));
+    EXPECT_EQ(in_nvml.status, 2) << in_nvml.err;
+    EXPECT_THAT(in_nvml.out, HasSubstr("reading the GPUs' links timed out"));
 }
 
 TEST(Probe, ItGivesUpAfterThreeCrashes) {
@@ -252,24 +255,23 @@ TEST(DoctorCommand, ItAsksTheRuntimeAndLibfabricWhatTheyCanDo) {
     }
 }
 
-TEST(DoctorCommand, ARuntimeThatHangsLeavesTheOtherChecksAndCanBeSkipped) {
+TEST(DoctorCommand, ARuntimeThatHangsOrCrashesDoesNotPassButCanBeSkipped) {
     const FakedServer server(h100, "cuda pci=0000:13:00.0; provider");
-    ScopedEnv env("FAULTY", "hang");
+    ScopedEnv env;
     preload(env, ".libs/libfaulty.so");
-    // The limit also holds for reading the machine, which takes longer while that is busy.
-    Outcome hung{.status = 2};
-    int seconds = 1;
-    while (hung.status == 2 && seconds < 32) {
-        seconds *= 2;
-        hung = run_fabtopo({"doctor", "--json", "--timeout", std::to_string(seconds)});
+    const Names options{"--json", "--skip", "memlock,timeout"};
+    env.set("FAULTY", "crash");
+    const Outcome crashed = run_fabtopo(Names{"doctor", "--timeout", "60"} + options);
+    env.set("FAULTY", "hang");
+    const Outcome hung = with_shortest_limit({}, options);
+    for (const auto& [outcome, words] : {std::pair(crashed, "failed: the helper process died"),
+                                         std::pair(hung, "timed out after")}) {
+        EXPECT_EQ(outcome.status, 2) << outcome.out;
+        EXPECT_EQ(json::parse(outcome.out)["complete"], false);
+        EXPECT_THAT(findings_of(outcome, "timeout").at(0).value("what", ""),
+                    HasSubstr(std::string("asking libfabric about FI_HMEM_CUDA ") + words));
+        EXPECT_EQ(findings_of(outcome, "rails").at(0)["status"], "ok");
     }
-    ASSERT_NE(hung.status, 2) << hung.err;
-    EXPECT_EQ(
-        findings_of(hung, "timeout").at(0)["what"],
-        fmt::format(
-            "asking libfabric about FI_HMEM_CUDA timed out after {} s; --timeout gives it longer",
-            seconds));
-    EXPECT_EQ(findings_of(hung, "rails").at(0)["status"], "ok");
     const Outcome skipped =
         run_fabtopo({"doctor", "--json", "--timeout", "60", "--skip", "libfabric"});
     EXPECT_EQ(findings_of(skipped, "timeout").size() + findings_of(skipped, "libfabric").size(),

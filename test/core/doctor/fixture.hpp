@@ -76,8 +76,8 @@ protected:
 
     [[nodiscard]] std::vector<Finding> findings() const {
         const Topology good = planned(expected.value_or(Machine()));
-        return doctor::diagnose(planned(machine),
-                                {.skip = skipped, .expected = expected ? &good : nullptr});
+        Topology subject = planned(machine);
+        return doctor::diagnose(subject, {.skip = skipped, .expected = expected ? &good : nullptr});
     }
 
     /// "CHECK DEVICE" for each warning and problem.

@@ -117,21 +117,24 @@ TEST_F(Doctor, ALinkToAnotherJobsGpuIsNotExpected) {
     EXPECT_EQ(alarms("expect"), "");
 }
 
-TEST_F(Doctor, WhenDiscoveryHasUsedUpTheTimeItsFactsAreStillJudged) {
+TEST_F(Doctor, WithoutTheKernelsFactsWhatWasDiscoveredIsStillJudged) {
     const Topology good = planned(machine);
-    machine.nics.pop_back();
     machine.health.reset();
-    Topology live = planned(machine);
-    live.live = Origin{Sysfs::from_environment(), {}, {}, {}};
-    const auto late =
-        doctor::diagnose(live, {.expected = &good, .limit = doctor::TimeLimit::in_all({})});
-    EXPECT_THAT(doctor::findings_brief(late), StartsWith("problem [expect] n3: it is missing"));
-    Names unknown;
-    for (const Finding& finding : late) {
-        if (finding.diagnosis.status == Status::unknown) unknown.push_back(finding.diagnosis.what);
-    }
-    EXPECT_EQ(unknown, Names{"reading the kernel's health facts timed out after 0 s in all; "
-                             "--timeout gives it longer"});
+    const auto in_no_time = [&] {
+        Topology live = planned(machine);
+        live.live = Origin{Sysfs::from_environment(), {}, {}, {}};
+        return doctor::diagnose(
+            live, {.skip = {"timeout"}, .expected = &good, .limit = {}, .despite_hangs = true});
+    };
+    const auto late = in_no_time();
+    EXPECT_FALSE(doctor::is_complete(late));
+    EXPECT_THAT(doctor::findings_brief(late),
+                StartsWith("unknown [timeout] host: reading the kernel's settings timed out"));
+    for (const Finding& finding : late)
+        EXPECT_NE(finding.check, "expect") << finding.diagnosis.what;
+    machine.nics.pop_back();
+    EXPECT_THAT(doctor::findings_brief(in_no_time()),
+                StartsWith("problem [expect] n3: it is missing"));
 }
 
 TEST_F(Doctor, SkippingACheckAlsoSkipsWhatIsExpectedOfItsFacts) {
