@@ -4,6 +4,7 @@
 #include "api/sized.hpp"
 #include "api/status.hpp"
 #include "config.h"
+#include "core/surveyed.hpp"
 
 namespace {
 
@@ -60,7 +61,10 @@ void fabtopo_close(fabtopo* topology) {
 int fabtopo_is_current(const fabtopo* topology, int* current) {
     if (const int status = ft::begin_call(__func__, current, topology)) return status;
     const auto& origin = topology->topology.live;
-    return ft::guarded([&] { *current = !origin || origin->is_current() ? 1 : 0; });
+    return ft::guarded([&] {
+        *current =
+            !origin || (origin->is_current() && ft::has_same_links(topology->topology)) ? 1 : 0;
+    });
 }
 
 const char* fabtopo_warning(const fabtopo* topology, size_t index) {

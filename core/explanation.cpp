@@ -108,15 +108,22 @@ private:
     }
 
     [[nodiscard]] std::string side_nics() const {
-        std::vector<NicId> side;
-        for (NicId nic = 0; nic < plan_.nics.size(); ++nic) {
-            if (plan_.nics[nic].verdict == Verdict::side) side.push_back(nic);
+        std::string text;
+        for (const bool by_survey : {true, false}) {
+            std::vector<NicId> side;
+            for (NicId nic = 0; nic < plan_.nics.size(); ++nic) {
+                const NicUse& use = plan_.nics[nic];
+                if (use.verdict == Verdict::side && (use.evidence == Evidence::survey) == by_survey)
+                    side.push_back(nic);
+            }
+            if (side.empty()) continue;
+            text += fmt::format(" It leaves out {} ({}), {}.", counted(side.size(), "side NIC"),
+                                join(topology_.labels(side), ", "),
+                                by_survey ? "as the survey says"
+                                          : "since by place and kind such a NIC probably leads to "
+                                            "a front-end or storage network");
         }
-        if (side.empty()) return "";
-        return fmt::format(
-            " It leaves out {} ({}), since by place and kind such a NIC probably leads to a "
-            "front-end or storage network.",
-            counted(side.size(), "side NIC"), join(topology_.labels(side), ", "));
+        return text;
     }
 
     [[nodiscard]] std::string allocation() const {
@@ -161,9 +168,11 @@ private:
             const auto bottleneck = Flow::bottlenecks(machine_, plan_)[id_];
             sentences.push_back(fmt::format(
                 "When all accelerators send at once, it can expect {} Gb/s{}. That is calculated "
-                "from the links' rates, and traffic through a CPU may do worse.",
+                "from {}, and traffic through a CPU may do worse.",
                 own_.expected->gbps_text(),
-                bottleneck ? ", limited by " + describe(topology_, *bottleneck) : ""));
+                bottleneck ? ", limited by " + describe(topology_, *bottleneck) : "",
+                is_surveyed(plan_, own_) ? "the rates that the survey measured for each NIC alone"
+                                         : "the links' rates"));
         }
         return join(sentences, " ");
     }
@@ -178,6 +187,7 @@ private:
         } else if (rate < plan_.nics[nic].bandwidth) {
             text += " through the narrowest link on the way";
         }
+        text += survey_remark(plan_.nics[nic]);
         if (details.flow_rate && details.flow_rate < rate)
             text += fmt::format(" ({} for one flow)", details.flow_rate->gbps_text());
         return text;
@@ -219,6 +229,11 @@ private:
 };
 
 }  // namespace
+
+std::string survey_remark(const NicUse& use) {
+    if (use.measured) return fmt::format(" (measured: {:.3g})", use.measured->in_gbps());
+    return use.surveyed_rate ? " (not measured, but as its twins)" : "";
+}
 
 std::vector<std::string> remarks_on_nic(const Topology& topology, NicId nic) {
     const auto users = topology.plan.users();

@@ -18,4 +18,7 @@ Explanation explain(const Topology& topology, AcceleratorId id);
 /// By accelerator: why the NIC is, or is not, one of its rails.
 std::vector<std::string> remarks_on_nic(const Topology& topology, NicId nic);
 
+/// What follows a NIC's rate that comes from a survey, as " (measured: 371)". Otherwise empty.
+std::string survey_remark(const NicUse& use);
+
 }  // namespace ft

@@ -21,7 +21,8 @@ std::string what_and_where(const Topology& topology, NicId id) {
                         name_of(use.provider));
     if (const auto numa = topology.machine.tree.numa_of(nic.node))
         text += fmt::format(", on NUMA node {}", *numa);
-    if (use.bandwidth) text += fmt::format(", of {} Gb/s", use.bandwidth->gbps_text());
+    if (use.bandwidth)
+        text += fmt::format(", of {} Gb/s{}", use.bandwidth->gbps_text(), survey_remark(use));
     return text + ".";
 }
 

@@ -16,4 +16,18 @@ std::string surveyed_host_name();
 /// trains meanwhile makes the findings lapse.
 SurveyedNic describe_for_survey(const Topology& topology, NicId id);
 
+/// What the survey in a file says of the topology's machine, whose `link_marks` this fills. `host`
+/// names the entry; if it is empty, the live machine finds its own. Throws an Error for a file that
+/// cannot be read, while a host that is not in it gives a warning.
+Findings read_findings(const std::string& path, const std::string& host, Topology& topology);
+
+/// Whether no link whose findings the plan has used has trained again since the open.
+bool has_same_links(const Topology& topology);
+
+/// With the plan that the machine and the settings alone give.
+Topology without_survey(Topology topology);
+
+/// "of node7, 2026-11-30 09:12 UTC, through provider verbs".
+std::string describe(const SurveyTitle& title);
+
 }  // namespace ft

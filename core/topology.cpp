@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/surveyed.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
@@ -126,20 +127,23 @@ Topology open_topology(Request request) {
     topology.filters = make_filters(request);
     const std::string input = request.machine ? "" : resolve(Setting::input, request.input);
     const std::string overlay = resolve(Setting::overlay, request.overlay);
+    const std::string survey = resolve(Setting::survey, request.survey);
     const std::string host = request.host.value_or("");
     if (input == "-" && overlay == "-")
         throw Error(EINVAL, "the input and the overlay cannot both be standard input");
     read_overlay_once(request);
-    const bool overlay_picks = request.overlay_file && request.overlay_file->has_several_hosts();
-    if (!host.empty() && input.empty() && !overlay_picks)
+    const bool other_file_picks =
+        !survey.empty() || (request.overlay_file && request.overlay_file->has_several_hosts());
+    if (!host.empty() && input.empty() && !other_file_picks)
         throw Error(EINVAL,
-                    "a host can be picked only from an input or overlay that has several hosts");
+                    "a host can be picked only from an input or overlay that has several hosts, or "
+                    "from a survey");
 
     if (request.machine) {
         topology.machine = std::move(*request.machine);
     } else if (!input.empty()) {
         topology.machine = discover(input, request.infos, topology.log, host,
-                                    overlay_picks ? HostUse::if_several : HostUse::required);
+                                    other_file_picks ? HostUse::if_several : HostUse::required);
     } else {
         LiveMachine live = discover_live(request.infos, resolve(Setting::cache, request.cache),
                                          topology.log, request.timeout);
@@ -148,7 +152,9 @@ Topology open_topology(Request request) {
     }
     if (request.overlay_file)
         topology.machine = request.overlay_file->applied_to(std::move(topology.machine), host);
-    topology.plan = make_plan(topology.machine, topology.filters);
+    std::optional<Findings> findings;
+    if (!survey.empty()) findings = read_findings(survey, host, topology);
+    topology.plan = make_plan(topology.machine, topology.filters, findings);
     topology.warnings = topology.machine.warnings;
     if (!topology.machine.missing_devices.empty())
         topology.warnings.push_back(topology.machine.missing_devices);

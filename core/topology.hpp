@@ -32,7 +32,7 @@ struct Request {
     std::optional<std::string> wiring{};
     std::optional<std::string> host_gbps{};
     std::optional<std::string> cache{};
-    std::optional<std::string> host{};         ///< Picks one of several in the input or overlay.
+    std::optional<std::string> host{};  ///< Picks one of several in the input, overlay or survey.
     std::optional<std::string> accelerator{};  ///< This process's.
     std::optional<std::chrono::milliseconds> timeout{};
     std::optional<LogLevel> log_level{};
@@ -51,6 +51,8 @@ struct Topology {
     Log log;
     std::optional<Origin> live;  ///< Only of the machine that we run on, and no recording.
     std::optional<std::string> named_accelerator;  ///< The option, which wins over the variable.
+    /// The marks of the links whose findings in a survey still held at the open.
+    std::vector<std::pair<NicId, std::string>> link_marks;
 
     /// The links between accelerators. On the live machine the first call reads them.
     [[nodiscard]] const Interconnect& interconnect() const;

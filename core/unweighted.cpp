@@ -48,12 +48,14 @@ std::vector<NicId> even_rails(const AcceleratorRails& accelerator) {
 std::vector<NicId> positional_rails(const Plan& plan, AcceleratorId id) {
     const AcceleratorRails& accelerator = plan.accelerators[id];
     std::vector<NicId> own = own_rails(accelerator);
-    // Different prefixes mean separate InfiniBand or Omni-Path subnets, which are seldom routed.
     const auto is_apart = [&](NicId added) {
         const NicUse& use = plan.nics[added];
         const std::string& subnet = plan.nics[own[0]].subnet;
-        return row_of(use.network).subnets == SubnetKind::gid_prefix && !use.subnet.empty() &&
-               !subnet.empty() && use.subnet != subnet;
+        const bool subnets_differ = !use.subnet.empty() && !subnet.empty() && use.subnet != subnet;
+        if (plan.wiring) return plan.wiring->isolated || (subnets_differ && !plan.wiring->routed);
+        // Different prefixes mean separate InfiniBand or Omni-Path subnets, which are seldom
+        // routed.
+        return subnets_differ && row_of(use.network).subnets == SubnetKind::gid_prefix;
     };
     if (!own.empty() && std::ranges::any_of(accelerator.added, is_apart)) return own;
     return even_rails(accelerator);

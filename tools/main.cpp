@@ -60,7 +60,7 @@ void add_common_options(CLI::App& app, const SubcommandRow& row, Invocation& inv
             {add_setting(app, "--overlay", request.overlay, "FILE",
                          "Apply NCCL XML or a saved KFD topology"),
              add_setting(app, "--host", request.host, "HASH",
-                         "Pick one of the hosts in an input or overlay")});
+                         "Pick one of the hosts in an input, overlay or survey")});
     list_if(row.reads == Reads::files || row.reads == Reads::machine,
             {add_setting(app, "-p,--provider", request.provider, "PROVIDER",
                          "Use this libfabric provider, as in fi_info"),

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "core/details.hpp"
+#include "core/explanation.hpp"
+#include "core/surveyed.hpp"
 #include "tools/describe.hpp"
 #include "tools/layout.hpp"
 #include "tools/map_json.hpp"
@@ -35,6 +37,10 @@ void print_summary(const Topology& topology) {
                                        name_of(fabric->provider), usable)
                          : "none, " + usable,
                   "Fabric:       ");
+    if (const auto& wiring = topology.plan.wiring)
+        print_wrapped(name_of(*wiring), "Wiring:       ");
+    if (const auto& survey = topology.plan.survey)
+        print_wrapped(describe(*survey), "Survey:       ");
 }
 
 class RailTable {
@@ -136,6 +142,8 @@ private:
         std::string rate = text_of(total);
         if (total && pcie_only)
             rate += mark('~', "the rate of PCIe links only: a NIC's line rate is unknown");
+        if (total && is_surveyed(topology_.plan, memory))
+            rate += mark('@', "from the rates that the survey measured for each NIC alone");
         cells.insert(cells.begin() + 1, rate);
         cells.insert(cells.end(), {join(words, ","), join(names, " ")});
         table_.add_row(std::move(cells));
@@ -183,8 +191,8 @@ void print_nic(const Topology& topology, NicId id) {
     table.add_row({"domains:", known(join(domains, ", "))});
     table.add_row(
         {"Gb/s:",
-         fmt::format("{} (line {}, PCIe {}, uplink {} at {})", text_of(use.bandwidth),
-                     text_of(nic.line_rate), text_of(tree[nic.node].link),
+         fmt::format("{}{} (line {}, PCIe {}, uplink {} at {})", text_of(use.bandwidth),
+                     survey_remark(use), text_of(nic.line_rate), text_of(tree[nic.node].link),
                      text_of(tree.uplink(nic.node).link), text_of(tree.uplink(nic.node).address))});
     const NicDetails details = nic_details(topology, id);
     if (details.flow_rate) table.add_row({"one flow:", text_of(details.flow_rate) + " Gb/s"});

@@ -40,6 +40,7 @@ Json accelerator_json(const Topology& topology, AcceleratorId id, const Accelera
         {"gbps", json_of(total_rate(topology.machine, topology.plan, accelerator.node, own.rails))},
         {"split", split_json(own)},
         {"expected_gbps", json_of(own.expected)},
+        {"surveyed", is_surveyed(topology.plan, own)},
         {"bottleneck", bottleneck_json(topology, bottleneck)},
         {"pinned", details.pinned},
         {"accessible", details.accessible},
@@ -73,6 +74,7 @@ Json nic_json(const Topology& topology, NicId id) {
             {"subnet", json_of(use.subnet)},
             {"domains", domains},
             {"gbps", json_of(use.bandwidth)},
+            {"measured_gbps", json_of(use.measured)},
             {"line_gbps", json_of(nic.line_rate)},
             {"pcie_gbps", json_of(tree[nic.node].link)},
             {"uplink_pci", json_of(uplink.address)},
@@ -85,6 +87,13 @@ Json nic_json(const Topology& topology, NicId id) {
             {"root_bus", json_of(root_bus_name(details.root_bus))}};
 }
 
+Json survey_json(const std::optional<SurveyTitle>& title) {
+    if (!title) return {};
+    return {{"host", title->host ? Json(*title->host) : Json()},
+            {"time", title->time.time_since_epoch().count()},
+            {"provider", name_of(title->provider)}};
+}
+
 }  // namespace
 
 void print_map_json(const Topology& topology) {
@@ -92,6 +101,8 @@ void print_map_json(const Topology& topology) {
     const Plan& plan = topology.plan;
     Json map{{"provider", plan.fabric ? Json(name_of(plan.fabric->provider)) : Json()},
              {"network", plan.fabric ? Json(name_of(plan.fabric->network)) : Json()},
+             {"wiring", plan.wiring ? Json(name_of(*plan.wiring)) : Json()},
+             {"survey", survey_json(plan.survey)},
              {"vendors", Json::object()},
              {"accelerators", Json::array()},
              {"nics", Json::array()},

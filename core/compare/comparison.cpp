@@ -20,6 +20,7 @@ Topology open_beside(const std::string& file, Request& other) {
     Request request = other;
     request.input = file;
     request.machine.reset();
+    request.survey = "";
     return open_topology(std::move(request));
 }
 

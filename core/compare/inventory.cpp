@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/surveyed.hpp"
 #include "topo/base/text.hpp"
 #include "topo/model/path.hpp"
 #include "topo/plan/ways.hpp"
@@ -311,6 +312,10 @@ const char* name_of(SubjectKind kind) noexcept {
     return names[static_cast<std::size_t>(kind)];
 }
 
-Inventory inventory_of(const Topology& topology) { return InventoryTaker(topology).take(); }
+Inventory inventory_of(const Topology& topology) {
+    // The machine that it is compared with has no survey.
+    if (topology.plan.survey) return inventory_of(without_survey(topology));
+    return InventoryTaker(topology).take();
+}
 
 }  // namespace ft

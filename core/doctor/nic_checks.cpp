@@ -92,6 +92,15 @@ std::vector<std::string> weak_members(const Nic& nic) {
     return weak;
 }
 
+Diagnosis diagnose_survey_fault(const NicUse& use) {
+    const bool is_dead = use.survey_fault == SurveyFault::dead;
+    return {is_dead ? Status::problem : Status::warning, survey_fault_text(use),
+            !use.usable() ? "no accelerator uses this NIC"
+            : is_dead     ? "traffic on that rail may be lost"
+                          : "that rail is slower",
+            "check the cable and the switch's port, then run `fabtopo survey` again"};
+}
+
 /// `best` is the rate of the fastest rail like it. Nothing where there is nothing to say.
 std::optional<Diagnosis> diagnose_port(const CheckContext& context, const Losses& losses, NicId id,
                                        std::optional<Bandwidth> best) {
@@ -99,6 +108,7 @@ std::optional<Diagnosis> diagnose_port(const CheckContext& context, const Losses
     const NicUse& use = context.plan.nics[id];
     const char* const cost = use.usable() ? "that rail is slower" : "no accelerator uses this NIC";
     if (is_down(nic)) return diagnose_down_port(context, losses, id);
+    if (use.survey_fault != SurveyFault::none) return diagnose_survey_fault(use);
     if (use.verdict == Verdict::isolated && nic.is_link_local(nic.network))
         return losses.of(id, "it has only link-local addresses", "give its interface an address");
     if (const auto weak = weak_members(nic); !weak.empty()) {

@@ -27,7 +27,9 @@ bool is_down(const Nic& nic) {
 std::vector<NicId> nics_that_matter(const CheckContext& context) {
     std::vector<NicId> ids;
     for (NicId id = 0; id < context.machine.nics.size(); ++id) {
-        if (context.plan.nics[id].usable() || is_meant_for_data(context, id)) ids.push_back(id);
+        const NicUse& use = context.plan.nics[id];
+        if (use.usable() || use.survey_fault != SurveyFault::none || is_meant_for_data(context, id))
+            ids.push_back(id);
     }
     return ids;
 }

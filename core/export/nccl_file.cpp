@@ -303,7 +303,7 @@ private:
             set_text(net, "name", name);
         net.append_attribute("port") = use.network == Network::ip ? 0 : nic.port;
         // Read back, a widened link would no longer tell the NIC's rate.
-        const auto rate = efa_groups_.contains(id) ? use.bandwidth : nic.line_rate;
+        const auto rate = efa_groups_.contains(id) ? use.calculated_bandwidth() : nic.line_rate;
         if (rate) set_text(net, "speed", std::to_string(rate->in_mbps()));
         if (nic.data_direct) {
             set_text(net, nccl::own_data_direct_attribute,

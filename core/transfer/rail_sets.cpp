@@ -101,7 +101,7 @@ cluster::Record::Rail RailSets::describe(NicId id) const {
             .name = printable(use.name),
             .network = name_of(use.network),
             .subnet = use.subnet,
-            .bandwidth = use.bandwidth,
+            .bandwidth = use.calculated_bandwidth(),
             .function = function_on_card(topology_, topology_.machine.nics[id])};
 }
 

@@ -42,6 +42,15 @@ std::string in_words(const std::vector<std::string>& items) {
     return join({items.begin(), items.end() - 1}, ", ") + " and " + items.back();
 }
 
+std::string in_few_words(std::vector<std::string> items) {
+    if (constexpr std::size_t most = 6; items.size() > most) {
+        const std::size_t more = items.size() - most / 2;
+        items.resize(most / 2);
+        items.push_back(std::to_string(more) + " more");
+    }
+    return in_words(items);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

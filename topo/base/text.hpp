@@ -22,6 +22,9 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
 /// "a", "a and b", "a, b and c".
 std::string in_words(const std::vector<std::string>& items);
 
+/// The same, but past six items: "a, b, c and 4 more".
+std::string in_few_words(std::vector<std::string> items);
+
 /// "1 NIC", "2 NICs".
 std::string counted(std::size_t count, std::string_view noun);
 

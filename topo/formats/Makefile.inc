@@ -20,4 +20,5 @@ CORE_FILES += \
 	topo/formats/snapshot_keys.hpp \
 	topo/formats/snapshot_upgrade.cpp topo/formats/snapshot_upgrade.hpp \
 	topo/formats/survey_file.cpp topo/formats/survey_file.hpp \
+	topo/formats/survey_search.cpp topo/formats/survey_search.hpp \
 	topo/formats/xml.cpp topo/formats/xml.hpp

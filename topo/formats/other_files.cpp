@@ -23,6 +23,7 @@ struct OtherFile {
 
 // The first match counts.
 constexpr auto other_files = std::to_array<OtherFile>({
+    {{R"("kind")", R"("survey")"}, "a survey of the network", "Give it to --survey"},
     {{"\"rank\"", "\"host\""}, "the records of a job's ranks", "Give it to `fabtopo cluster`"},
     {{"```", R"("snapshot")"},
      "a snapshot inside Markdown",

@@ -125,22 +125,18 @@ SurveyedNic nic_of(const Members& members) {
     return nic;
 }
 
-void check_length(std::string_view line) {
-    if (line.size() > max_survey_line_bytes)
-        throw Error(E2BIG, "it is longer than the limit of {} MiB", max_survey_line_bytes >> 20U);
-}
-
 void check_nic_count(std::size_t count) {
     if (count > max_surveyed_nics)
         throw Error(E2BIG, "the host has more than the limit of {} NICs", max_surveyed_nics);
 }
 
 void parse_object(std::string_view line, JsonDocument& document) {
-    check_length(line);
+    check_survey_line_length(line);
     if (trim(line) == "{") {
-        throw Error(EINVAL,
-                    "the JSON is indented, or cut short; `jq -c . FILE` puts each part of a survey "
-                    "back on one line");
+        throw Error(
+            EINVAL,
+            "a survey has one JSON object on each line, as `fabtopo survey -o FILE` writes it; if "
+            "this one was indented, `jq -c . FILE` undoes that");
     }
     document.parse(line, false);
     if (!document.json.is_object()) throw Error(EINVAL, "it is not a JSON object");
@@ -151,12 +147,18 @@ void parse_object(std::string_view line, JsonDocument& document) {
 
 namespace ft {
 
+void check_survey_line_length(std::string_view line) {
+    if (line.size() > max_survey_line_bytes)
+        throw Error(E2BIG, "a line is longer than the limit of {} MiB",
+                    max_survey_line_bytes >> 20U);
+}
+
 std::string write_surveyed_host(const SurveyedHost& host) {
     stored::check_nic_count(host.nics.size());
     stored::OrderedJson object{{"host", host.name}, {"nics", stored::OrderedJson::array()}};
     for (const SurveyedNic& nic : host.nics) object["nics"].push_back(stored::nic_object(nic));
     std::string line = stored::line_of(object);
-    about("a host's line", [&] { stored::check_length(line); });
+    check_survey_line_length(line);
     return line;
 }
 

@@ -14,6 +14,9 @@ inline constexpr std::size_t max_surveyed_hosts = 1'000'000;
 inline constexpr std::size_t max_surveyed_nics = 1024;  ///< Of one host.
 inline constexpr std::size_t max_survey_line_bytes = std::size_t{1} << 20U;
 
+/// Throws an Error if a line, or the part of it that has been read, is past the limit.
+void check_survey_line_length(std::string_view line);
+
 /// The whole file, with the hosts in the order of their names. Throws an Error past a limit.
 std::string write_survey(const Survey& survey);
 

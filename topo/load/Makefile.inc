@@ -5,4 +5,5 @@ CORE_FILES += \
 	topo/load/helper.cpp topo/load/helper.hpp \
 	topo/load/helper_process.cpp topo/load/helper_process.hpp \
 	topo/load/input.cpp topo/load/input.hpp \
-	topo/load/live.cpp topo/load/live.hpp
+	topo/load/live.cpp topo/load/live.hpp \
+	topo/load/stored_survey.cpp topo/load/stored_survey.hpp

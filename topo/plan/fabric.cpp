@@ -11,32 +11,10 @@
 #include "topo/model/names.hpp"
 #include "topo/plan/roles.hpp"
 #include "topo/plan/speeds.hpp"
+#include "topo/plan/verdicts.hpp"
 
 namespace ft {
 namespace {
-
-void reach_by(NicUse& use, const Nic& nic, Fabric fabric) {
-    use.provider = fabric.provider;
-    use.network = fabric.network;
-    use.name = fabric.network == Network::ip && !nic.netdev.empty() ? nic.netdev : nic.name;
-    // Libraries know an interface only by its address's label, which is also the domain.
-    if (const auto* const entry =
-            is_ip_only(fabric.provider) ? nic.entry_of(fabric.provider) : nullptr;
-        entry != nullptr && !entry->domain(Endpoint::msg).empty())
-        use.name = entry->domain(Endpoint::msg);
-    use.subnet = fabric.network == Network::ip ? nic.ip_subnet : nic.subnet;
-}
-
-void reject(NicUse& use, Verdict verdict, std::string reason) {
-    use.verdict = verdict;
-    use.reason = std::move(reason);
-}
-
-void reject_as_slow(NicUse& use, Bandwidth speed, Bandwidth main) {
-    reject(use, Verdict::slow,
-           fmt::format("it is slow: {} Gb/s is under {}% of the fabric's {} Gb/s",
-                       speed.gbps_text(), slow_percent, main.gbps_text()));
-}
 
 /// IP interfaces serve in this order, each only where there is none of an earlier sort.
 enum class InterfaceSort { wired, wireless, software, link_local, loopback };
@@ -51,9 +29,13 @@ InterfaceSort sort_of(const Nic& nic) {
 
 class FabricChooser {
 public:
-    FabricChooser(const Machine& machine, const Filters& filters, const PinnedNics& pins,
-                  Plan& plan)
-        : machine_(machine), filters_(filters), plan_(plan), pinned_(machine.nics.size()) {
+    FabricChooser(const Machine& machine, const Filters& filters, const Findings& findings,
+                  const PinnedNics& pins, Plan& plan)
+        : machine_(machine),
+          filters_(filters),
+          findings_(findings),
+          plan_(plan),
+          pinned_(machine.nics.size()) {
         for (const auto& [accelerator, nics] : pins) {
             for (const NicId id : nics) pinned_[id] = true;
         }
@@ -61,8 +43,9 @@ public:
 
     FabricNotes run() {
         plan_.nics.reserve(machine_.nics.size());
-        for (NicId id = 0; id < machine_.nics.size(); ++id) plan_.nics.push_back(first_look(id));
-        warn_of_idle_filters();
+        for (NicId id = 0; id < machine_.nics.size(); ++id)
+            plan_.nics.push_back(first_look(machine_, filters_, id));
+        warn_of_idle_filters(machine_, filters_, plan_);
         // Where no rail NIC works, the best of the others stand in. They keep their roles.
         for (const bool over_ip : {false, true}) {
             for (const bool only_working : {false, true}) {
@@ -72,7 +55,10 @@ public:
         Speeds rates = line_rates_of(machine_);
         set_doubtful_ports_aside();
         drop_duplicates(chosen_, rates, plan_.nics);
-        const auto main = drop_slow_nics(chosen_, rates, plan_.nics);
+        if (is_surveyed(roles_.network)) apply_survey(rates);
+        std::vector<NicId> working = chosen_;
+        std::erase_if(working, [&](NicId id) { return !plan_.nics[id].usable(); });
+        const auto main = drop_slow_nics(std::move(working), rates, plan_.nics);
         for (NicId id = 0; id < machine_.nics.size(); ++id) {
             if (std::ranges::binary_search(chosen_, id)) {
                 NicUse& use = plan_.nics[id];
@@ -80,7 +66,7 @@ public:
                     use.provider != fabric.provider || use.network != fabric.network)
                     reach_by(use, machine_.nics[id], fabric);
             } else if (plan_.nics[id].usable()) {
-                leave_out(id, main);
+                leave_out(machine_, filters_, {roles_, main, may_use_loopback(id)}, id, plan_);
             }
         }
         if (plan_.fabric) note_losses(main);
@@ -88,65 +74,14 @@ public:
     }
 
 private:
-    /// The provider that would drive the NIC on `network`, if the filter lets any.
-    [[nodiscard]] std::optional<Provider> allowed_provider(const Nic& nic, Network network) const {
-        for (const Provider provider : providers_of(network)) {
-            if (filters_.provider.allows(provider) && nic.reachable(network, provider))
-                return provider;
-        }
-        return std::nullopt;
-    }
-
-    [[nodiscard]] bool is_included(NicId id) const {
-        return filters_.include.empty() || filters_.include.match(machine_.nics[id], id);
+    [[nodiscard]] bool is_surveyed(Network network) const {
+        return !findings_.nics.empty() && findings_.title.network == network;
     }
 
     [[nodiscard]] bool works(NicId id, bool over_ip) const {
         const Nic& nic = machine_.nics[id];
         return plan_.nics[id].usable() &&
-               allowed_provider(nic, over_ip ? Network::ip : nic.network);
-    }
-
-    [[nodiscard]] NicUse first_look(NicId id) const {
-        const Nic& nic = machine_.nics[id];
-        NicUse use{.role = role_by_hardware(machine_, id).value_or(Role::side)};
-        reach_by(use, nic,
-                 {nic.network,
-                  allowed_provider(nic, nic.network).value_or(providers_of(nic.network).front())});
-        if (filters_.exclude.match(nic, id)) {
-            reject(use, Verdict::filtered, "the exclude filter names it");
-        } else if (!is_included(id)) {
-            reject(use, Verdict::filtered, "the include filter does not name it");
-        } else if (nic.is_for_management()) {
-            reject(use, Verdict::isolated,
-                   nic.manages_nvswitch ? std::string(nvswitch_manager_fault) : nic.fault);
-        } else if (nic.state == PortState::down) {
-            reject(use, Verdict::down, "its port is down");
-        } else if (nic.state == PortState::initializing) {
-            reject(use, Verdict::down, "its port is down: it waits for a subnet manager");
-        } else if (use.role == Role::management) {
-            reject(use, Verdict::isolated, "it is a port of the switch within its card");
-        }
-        if (use.verdict == Verdict::filtered && use.role == Role::side)
-            use.evidence = Evidence::user;
-        return use;
-    }
-
-    void warn_of_idle_filters() {
-        for (const auto& [kind, patterns] :
-             {std::pair("include", &filters_.include), std::pair("exclude", &filters_.exclude)}) {
-            for (const std::string& pattern : patterns->unmatched(machine_.nics)) {
-                plan_.warnings.push_back(fmt::format("the {} filter '{}' {}", kind, pattern,
-                                                     no_match_text(pattern, machine_.nics)));
-            }
-        }
-        const auto allowed = [&](const Nic& nic) {
-            return allowed_provider(nic, nic.network) || allowed_provider(nic, Network::ip);
-        };
-        if (!filters_.provider.text().empty() && std::ranges::none_of(machine_.nics, allowed)) {
-            plan_.warnings.push_back(
-                fmt::format("the provider filter '{}' matches no NIC", filters_.provider.text()));
-        }
+               filters_.provider_for(nic, over_ip ? Network::ip : nic.network);
     }
 
     /// Loopback is the last resort only where it is known that nothing else has an address.
@@ -164,12 +99,12 @@ private:
         for (NicId id = 0; id < machine_.nics.size(); ++id) {
             const Nic& nic = machine_.nics[id];
             const bool is_on_network =
-                over_ip ? allowed_provider(nic, Network::ip) &&
+                over_ip ? filters_.provider_for(nic, Network::ip) &&
                               (nic.backing != Backing::loopback || may_use_loopback(id))
                         : nic.network != Network::ip &&
                               std::ranges::any_of(providers_of(nic.network), is_allowed);
-            if (is_on_network && plan_.nics[id].role != Role::management && is_included(id) &&
-                (!only_working || works(id, over_ip)))
+            if (is_on_network && plan_.nics[id].role != Role::management &&
+                filters_.includes(nic, id) && (!only_working || works(id, over_ip)))
                 ids.push_back(id);
         }
         if (!filters_.exclude.empty()) {
@@ -185,7 +120,11 @@ private:
             std::erase_if(ids, [&](NicId id) { return !wanted.contains(model(id)); });
         }
         if (over_ip && !ids.empty()) {
-            const auto sort = [&](NicId id) { return sort_of(machine_.nics[id]); };
+            const auto sort = [&](NicId id) {
+                const bool is_proven =
+                    is_surveyed(Network::ip) && findings_.nics[id].reached == Reached::rails;
+                return is_proven ? InterfaceSort::wired : sort_of(machine_.nics[id]);
+            };
             const InterfaceSort best = sort(std::ranges::min(ids, {}, sort));
             std::erase_if(ids, [&](NicId id) { return sort(id) != best && !pinned_[id]; });
         }
@@ -194,10 +133,10 @@ private:
 
     /// An accelerator's own ports have a say only where there are no others. Pins on another
     /// network make that the fabric.
-    Roles roles_among(std::vector<NicId> ids, bool over_ip) {
+    Roles roles_among(std::vector<NicId> ids, bool over_ip, const Findings& findings) {
         const auto is_own = [&](NicId id) { return plan_.nics[id].role == Role::own; };
         if (!std::ranges::all_of(ids, is_own)) std::erase_if(ids, is_own);
-        Roles roles = find_roles(machine_, ids, over_ip);
+        Roles roles = find_roles(machine_, ids, over_ip, findings);
         std::map<Network, std::size_t> pins;
         for (const NicId id : ids) {
             if (!over_ip && pinned_[id] && works(id, over_ip)) ++pins[machine_.nics[id].network];
@@ -210,7 +149,7 @@ private:
             "the pins name NICs on {}, so all accelerators use that fabric in place of {}",
             title_of(network), title_of(roles.network)));
         std::erase_if(ids, [&](NicId id) { return machine_.nics[id].network != network; });
-        roles = find_roles(machine_, ids, over_ip);
+        roles = find_roles(machine_, ids, over_ip, findings);
         for (NicId id = 0; id < roles.nics.size(); ++id) {
             if (machine_.nics[id].network != network) roles.nics[id].evidence = Evidence::user;
         }
@@ -221,7 +160,9 @@ private:
         std::vector<NicId> ids = candidates(over_ip, only_working);
         if (ids.empty()) return;
         const bool stands_in = !roles_.nics.empty();
-        roles_ = roles_among(ids, over_ip);
+        // A survey must not keep the last working NICs from standing in.
+        const Findings none;
+        roles_ = roles_among(ids, over_ip, only_working ? none : findings_);
         for (const NicId id : ids) {
             NicRole& role = roles_.nics[id];
             NicUse& use = plan_.nics[id];
@@ -229,7 +170,8 @@ private:
                 role.is_close_guess = false;
             } else if (pinned_[id] || !filters_.include.empty()) {
                 role = {Role::rail, Evidence::user};
-            } else if (use.role == Role::own || (over_ip && machine_.accelerators.empty())) {
+            } else if (use.role == Role::own || (over_ip && machine_.accelerators.empty() &&
+                                                 role.evidence != Evidence::survey)) {
                 // A host without accelerators has no IP network that is set apart for them.
                 role = {Role::rail, Evidence::guess};
             }
@@ -306,6 +248,36 @@ private:
         std::erase_if(ids, [&](NicId id) { return !nics[id].usable(); });
     }
 
+    /// Puts the measured rates in place of the line rates, and passes over the rails that failed,
+    /// unless no better one is left. What one provider carried tells nothing of another.
+    void apply_survey(Speeds& rates) {
+        for (NicId id = 0; id < plan_.nics.size(); ++id)
+            plan_.nics[id].reached = findings_.nics[id].reached;
+        if (!plan_.fabric || plan_.fabric->provider != findings_.title.provider) return;
+        const Speeds surveyed = surveyed_rates(machine_, findings_.nics, chosen_);
+        const Speeds calculated = bandwidths_of(machine_, rates, chosen_);
+        for (const NicId id : chosen_) {
+            NicUse& use = plan_.nics[id];
+            use.survey_fault = findings_.nics[id].fault;
+            use.measured = findings_.nics[id].rate;
+            use.surveyed_rate = surveyed[id];
+            use.bandwidth_before_survey = calculated[id];
+            // NICs that divide a port were each measured with all of it.
+            const bool is_divided = rates[id] != machine_.nics[id].line_rate;
+            if (surveyed[id])
+                rates[id] = is_divided ? lower_known(rates[id], surveyed[id]) : surveyed[id];
+        }
+        const auto fault_of = [&](NicId id) { return plan_.nics[id].survey_fault; };
+        const SurveyFault least = fault_of(std::ranges::min(chosen_, {}, fault_of));
+        for (const NicId id : chosen_) {
+            if (fault_of(id) > least && !pinned_[id]) reject_as_surveyed(plan_.nics[id]);
+        }
+        if (least == SurveyFault::dead) {
+            plan_.warnings.emplace_back(
+                "no rail reached another host in the survey, but there are no others to use");
+        }
+    }
+
     /// Gives every NIC its bandwidth. Returns the speed against which `ids` were judged.
     std::optional<Bandwidth> drop_slow_nics(std::vector<NicId> ids, const Speeds& rates,
                                             std::vector<NicUse>& nics) const {
@@ -326,47 +298,6 @@ private:
         return main;
     }
 
-    void leave_out(NicId id, std::optional<Bandwidth> main) {
-        const Nic& nic = machine_.nics[id];
-        NicUse& use = plan_.nics[id];
-        const auto& fabric = plan_.fabric;
-        const bool is_on_fabric = fabric && nic.reachable(fabric->network, fabric->provider);
-        if (is_on_fabric && fabric->network == Network::ip && nic.is_link_local(Network::ip)) {
-            reject(use, Verdict::isolated, why_isolated(nic, Network::ip));
-        } else if (is_on_fabric && roles_.nics[id].evidence != Evidence::guess) {
-            reject(use, Verdict::other_fabric,
-                   nic.backing == Backing::loopback ? "loopback is used only when nothing else is"
-                   : nic.backing == Backing::software
-                       ? "it is a virtual interface, and others have hardware"
-                       : "it is wireless, and others are wired");
-        } else if (is_on_fabric && is_slow(use.bandwidth, main)) {
-            reject_as_slow(use, use.bandwidth.value(), main.value());
-        } else if (is_on_fabric) {
-            reject(use, Verdict::side,
-                   roles_.nics[id].has_main_kind
-                       ? "it is a side NIC, probably for storage: it is of the rails' kind, but "
-                         "they are nearer to the accelerators"
-                       : "it is a side NIC, probably for storage or the front end: the rails are "
-                         "of another kind, " +
-                             roles_.main_kind);
-        } else if (!nic.fault.empty()) {
-            reject(use, Verdict::unopenable, nic.fault);
-        } else if (nic.backing == Backing::loopback && !fabric && !may_use_loopback(id)) {
-            reject(use, Verdict::isolated,
-                   "it reaches no other host, and the other interfaces are unknown");
-        } else if (!fabric || !allowed_provider(nic, nic.network)) {
-            reject(use, Verdict::filtered,
-                   fmt::format("the provider filter '{}' leaves it out", filters_.provider.text()));
-        } else {
-            reject(use, Verdict::other_fabric,
-                   nic.network != fabric->network
-                       ? fmt::format("it is on {}, and the plan's fabric is {}",
-                                     title_of(nic.network), title_of(fabric->network))
-                       : fmt::format("the plan's provider, {}, does not offer it",
-                                     name_of(fabric->provider)));
-        }
-    }
-
     void note_losses(std::optional<Bandwidth> main) {
         std::vector<NicId> meant;
         meant.reserve(machine_.nics.size());
@@ -378,11 +309,12 @@ private:
             if (nic.inaccessible && nic.network == roles_.network && nic.network != Network::ip) {
                 notes_.some_inaccessible =
                     notes_.some_inaccessible ||
-                    ((is_rail || use.role == Role::rail || !is_included(id)) &&
+                    ((is_rail || use.role == Role::rail || !filters_.includes(nic, id)) &&
                      !is_slow(use.bandwidth, main));
             } else if (is_rail && use.verdict != Verdict::duplicate) {
                 meant.push_back(id);
-                some_lost = some_lost || (!use.usable() && use.verdict != Verdict::slow);
+                some_lost = some_lost || (!use.usable() && (use.verdict != Verdict::slow ||
+                                                            use.survey_fault != SurveyFault::none));
             }
         }
         if (!some_lost) return;
@@ -391,7 +323,10 @@ private:
             nics[id] = {.role = plan_.nics[id].role == Role::own ? Role::own : Role::rail};
         // A port that has a usable NIC is not lost, whatever its other NICs are like.
         std::set<std::string_view> working_ports;
-        for (const NicId id : chosen_) working_ports.insert(machine_.nics[id].physical_port);
+        for (const NicId id : chosen_) {
+            if (plan_.nics[id].survey_fault == SurveyFault::none)
+                working_ports.insert(machine_.nics[id].physical_port);
+        }
         working_ports.erase("");
         for (const NicId id : meant) {
             if (!plan_.nics[id].usable() && working_ports.contains(machine_.nics[id].physical_port))
@@ -406,6 +341,7 @@ private:
 
     const Machine& machine_;
     const Filters& filters_;
+    const Findings& findings_;
     Plan& plan_;
     std::vector<bool> pinned_;  // by NIC
     Roles roles_;               // those by which the fabric was chosen
@@ -415,9 +351,9 @@ private:
 
 }  // namespace
 
-FabricNotes choose_fabric(const Machine& machine, const Filters& filters, const PinnedNics& pins,
-                          Plan& plan) {
-    return FabricChooser(machine, filters, pins, plan).run();
+FabricNotes choose_fabric(const Machine& machine, const Filters& filters, const Findings& findings,
+                          const PinnedNics& pins, Plan& plan) {
+    return FabricChooser(machine, filters, findings, pins, plan).run();
 }
 
 }  // namespace ft

@@ -1,5 +1,4 @@
-// Applies the roles, the user's filters and the ports' states: which NICs are usable now, and why
-// each other one is not.
+// Applies the roles, the user's filters, the ports' states and a survey: which NICs are usable now.
 #pragma once
 
 #include <vector>
@@ -18,7 +17,7 @@ struct FabricNotes {
 };
 
 /// Fills the plan's fabric, each NIC's role and verdict, and the warnings about them.
-FabricNotes choose_fabric(const Machine& machine, const Filters& filters, const PinnedNics& pins,
-                          Plan& plan);
+FabricNotes choose_fabric(const Machine& machine, const Filters& filters, const Findings& findings,
+                          const PinnedNics& pins, Plan& plan);
 
 }  // namespace ft

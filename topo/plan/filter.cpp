@@ -156,4 +156,11 @@ bool ProviderChoice::allows(Provider provider) const noexcept {
     return (std::ranges::find(listed_, provider) != listed_.end()) != negated_;
 }
 
+std::optional<Provider> Filters::provider_for(const Nic& nic, Network network) const {
+    for (const Provider next : providers_of(network)) {
+        if (provider.allows(next) && nic.reachable(network, next)) return next;
+    }
+    return std::nullopt;
+}
+
 }  // namespace ft

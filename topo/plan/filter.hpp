@@ -73,6 +73,13 @@ struct Filters {
     std::vector<Pin> pins{};
     Scope scope = Scope::share;
     std::optional<Wiring> wiring{};
+
+    /// Whether the include filter is empty, or names the NIC.
+    [[nodiscard]] bool includes(const Nic& nic, NicId id) const {
+        return include.empty() || include.match(nic, id);
+    }
+    /// The provider that would drive the NIC on `network`, if the filter lets any.
+    [[nodiscard]] std::optional<Provider> provider_for(const Nic& nic, Network network) const;
 };
 
 }  // namespace ft

@@ -244,7 +244,8 @@ void Flow::for_each_hop(AcceleratorId id, const HopVisitor& visit) {
         const double mbps = own.weights[at] * static_cast<double>(own.rate.in_mbps());
         const NicId nic = own.rails[at];
         const NodeId entry = entry_of(machine_, nic);
-        const auto line_rate = machine_.nics[nic].line_rate;
+        const auto surveyed = plan_.nics[nic].surveyed_rate;
+        const auto line_rate = surveyed ? surveyed : machine_.nics[nic].line_rate;
         const bool by_link =
             !line_rate || (plan_.nics[nic].bandwidth < line_rate && machine_.tree[entry].link);
         // On a tie, a link on the way up is named before a NIC, and that before a link on the way

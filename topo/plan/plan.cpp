@@ -47,18 +47,36 @@ void warn_of_close_guesses(const Machine& machine, const std::vector<NicId>& gue
                 names.push_back(label_of(machine, plan, id));
         }
         if (names.empty()) continue;
-        if (constexpr std::size_t most_names = 6; names.size() > most_names) {
-            const std::size_t more = names.size() - most_names / 2;
-            names.resize(most_names / 2);
-            names.push_back(fmt::format("{} more", more));
-        }
+        const bool was_surveyed = plan.survey && plan.survey->host;
         plan.warnings.push_back(fmt::format(
             role == Role::rail
-                ? fmt::runtime("{} may lead to another network, but {} taken for a rail; if that "
+                ? fmt::runtime("{} may lead to another network, but {} taken for a rail; {}if that "
                                "guess is wrong, name the other network's NICs in an exclude filter")
-                : fmt::runtime("{} may be on the rails' network, but {} taken for a side NIC; if "
+                : fmt::runtime("{} may be on the rails' network, but {} taken for a side NIC; {}if "
                                "that guess is wrong, name all the rails in an include filter"),
-            in_words(names), names.size() == 1 ? "is" : "each is"));
+            in_few_words(names), names.size() == 1 ? "is" : "each is",
+            was_surveyed ? "" : "let `fabtopo survey` find out, or "));
+    }
+}
+
+/// A survey tells only of the network that it ran on: under tcp that may have been the front end.
+void adopt_survey(const Findings& findings, Plan& plan) {
+    if (!plan.fabric) return;
+    const SurveyTitle& title = findings.title;
+    if (plan.fabric->network != title.network) {
+        plan.warnings.push_back(
+            fmt::format("the survey is ignored, since it is of {} and the plan's fabric is {}",
+                        title_of(title.network), title_of(plan.fabric->network)));
+        return;
+    }
+    plan.survey = title;
+    if (!plan.wiring) plan.wiring = findings.wiring;
+    plan.warnings.insert(plan.warnings.end(), findings.warnings.begin(), findings.warnings.end());
+    if (title.host && plan.fabric->provider != title.provider) {
+        plan.warnings.push_back(
+            fmt::format("the survey's rates and faults are ignored, since it ran through provider "
+                        "{} and the plan uses {}",
+                        name_of(title.provider), name_of(plan.fabric->provider)));
     }
 }
 
@@ -81,6 +99,15 @@ const char* name_of(Verdict verdict) noexcept {
     return names[static_cast<std::size_t>(verdict)];
 }
 
+std::string survey_fault_text(const NicUse& use) {
+    const std::string found = use.survey_fault == SurveyFault::dead ? "it reached no other host"
+                              : use.measured
+                                  ? fmt::format("it carried {:.3g} Gb/s, much less than its twins",
+                                                use.measured->in_gbps())
+                                  : "it was much slower than its twins";
+    return fmt::format("in the survey {}, and its link has not trained since", found);
+}
+
 std::vector<NicId> Plan::usable_nics() const {
     std::vector<NicId> usable;
     usable.reserve(nics.size());
@@ -101,6 +128,11 @@ std::vector<std::vector<AcceleratorId>> Plan::users() const {
         for (const NicId nic : accelerators[id].rails) by_nic[nic].push_back(id);
     }
     return by_nic;
+}
+
+bool is_surveyed(const Plan& plan, const MemoryRails& memory) {
+    return std::ranges::any_of(memory.rails,
+                               [&](NicId id) { return plan.nics[id].surveyed_rate.has_value(); });
 }
 
 std::optional<NicId> find_nic(const Machine& machine, const Plan& plan, std::string_view name) {
@@ -126,10 +158,13 @@ std::string label_of(const Machine& machine, const Plan& plan, NicId id) {
     return has_twin ? fmt::format("{}:{}", stem, machine.nics[id].port) : stem;
 }
 
-Plan make_plan(const Machine& machine, const Filters& filters) {
+Plan make_plan(const Machine& machine, const Filters& filters,
+               const std::optional<Findings>& findings) {
     Plan plan{.wiring = filters.wiring};
     const PinnedNics pins = resolve_pins(machine, filters.pins, plan.warnings);
-    FabricNotes notes = choose_fabric(machine, filters, pins, plan);
+    const Findings none;
+    FabricNotes notes = choose_fabric(machine, filters, findings ? *findings : none, pins, plan);
+    if (findings) adopt_survey(*findings, plan);
     if (notes.some_inaccessible) plan.outside_allocation = outside_allocation(machine);
     plan.gives_way = gpus_that_give_way(machine, pins, plan);
     take_back_slow_nics(machine, pins, plan);

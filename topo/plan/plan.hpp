@@ -9,6 +9,7 @@
 
 #include "topo/model/machine.hpp"
 #include "topo/plan/filter.hpp"
+#include "topo/plan/findings.hpp"
 
 namespace ft {
 
@@ -51,11 +52,26 @@ struct NicUse {
     Network network = Network::ip;
     std::string name{};    ///< As that provider calls it; empty if unknown.
     std::string subnet{};  ///< On that network; empty if unknown.
-    /// The lower of its line rate and its part of its card's PCIe link.
+    /// The lower of its line rate, or `surveyed_rate`, and its part of its card's PCIe link.
     std::optional<Bandwidth> bandwidth{};
 
+    // From a survey of the plan's network. All but the first lapse when the link trains again.
+    Reached reached = Reached::not_tried;
+    SurveyFault survey_fault = SurveyFault::none;
+    std::optional<Bandwidth> measured{};
+    /// What stands for its line rate: the measured rate that it shares with its twins.
+    std::optional<Bandwidth> surveyed_rate{};
+    std::optional<Bandwidth> bandwidth_before_survey{};
+
+    /// Unlike a measured one, it is the same on all hosts of one kind.
+    [[nodiscard]] std::optional<Bandwidth> calculated_bandwidth() const noexcept {
+        return surveyed_rate ? bandwidth_before_survey : bandwidth;
+    }
     [[nodiscard]] bool usable() const noexcept { return verdict == Verdict::usable; }
 };
+
+/// Says what `survey_fault` is, as a clause.
+std::string survey_fault_text(const NicUse& use);
 
 struct Fabric {
     Network network;
@@ -95,6 +111,7 @@ struct HostRails : MemoryRails {
 struct Plan {
     std::optional<Fabric> fabric{};
     std::optional<Wiring> wiring{};  ///< From the user, else from a survey. Nothing if unknown.
+    std::optional<SurveyTitle> survey{};  ///< Only one that is of the plan's network.
     std::vector<NicUse> nics{};
     std::vector<Group> groups{};
     std::vector<AcceleratorRails> accelerators{};
@@ -124,6 +141,9 @@ struct Plan {
     [[nodiscard]] std::vector<NicId> closest(AcceleratorId id) const;
 };
 
+/// Whether the rate of one of these rails comes from a survey.
+bool is_surveyed(const Plan& plan, const MemoryRails& memory);
+
 /// Of the NICs that are called `name`, the first usable one, else the first.
 std::optional<NicId> find_nic(const Machine& machine, const Plan& plan, std::string_view name);
 
@@ -137,6 +157,7 @@ std::string label_of(const Machine& machine, const Plan& plan, NicId id);
 ///  3. Flow: how fast each accelerator can send when all do.
 ///  4. Rails: the NICs that carry that traffic, and their weights.
 /// After a loss, steps 2 to 4 first run as if nothing were lost, so that working rails stay.
-Plan make_plan(const Machine& machine, const Filters& filters);
+Plan make_plan(const Machine& machine, const Filters& filters,
+               const std::optional<Findings>& findings = {});
 
 }  // namespace ft

@@ -38,6 +38,7 @@ struct Tally {
     std::uint64_t last_card = 0;
     Bandwidth score{};
     std::optional<Bandwidth> fastest{};
+    bool reached_rails = false;  ///< One of its ports did, in a survey.
 
     [[nodiscard]] bool is_cabled() const { return 4 * idle_beside_a_link <= 3 * ports; }
     [[nodiscard]] bool is_near() const { return 2 * near_ports >= ports; }
@@ -58,8 +59,9 @@ using RailsOnSwitch = std::map<std::optional<NodeId>, std::size_t>;
 
 class RoleFinder {
 public:
-    RoleFinder(const Machine& machine, bool over_ip)
+    RoleFinder(const Machine& machine, bool over_ip, const Findings& findings)
         : machine_(machine),
+          findings_(findings),
           tree_(machine.tree),
           over_ip_(over_ip),
           above_accelerator_(tree_.size()),
@@ -81,7 +83,10 @@ public:
         ask_the_network();
         Roles roles{main_.network, std::vector<NicRole>(machine_.nics.size())};
         if (!std::ranges::all_of(ports_, &Port::is_rail)) roles.main_kind = main_text();
-        for (const NicId id : candidates) roles.nics[id] = ports_[port_of_[id]].role;
+        for (const NicId id : candidates) {
+            const Port& port = ports_[port_of_[id]];
+            roles.nics[id] = role_by_survey(id, port).value_or(port.role);
+        }
         return roles;
     }
 
@@ -150,14 +155,17 @@ private:
             tally.cards += tally.ports++ == 0 || tally.last_card != port.card ? 1U : 0U;
             tally.last_card = port.card;
             tally.near_ports += port.pci_switch ? 1U : 0U;
+            tally.reached_rails = tally.reached_rails ||
+                                  finding_on(port.nic, port).reached >= Reached::rails_by_router;
             tally.fastest = std::max(tally.fastest, speeds[port.nic]);
             tally.score +=
                 speeds[port.nic].value_or(if_unknown).speed_class() * (port.pci_switch ? 2 : 1);
         }
         main_ = std::ranges::max_element(tallies_, {}, [](const auto& entry) {
                     const auto& [kind, tally] = entry;
-                    return std::tuple(tally.is_cabled(), tally.score, tally.near_ports > 0,
-                                      -static_cast<int>(kind.network), tally.cards, tally.fastest);
+                    return std::tuple(tally.reached_rails, tally.is_cabled(), tally.score,
+                                      tally.near_ports > 0, -static_cast<int>(kind.network),
+                                      tally.cards, tally.fastest);
                 })->first;
     }
 
@@ -342,6 +350,27 @@ private:
         }
     }
 
+    /// For a NIC of that port. Each has its own, since a VLAN may lead elsewhere than its port.
+    [[nodiscard]] NicFinding finding_on(NicId id, const Port& port) const {
+        const bool is_surveyed =
+            !findings_.nics.empty() && port.kind.network == findings_.title.network;
+        return is_surveyed ? findings_.nics[id] : NicFinding();
+    }
+
+    /// A router leads from the front end to the rails too, and a dead cable gets mended. Such a
+    /// NIC keeps the role that was guessed then, whatever has vanished since.
+    [[nodiscard]] std::optional<NicRole> role_by_survey(NicId id, const Port& port) const {
+        if (findings_.nics.empty() || port.kind.network != main_.network) return std::nullopt;
+        const NicFinding finding = finding_on(id, port);
+        if (finding.reached == Reached::other_network) return NicRole{Role::side, Evidence::survey};
+        if (finding.reached == Reached::rails && (port.is_rail() || !is_slow_kind(port.kind)))
+            return NicRole{Role::rail, Evidence::survey};
+        if (port.role.evidence == Evidence::guess && finding.was_rail == !port.is_rail() &&
+            !(over_ip_ && accelerators_.empty()))
+            return NicRole{port.is_rail() ? Role::side : Role::rail, Evidence::survey};
+        return std::nullopt;
+    }
+
     [[nodiscard]] std::string main_text() const {
         std::string text = counted(
             static_cast<std::size_t>(std::ranges::count_if(
@@ -353,6 +382,7 @@ private:
     }
 
     const Machine& machine_;
+    const Findings& findings_;
     const Tree& tree_;
     bool over_ip_;
     std::vector<NodeId> accelerators_;     // those that the rails were fitted for
@@ -389,8 +419,9 @@ const char* why_isolated(const Nic& nic, Network network) {
     return nullptr;
 }
 
-Roles find_roles(const Machine& machine, const std::vector<NicId>& candidates, bool over_ip) {
-    return RoleFinder(machine, over_ip).run(candidates);
+Roles find_roles(const Machine& machine, const std::vector<NicId>& candidates, bool over_ip,
+                 const Findings& findings) {
+    return RoleFinder(machine, over_ip, findings).run(candidates);
 }
 
 }  // namespace ft

@@ -36,6 +36,8 @@ const char* why_isolated(const Nic& nic, Network network);
 ///  3. Guess by place and kind which ports of that network are side NICs, apart from those that
 ///     fill a hole among the rails.
 ///  4. Take back those that the network shows to meet the rails.
-Roles find_roles(const Machine& machine, const std::vector<NicId>& candidates, bool over_ip);
+///  5. Let a survey of that network overrule both.
+Roles find_roles(const Machine& machine, const std::vector<NicId>& candidates, bool over_ip,
+                 const Findings& findings);
 
 }  // namespace ft

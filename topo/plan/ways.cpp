@@ -166,7 +166,7 @@ std::optional<Bandwidth> total_rate(const Machine& machine, const Plan& plan, No
 }
 
 bool is_pcie_rate_only(const Machine& machine, const Plan& plan, NicId id) noexcept {
-    return plan.nics[id].bandwidth && !machine.nics[id].line_rate;
+    return plan.nics[id].bandwidth && !machine.nics[id].line_rate && !plan.nics[id].surveyed_rate;
 }
 
 }  // namespace ft
