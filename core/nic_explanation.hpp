@@ -13,6 +13,13 @@ namespace ft {
 /// into one. Throws an Error if it is neither.
 std::optional<NicId> nic_to_explain(const Topology& topology, std::string_view name);
 
+/// A NIC's parts of the machine's health facts. Each is null if it is unknown.
+struct HealthOfNic {
+    const NicHealth* port = nullptr;
+    const PciHealth* function = nullptr;
+};
+HealthOfNic health_of_nic(const Machine& machine, const Nic& nic);
+
 /// Its remarks are by accelerator: why the NIC is, or is not, one of that accelerator's rails.
 Explanation explain_nic(const Topology& topology, NicId id);
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "core/details.hpp"
+#include "core/doctor/facts.hpp"
 #include "core/explanation.hpp"
 #include "core/launch/process.hpp"
 #include "core/nic_explanation.hpp"
@@ -12,6 +13,7 @@
 #include "tools/subcommands.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
+#include "topo/formats/snapshot_keys.hpp"
 #include "topo/model/names.hpp"
 
 namespace ft::tools {
@@ -68,6 +70,34 @@ void print_accelerator(const Topology& topology, AcceleratorId id, const std::st
     print_remarks(topology, "Why not the others:", others);
 }
 
+Json health_json(const Machine& machine, NicId id) {
+    const auto [known_port, known_function] = health_of_nic(machine, machine.nics[id]);
+    const NicHealth port = known_port != nullptr ? *known_port : NicHealth();
+    const PciHealth function = known_function != nullptr ? *known_function : PciHealth();
+    Json neighbours;
+    for (const Neighbour& neighbour : port.neighbours) {
+        neighbours.push_back({{"interface", json_of(neighbour.interface)},
+                              {"switch_id", neighbour.switch_id},
+                              {"switch_name", json_of(neighbour.switch_name)},
+                              {"switch_port", neighbour.switch_port}});
+    }
+    Json gids = port.gids ? Json::array() : Json();
+    for (const RoceGid& gid : port.gids.value_or(std::vector<RoceGid>())) {
+        gids.push_back(
+            {{"index", gid.index},
+             {"roce_version", gid.roce_version},
+             {"address", snapshot::words(gid.address).at(static_cast<std::size_t>(gid.address))},
+             {"interface", gid.interface}});
+    }
+    return {{"neighbours", neighbours},
+            {"mtu", json_of(port.mtu_bytes)},
+            {"rdma_mtu", json_of(port.rdma_mtu_bytes)},
+            {"gids", gids},
+            {"firmware", json_of(function.firmware)},
+            {"driver", json_of(function.driver)},
+            {"driver_version", json_of(function.driver_version)}};
+}
+
 /// With `only`, the other accelerators are left out.
 void print_nic(const Topology& topology, NicId id, std::optional<AcceleratorId> only, bool json) {
     const Explanation explanation = explain_nic(topology, id);
@@ -90,6 +120,7 @@ void print_nic(const Topology& topology, NicId id, std::optional<AcceleratorId> 
                 {"name", topology.label(id)},
                 {"text", join(explanation.paragraphs, " ")},
                 {"accelerators", accelerators},
+                {"health", health_json(topology.machine, id)},
                 {"warnings", topology.warnings}});
 }
 
@@ -104,7 +135,7 @@ class ExplainCommand : public Subcommand {
     int run(const Invocation& invocation) override {
         if (!name_ && !gpu_)
             throw Error(EINVAL, "a NIC or an accelerator is required (see fabtopo explain --help)");
-        const Topology topology = open(invocation);
+        Topology topology = open(invocation);
         const auto choice = gpu_ ? process_accelerator(topology.machine, gpu_) : std::nullopt;
         if (gpu_ && (!choice || trim(*gpu_).empty()))
             throw Error(EINVAL, "explain takes one accelerator, and --gpu '{}' does not name one",
@@ -116,6 +147,7 @@ class ExplainCommand : public Subcommand {
                 fmt::format("--gpu {} is #{} in the map: {}.", *gpu_, *chosen, choice->why),
                 invocation.json);
         } else if (const auto nic = nic_to_explain(topology, *name_)) {
+            print_warnings(doctor::add_nic_facts(topology, doctor::usual_step).steps);
             print_nic(topology, *nic, chosen, invocation.json);
         } else if (chosen) {
             throw Error(

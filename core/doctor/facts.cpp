@@ -79,11 +79,42 @@ void add_runtime_facts(Topology& topology, std::chrono::milliseconds limit, Want
     }
 }
 
+/// Where no helper process can start they stay unknown, since lldpd's client is a process too.
+void add_neighbour_facts(Topology& topology, std::chrono::milliseconds limit,
+                         Unfinished& unfinished) {
+    // The helper gets the time to end lldpcli, and to tell what InfiniBand has answered.
+    const std::chrono::milliseconds for_lldpd = limit / 2;
+    const auto [kind, answer, why_none, code] =
+        ask_each(topology, {{Topic::neighbours, {std::to_string(for_lldpd.count())}}}, limit).at(0);
+    if (kind == Reply::Kind::answer) {
+        topology.machine.health = machine_from_bytes(answer.at(0)).health;
+        if (answer.at(1) != "yes")
+            unfinished.steps.push_back("asking lldpd for the switches " +
+                                       timed_out_text(for_lldpd));
+    } else if (kind != Reply::Kind::no_helper) {
+        unfinished.steps.push_back(
+            unfinished_text("asking for the switches", code, why_none, limit));
+    }
+}
+
+/// Returns whether it has read them.
+bool try_kernel_facts(Topology& topology, std::chrono::milliseconds limit, Unfinished& unfinished) {
+    try {
+        add_kernel_facts(topology, limit);
+    } catch (const Error& error) {
+        unfinished = {.steps = {unfinished_text("reading the kernel's settings", error.code(),
+                                                error.what(), limit)},
+                      .kernel = true};
+    }
+    return !unfinished.kernel;
+}
+
 /// The steps that follow the kernel's facts.
 Unfinished add_further_facts(Topology& topology, std::chrono::milliseconds limit,
                              WantedFacts wanted) {
     Unfinished unfinished;
     add_runtime_facts(topology, limit, wanted, unfinished);
+    if (wanted.neighbours) add_neighbour_facts(topology, limit, unfinished);
     return unfinished;
 }
 
@@ -103,20 +134,21 @@ Unfinished add_facts_despite_hangs(Topology& topology, std::chrono::milliseconds
     std::future<Interconnect> links;
     if (!topology.machine.interconnect) links = start_reading_links(topology);
     Unfinished unfinished;
-    try {
-        add_kernel_facts(topology, limit);
-    } catch (const Error& error) {
-        unfinished = {.steps = {unfinished_text("reading the kernel's settings", error.code(),
-                                                error.what(), limit)},
-                      .kernel = true};
-    }
-    if (!unfinished.kernel) unfinished = add_further_facts(topology, limit, wanted);
+    if (try_kernel_facts(topology, limit, unfinished))
+        unfinished = add_further_facts(topology, limit, wanted);
     if (links.valid()) {
         unfinished.links = links.wait_until(end_for_links) != std::future_status::ready;
         topology.machine.interconnect = unfinished.links ? Interconnect() : links.get();
         if (unfinished.links)
             unfinished.steps.push_back("reading the GPUs' links " + timed_out_text(limit));
     }
+    return unfinished;
+}
+
+Unfinished add_nic_facts(Topology& topology, std::chrono::milliseconds limit) {
+    Unfinished unfinished;
+    if (topology.live && try_kernel_facts(topology, limit, unfinished))
+        add_neighbour_facts(topology, limit, unfinished);
     return unfinished;
 }
 

@@ -37,6 +37,9 @@ Unfinished add_facts(Topology& topology, std::chrono::milliseconds limit, Wanted
 Unfinished add_facts_despite_hangs(Topology& topology, std::chrono::milliseconds limit,
                                    WantedFacts wanted);
 
+/// Only the kernel's facts and the neighbours, which start no runtime. It goes on whatever fails.
+Unfinished add_nic_facts(Topology& topology, std::chrono::milliseconds limit);
+
 /// "timed out after 3 s"
 std::string timed_out_text(std::chrono::milliseconds limit);
 

@@ -4,6 +4,7 @@ UNIT_TEST_FILES += \
 	test/discover/hwloc_gaps_test.cpp \
 	test/discover/hwloc_xml_test.cpp \
 	test/discover/live_test.cpp \
+	test/discover/neighbours_test.cpp \
 	test/discover/sandbox_test.cpp
 
 # Its own definitions of rdma-core's functions and of fi_getinfo take the place of the real ones.

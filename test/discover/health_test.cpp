@@ -167,5 +167,66 @@ TEST(HealthFacts, RdmaDevicesAreMatchedToTheirNodes) {
               geteuid() == 0 ? NodeAccess::granted : NodeAccess::denied);
 }
 
+TEST(HealthFacts, OnlyTheGidsOfOwnInterfacesAreUsable) {
+    SysTree sys;
+    const SysTree::Path card = sys.function("01:00.0", connectx_ethernet);
+    sys.netdev("eth0", card, {{"mtu", "9000"}});
+    sys.netdev("eth0.7", "");
+    const SysTree::Path port = sys.rdma("mlx5_0", card, "Ethernet") / "ports/1";
+    const std::vector<std::array<std::string, 3>> table{
+        {"fe80:0000:0000:0000:0200:5eff:fe00:5301", "IB/RoCE v1", "eth0"},
+        {"0000:0000:0000:0000:0000:0000:0000:0000", "", ""},
+        {"0000:0000:0000:0000:0000:ffff:c000:0201", "RoCE v2", "eth0"},
+        {"0000:0000:0000:0000:0000:ffff:c000:0202", "RoCE v2", "of_a_pod"},
+        {"2001:0db8:0000:0000:0000:0000:0000:0001", "RoCE v2", "eth0.7"}};
+    for (std::size_t index = 0; index < table.size(); ++index) {
+        const std::string entry = std::to_string(index);
+        sys.write(port, {{"gids/" + entry, table[index][0]},
+                         {"gid_attrs/types/" + entry, table[index][1]},
+                         {"gid_attrs/ndevs/" + entry, table[index][2]}});
+    }
+    Machine machine;
+    machine.nics = {{.name = "mlx5_0", .netdev = "eth0", .network = Network::roce},
+                    {.name = "mlx5_0", .port = 2, .network = Network::roce}};
+    const Health health = read_health(machine, Sysfs::from_environment());
+    EXPECT_EQ(health.find_nic("mlx5_0", 1)->mtu_bytes, 9000U);
+    using testing::FieldsAre;
+    EXPECT_THAT(health.find_nic("mlx5_0", 1)->gids.value(),
+                ElementsAre(FieldsAre(0U, 1U, GidAddress::link_local, "eth0"),
+                            FieldsAre(2U, 2U, GidAddress::ipv4, "eth0"),
+                            FieldsAre(4U, 2U, GidAddress::ipv6, "eth0.7")));
+    EXPECT_FALSE(health.find_nic("mlx5_0", 2)->gids);
+}
+
+TEST(HealthFacts, VersionsComeFromTheDriverOrElseFromTheKernel) {
+    SysTree sys;
+    const auto bind = [&](const SysTree::Path& function, const std::string& driver,
+                          const SysTree::Attributes& module) {
+        sys.write("sys/module/" + driver, module);
+        sys.write("sys/bus/pci/drivers/" + driver, {});
+        sys.link("sys/bus/pci/drivers/" + driver + "/module", "sys/module/" + driver);
+        sys.link(function / "driver", "sys/bus/pci/drivers/" + driver);
+        return function;
+    };
+    sys.write("proc/sys/kernel", {{"osrelease", "6.1.0"}});
+    sys.write("proc/driver/nvidia/gpus",
+              {{"0000:01:00.0/information", "Model: \t H100\nVideo BIOS: \t 96.00.74.00.01\n"},
+               {"0000:02:00.0/information", "Video BIOS: \t ??.??.??.??.??\n"}});
+    bind(sys.function("01:00.0", h100), "nvidia", {{"version", "570.86.15"}});
+    sys.function("02:00.0", h100);
+    sys.write(bind(sys.function("03:00.0", mi300x), "amdgpu", {{"taint", "OE"}}),
+              {{"vbios_version", "113-M3000100-102"}});
+    sys.rdma("mlx5_0", bind(sys.function("04:00.0", connectx_ib), "mlx5_core", {}), "InfiniBand",
+             {{"fw_ver", "28.39.1002"}});
+    Machine machine = read_hwloc_live();
+    machine.nics = {
+        {.name = "mlx5_0", .pci = address_of("04:00.0"), .network = Network::infiniband}};
+    std::vector<std::string> versions;
+    for (const auto& [address, device] : read_health(machine, Sysfs::from_environment()).pci)
+        versions.push_back(device.driver_version + "|" + device.firmware);
+    EXPECT_THAT(versions, ElementsAre("570.86.15|96.00.74.00.01", "|", "|113-M3000100-102",
+                                      "6.1.0|28.39.1002"));
+}
+
 }  // namespace
 }  // namespace ft::test

@@ -205,6 +205,32 @@ TEST(Anonymize, EqualValuesStayEqual) {
     EXPECT_EQ(machine.nics[1].subnet, "");
 }
 
+TEST(Anonymize, SwitchesBecomePlaceholdersAndVersionsStay) {
+    Machine machine = read_snapshot(format_1());
+    machine.health->pci.begin()->second.firmware = "96.00.74.00.01";
+    machine.health->nics = {{.name = machine.nics[0].name,
+                             .gids = std::vector<RoceGid>(),
+                             .neighbours = {{"eth0", "acme-a", "leaf.acme", "to acme"},
+                                            {"eth1", "acme-b", "", "to acme"},
+                                            {"eth2", "acme-a", "", "7"}}}};
+    const std::string text = write_snapshot(machine);
+    EXPECT_THAT(text, Not(HasSubstr("acme")));
+    const Machine hidden = read_snapshot(text);
+    EXPECT_EQ(hidden.health->pci.begin()->second.firmware, "96.00.74.00.01");
+    const NicHealth* const nic = hidden.health->find_nic(hidden.nics[0].name, 1);
+    ASSERT_NE(nic, nullptr);
+    EXPECT_TRUE(nic->gids.has_value());  // none is not unknown
+    const std::vector<Neighbour>& heard = nic->neighbours;
+    EXPECT_EQ(heard.at(0).switch_id, heard.at(2).switch_id);
+    EXPECT_NE(heard[0].switch_id, heard[1].switch_id);
+    for (const std::string& value : {heard[0].switch_id, heard[0].switch_port, nic->name,
+                                     hidden.nics[0].subnet, hidden.driver_devices.at(0).uuid})
+        EXPECT_TRUE(is_placeholder(value)) << value;
+    for (const char* const value : {"", "switch-1", "port-1", "subnet-a", "192.0.2.0/24",
+                                    "00:00:00:00:00:20:00:00", "rocex02005e0053aa11bb"})
+        EXPECT_FALSE(is_placeholder(value)) << value;
+}
+
 TEST(Anonymize, ItFindsAddressesInTextAndLeavesNamesAlone) {
     const auto scrubbed = [](const std::string& text) {
         Machine machine;

@@ -12,6 +12,7 @@
 #include "topo/discover/hwloc_load.hpp"
 #include "topo/discover/live_machine.hpp"
 #include "topo/discover/live_nics.hpp"
+#include "topo/discover/neighbours.hpp"
 #include "topo/formats/machine_bytes.hpp"
 #include "topo/formats/xml.hpp"
 #include "topo/load/helper.hpp"
@@ -44,6 +45,13 @@ Fields health(const Question& question) {
     Machine machine = machine_from_bytes(question.fields.at(0));
     machine.health = read_health(machine, Sysfs::from_environment());
     return {machine_to_bytes(machine)};
+}
+
+Fields neighbours(const Question& question) {
+    Machine machine = machine_from_bytes(question.fields.at(0));
+    const std::chrono::milliseconds limit(parse_integer<int>(question.fields.at(2)).value());
+    const bool in_time = add_neighbours(machine, Sysfs::from_environment(), limit);
+    return {machine_to_bytes(machine), yes_or_no(in_time)};
 }
 
 /// The machine that `doctor` examines, with all its NICs as rails, and the runtimes over it.
@@ -104,6 +112,8 @@ Fields answer(const Question& question) {
             return recorded_nics(question);
         case Topic::health:
             return health(question);
+        case Topic::neighbours:
+            return neighbours(question);
         case Topic::libfabric_version:
             return {load_libfabric(question.libfabric).empty() ? std::to_string(fi_version()) : ""};
         case Topic::takes_iface:

@@ -9,8 +9,10 @@
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
+#include "topo/discover/nic_health.hpp"
 #include "topo/discover/pci_config.hpp"
 #include "topo/discover/rdma_health.hpp"
+#include "topo/discover/versions.hpp"
 #include "topo/model/peer_memory.hpp"
 
 namespace ft {
@@ -149,7 +151,9 @@ Health read_health(const Machine& machine, const Sysfs& sysfs) {
     const fs::path root = sysfs.root().parent_path();
     Health health;
     health.virtual_machine = read_virtual_machine(root);
-    health.rdma = read_rdma_health(sysfs);
+    const std::vector<RdmaDevice> rdma_devices = find_rdma_devices(sysfs);
+    health.rdma = read_rdma_health(sysfs, rdma_devices);
+    health.nics = read_nic_health(machine, sysfs, rdma_devices);
     for (const Accelerator& accelerator : machine.accelerators)
         add_pci_health(health, sysfs, accelerator.pci);
     for (const Nic& nic : machine.nics) {
@@ -159,6 +163,7 @@ Health read_health(const Machine& machine, const Sysfs& sysfs) {
         if (device.data_direct_function)
             add_pci_health(health, sysfs, *device.data_direct_function);
     }
+    add_versions(health, machine, sysfs);
     health.peer_memory = read_peer_memory(sysfs.root());
     health.rdma_dmabuf = kernel_has_symbol(root, "ib_umem_dmabuf_get");
     health.pci_p2pdma = kernel_option(root, "CONFIG_PCI_P2PDMA");

@@ -121,6 +121,9 @@ void query_ports(const VerbsLibrary& verbs, ibv_context* context, RdmaDevice& de
             continue;
         }
         port.state = port_state_from_verbs(attributes.state);
+        if (port.state == PortState::up && attributes.active_mtu >= IBV_MTU_256 &&
+            attributes.active_mtu <= IBV_MTU_4096)
+            port.mtu_bytes = 128U << static_cast<unsigned>(attributes.active_mtu);
         // The speed code has eight bits, and reports XDR as NDR; the kernel's text is exact.
         if (!port.rate) port.rate = rate_of(attributes);
         if (attributes.link_layer == IBV_LINK_LAYER_INFINIBAND)

@@ -19,6 +19,7 @@ struct RdmaPort {
     std::vector<IpAddress> gids{};        ///< GID 0 first: the subnet prefix, then the port's GUID.
     std::optional<Bandwidth> effective_rate{};  ///< With all the links that it joins.
     std::vector<std::uint16_t> partition_keys{};
+    std::optional<std::uint32_t> mtu_bytes{};  ///< The active one, of a port that is up.
 };
 
 struct RdmaDevice {

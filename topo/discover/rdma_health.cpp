@@ -2,13 +2,13 @@
 
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
-#include "topo/discover/rdma.hpp"
 
 namespace ft {
 
-std::vector<RdmaHealth> read_rdma_health(const Sysfs& sysfs) {
+std::vector<RdmaHealth> read_rdma_health(const Sysfs& sysfs,
+                                         const std::vector<RdmaDevice>& sources) {
     std::vector<RdmaHealth> devices;
-    for (const RdmaDevice& source : find_rdma_devices(sysfs)) {
+    for (const RdmaDevice& source : sources) {
         RdmaHealth& device =
             devices.emplace_back(RdmaHealth{.name = source.name,
                                             .device_node = source.verbs_node,

@@ -8,7 +8,7 @@ namespace {
 
 /// A program may outlive the installation that it started with, and then meet a newer helper.
 /// The number rises when a topic or its fields change. A Machine's bytes name their own layout.
-constexpr std::string_view protocol_version = "protocol 3";
+constexpr std::string_view protocol_version = "protocol 4";
 
 Error garbled_message() { return {EPROTO, "a message to or from the helper process is garbled"}; }
 

@@ -37,6 +37,9 @@ enum class Topic {
     recorded_nics,
     /// The live machine. The same with its health facts.
     health,
+    /// The live machine with its health facts; its provider; lldpd's time limit in milliseconds.
+    /// The same machine with its NICs' neighbours; "yes" unless lldpd overran that limit.
+    neighbours,
     /// Nothing. fi_version() in decimal, or nothing if there is no libfabric.
     libfabric_version,
     /// The live machine; its provider; a vendor. "yes" if libfabric registers that vendor's memory.

@@ -31,7 +31,15 @@ std::uint32_t count_mig_instances(const std::filesystem::path& folder) {
     return count;
 }
 
+std::string gpu_information(PciAddress gpu, const std::filesystem::path& root) {
+    return read_attribute(root / "proc/driver/nvidia/gpus" / gpu.text() / "information");
+}
+
 }  // namespace
+
+std::string nvidia_vbios(PciAddress gpu, const std::filesystem::path& root) {
+    return value_after(gpu_information(gpu, root), "Video BIOS:");
+}
 
 void describe_nvidia_gpus(Machine& machine, const std::filesystem::path& root) {
     const std::filesystem::path driver = root / "proc/driver/nvidia";
@@ -45,8 +53,7 @@ void describe_nvidia_gpus(Machine& machine, const std::filesystem::path& root) {
     const bool has_nodes = access((root / "dev/nvidiactl").c_str(), F_OK) == 0;
     for (Accelerator& gpu : machine.accelerators) {
         if (gpu.vendor != Vendor::nvidia) continue;
-        const std::string information =
-            read_attribute(driver / "gpus" / gpu.pci.text() / "information");
+        const std::string information = gpu_information(gpu.pci, root);
         const std::string minor = value_after(information, "Device Minor:");
         const std::string uuid = value_after(information, "GPU UUID:");
         DriverDevice device{gpu.pci, 0, gpu.pci};

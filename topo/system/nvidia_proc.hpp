@@ -11,4 +11,8 @@ namespace ft {
 /// involved.
 void describe_nvidia_gpus(Machine& machine, const std::filesystem::path& root);
 
+/// The version of a GPU's VBIOS as /proc has it, which is question marks until the GPU is first
+/// used.
+std::string nvidia_vbios(PciAddress gpu, const std::filesystem::path& root);
+
 }  // namespace ft

@@ -47,15 +47,6 @@ PortState state_from_operstate(const std::string& operstate) {
                                                                 : PortState::unknown;
 }
 
-std::vector<std::string> lower_interfaces(const fs::path& entry) {
-    constexpr std::string_view prefix = "lower_";
-    std::vector<std::string> names;
-    for (const std::string& name : list_folder(entry)) {
-        if (name.starts_with(prefix)) names.push_back(name.substr(prefix.size()));
-    }
-    return names;
-}
-
 void read_bonding(const fs::path& entry, Netdev& netdev) {
     if (!netdev.master.empty())
         netdev.stands_by = read_attribute(entry / "bonding_slave/state") == "backup";
@@ -74,6 +65,15 @@ void read_bonding(const fs::path& entry, Netdev& netdev) {
 }
 
 }  // namespace
+
+std::vector<std::string> lower_interfaces(const fs::path& entry) {
+    constexpr std::string_view prefix = "lower_";
+    std::vector<std::string> names;
+    for (const std::string& name : list_folder(entry)) {
+        if (name.starts_with(prefix)) names.push_back(name.substr(prefix.size()));
+    }
+    return names;
+}
 
 Sysfs Sysfs::from_environment() {
     const auto root = environment("HWLOC_FSROOT");

@@ -35,6 +35,9 @@ struct Netdev {
     bool unread = false;           ///< Its folder could not be read, so only its name is known.
 };
 
+/// The interfaces that an entry of /sys/class/net is stacked on.
+std::vector<std::string> lower_interfaces(const std::filesystem::path& entry);
+
 /// Machine::missing_devices where Sysfs::hides_devices().
 inline constexpr const char* hidden_sysfs_text =
     "/sys does not show this process the machine's devices, so accelerators and NICs may be "

@@ -20,3 +20,10 @@ as_user fabtopo map --json | diff root.json -
 # Under tcp the same ports go by their interfaces' names.
 same "$(fabtopo map -p tcp --json | jq -r '[.accelerators[].rails[].name] | join(" ")')" \
     "$(for s in "${!GPUS[@]}"; do interface_of "$s"; done | xargs)"
+
+# A plain user learns a port's MTUs and GIDs, and its driver's version.
+as_user fabtopo explain "${RXES[0]}" --json | jq .health >health.json
+same "$(jq -c '[.mtu, .rdma_mtu, .driver, .driver_version]' health.json)" "[1500,1024,\"e1000e\",\"$(uname -r)\"]"
+index=$(jq '.gids[] | select(.address == "ipv4" and .roce_version == 2).index' health.json)
+same "$(<"/sys/class/infiniband/${RXES[0]}/ports/1/gids/$index")" 0000:0000:0000:0000:0000:ffff:c000:0201
+same "$(jq -r '[.gids[].interface] | unique[]' health.json)" "$(interface_of 0)"
