@@ -6,6 +6,7 @@ UNIT_TEST_FILES += \
 	test/formats/nccl_test.cpp \
 	test/formats/other_files_test.cpp \
 	test/formats/overlay_test.cpp \
+	test/formats/paste_test.cpp \
 	test/formats/smi_test.cpp \
 	test/formats/snapshot_test.cpp
 

@@ -26,6 +26,11 @@ TEST(OtherFiles, EachIsNamedWithTheCommandToRun) {
         {"| NVIDIA-SMI 550.54  Driver Version: 550.54 |", "list of GPUs", "topo -m"},
         {"GPU0 GPU1\nGPU0 X OK\nGPU1 OK X\nCNS = Chipset not supported", "-p2p", "topo -m"},
         {"== Weight between two GPUs ==\n GPU0 GPU1\nGPU0 0 15\n", "rocm-smi", "capture"},
+        {"CA 'mlx5_0'\n\tPort 1:\n\t\tState: Active\n", "`ibstat`, which", "topo -m"},
+        {"<pre>hca_id: mlx5_0\nport: 1\nstate: PORT_DOWN (1)</pre>", "`ibv_devinfo`", "topo -m"},
+        {"Infiniband device 'mlx5_0' port 1 status:\n\tstate: 4: ACTIVE", "`ibstatus`", "topo -m"},
+        {"mlx5_0 port 1 ==> ib0 (Up)\n", "`ibdev2netdev`", "topo -m"},
+        {"NIC Legend:\n\n  NIC0: mlx5_0\n", "the end of nvidia-smi's matrix", "whole"},
         {read_file(SOURCE_DIR "/test/cluster/format-1.jsonl"), "records", "fabtopo cluster"},
         {std::string("\xff\xfeG\0P\0U\0", 8), "UTF-16", "UTF-8"}};
     for (const auto& [text, what, command] : cases) {

@@ -85,6 +85,7 @@ TEST(SmiMatrix, HowItWasPastedChangesNothing) {
           replaced(plain, "NIC4\tCPU", "NIC4CPU"),
           "[1,0]<stdout>:" + replaced(text, "\n", "\n[1,0]<stdout>:"),
           replaced(plain, "\t", " | "),
+          text + "My topology file has <system>\n<cpu>\n...</system>\n",
           replaced(in_header, "NIC4", "mlx5_10")}) {
         EXPECT_EQ(write_snapshot(read_recording(form)), clean) << form;
     }
@@ -100,6 +101,34 @@ TEST(SmiMatrix, AGuessedLinkLayerDoesNotOustTheNearestNics) {
     EXPECT_THAT(rails("PIX NODE NODE"), ElementsAre("mlx5_bond_0"));
     EXPECT_THAT(rails("PHB NODE NODE"), ElementsAre("mlx5_0 mlx5_1"));
     EXPECT_THAT(rails("PIX PIX NODE"), ElementsAre("mlx5_0"));
+}
+
+TEST(SmiMatrix, NamesAndBondsTellTheLinkLayer) {
+    const auto plan = [](const std::string& text) { return make_plan(read_recording(text), {}); };
+    EXPECT_THAT(shares(plan("GPU0 mlx5_eth0 mlx5_ib0\nGPU0 X PIX PIX")), ElementsAre("mlx5_ib0"));
+    const auto beside_bond = [&](const char* second) {
+        return plan(fmt::format("GPU0 mlx5_0 mlx5_1 mlx5_bond_0\nGPU0 X PIX {0} PIX\n"
+                                "mlx5_bond_0 PIX PIX {0} X",
+                                second))
+            .fabric.value()
+            .network;
+    };
+    EXPECT_EQ(beside_bond("PIX"), Network::roce);
+    EXPECT_EQ(beside_bond("NODE"), Network::infiniband);
+}
+
+TEST(SmiMatrix, OneThatCannotTellWhichNicIsNearSaysSo) {
+    const auto warnings = [](const char* first, const char* second) {
+        return join(read_recording(
+                        fmt::format("GPU0 GPU1 a b\nGPU0 X NV1 {}\nGPU1 NV1 X {}", first, second))
+                        .warnings,
+                    "\n");
+    };
+    EXPECT_THAT(warnings("SYS SYS", "SYS SYS"), HasSubstr("every NIC is SYS from every GPU"));
+    EXPECT_THAT(warnings("PHB PHB", "PHB PHB"), HasSubstr("cannot tell which NIC is near"));
+    EXPECT_THAT(warnings("PIX SYS", "SYS SYS"), HasSubstr("whether GPU1 and b share a NUMA node"));
+    EXPECT_THAT(warnings("NODE SYS", "SYS NODE"), testing::Not(HasSubstr("cannot tell")));
+    EXPECT_THAT(warnings("PIX PIX", "PIX PIX"), testing::Not(HasSubstr("cannot tell")));
 }
 
 TEST(SmiMatrix, TheGpusRowsAloneGiveThePaths) {

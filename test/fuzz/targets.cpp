@@ -15,7 +15,8 @@
 #include "topo/formats/kfd_properties.hpp"
 #include "topo/formats/other_files.hpp"
 #include "topo/formats/overlay.hpp"
-#include "topo/formats/smi_machine.hpp"
+#include "topo/formats/port_reports.hpp"
+#include "topo/formats/smi_paste.hpp"
 #include "topo/formats/snapshot.hpp"
 #include "topo/load/cache.hpp"
 #include "topo/load/input.hpp"
@@ -78,13 +79,21 @@ void fuzz_nvidia_smi(std::string_view bytes) {
         throw Error(EINVAL, "no matrix");
     }
     try {
-        const Machine machine = smi::machine_of(matrices.back());
-        require(machine.accelerators.size() + machine.nics.size() == matrices.back().devices.size(),
+        const Machine machine = smi::machine_in(bytes, matrices, matrices.size() - 1);
+        require(machine.functions().size() == matrices.back().devices.size(),
                 "each column is a device");
         use_machine(read_snapshot(write_snapshot(machine)));
     } catch (const Error& error) {
         throw std::logic_error(std::string("a matrix that was read is refused: ") + error.what());
     }
+}
+
+/// The bytes follow a sound matrix, so that all mutations go to the reports on its ports.
+void fuzz_port_reports(std::string_view bytes) {
+    const std::string matrix = "GPU0 mlx5_0 mlx5_1 CPU Affinity\nGPU0 X PIX NODE 0-3\n";
+    std::vector<std::string> warnings;
+    if (find_port_reports(bytes, warnings).empty()) throw Error(EINVAL, "no report");
+    fuzz_nvidia_smi(matrix + std::string(bytes));
 }
 
 void fuzz_address_map(std::string_view bytes) {
@@ -164,6 +173,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
                                                            {"nccl", fuzz_nccl},
                                                            {"offers", fuzz_offers},
                                                            {"pci-config", fuzz_pci_config},
+                                                           {"port-reports", fuzz_port_reports},
                                                            {"records", fuzz_records},
                                                            {"snapshot", fuzz_snapshot},
                                                            {"nvidia-smi", fuzz_nvidia_smi},

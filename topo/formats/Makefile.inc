@@ -13,8 +13,14 @@ CORE_FILES += \
 	topo/formats/nccl_nets.cpp topo/formats/nccl_nets.hpp \
 	topo/formats/other_files.cpp topo/formats/other_files.hpp \
 	topo/formats/overlay.cpp topo/formats/overlay.hpp \
+	topo/formats/pasted_text.cpp topo/formats/pasted_text.hpp \
+	topo/formats/port_reports.cpp topo/formats/port_reports.hpp \
+	topo/formats/smi_legend.cpp topo/formats/smi_legend.hpp \
 	topo/formats/smi_machine.cpp topo/formats/smi_machine.hpp \
 	topo/formats/smi_matrix.cpp topo/formats/smi_matrix.hpp \
+	topo/formats/smi_nics.cpp topo/formats/smi_nics.hpp \
+	topo/formats/smi_paste.cpp topo/formats/smi_paste.hpp \
+	topo/formats/smi_words.cpp topo/formats/smi_words.hpp \
 	topo/formats/snapshot.cpp topo/formats/snapshot.hpp \
 	topo/formats/snapshot_check.cpp topo/formats/snapshot_check.hpp \
 	topo/formats/snapshot_keys.hpp \

@@ -7,6 +7,7 @@
 
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
+#include "topo/formats/port_reports.hpp"
 #include "topo/model/pci_address.hpp"
 
 namespace ft {
@@ -42,13 +43,14 @@ constexpr auto other_files = std::to_array<OtherFile>({
      "the output of `nvidia-smi topo -p2p`",
      "Run `nvidia-smi topo -m`"},
     {{"GPU0", "CPU Affinity"},
-     "a part of nvidia-smi's matrix, whose header is not followed by its first row",
+     "a part of nvidia-smi's matrix, whose header is wrapped or not followed by its first row",
+     "Save it whole with `nvidia-smi topo -m > FILE`"},
+    {{"NIC Legend:"},
+     "the end of nvidia-smi's matrix, without its header",
      "Save it whole with `nvidia-smi topo -m > FILE`"},
     {{"NVIDIA-SMI", "Driver Version"}, "nvidia-smi's list of GPUs", "Run `nvidia-smi topo -m`"},
     {{"Weight between two GPUs"}, "the output of `rocm-smi --showtopo`, which has no NICs"},
     {{"ACCESS TABLE", "WEIGHT TABLE"}, "the output of `amd-smi topology`, which has no NICs"},
-    {{"hca_id:", "transport:"}, "the output of `ibv_devinfo`, which has no GPUs"},
-    {{"CA '", "Port 1:"}, "the output of `ibstat`, which has no GPUs"},
     {{"<!DOCTYPE html"}, "a web page", "Download the raw file"},
     {{"<svg"}, "a picture"},
     {{"\x89PNG"}, "a picture"},
@@ -63,6 +65,20 @@ bool has_lspci_line(std::string_view text) {
     });
 }
 
+void refuse_port_reports(std::string_view text) {
+    std::vector<std::string> warnings;
+    std::vector<std::string> commands;
+    for (const PortReport& report : find_port_reports(text, warnings)) {
+        const std::string command = fmt::format("`{}`", report.command);
+        if (std::ranges::count(commands, command) == 0) commands.push_back(command);
+    }
+    if (commands.empty()) return;
+    throw Error(EINVAL,
+                "this is the output of {}, which has no GPUs. Add that of `nvidia-smi topo -m` to "
+                "the text, or run `fabtopo capture -o FILE` on that machine",
+                in_words(commands));
+}
+
 }  // namespace
 
 void refuse_other_file(std::string_view bytes) {
@@ -73,6 +89,7 @@ void refuse_other_file(std::string_view bytes) {
     for (const auto& [marks, what, advice] : other_files) {
         if (std::ranges::all_of(marks, has)) throw Error(EINVAL, "this is {}. {}", what, advice);
     }
+    refuse_port_reports(start);
     if (has_lspci_line(start))
         throw Error(EINVAL, "this is the output of `lspci`, which has no tree. {}", record_it);
     // XML is read in any encoding.

@@ -3,6 +3,7 @@
 #include "topo/formats/smi_machine.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <numeric>
 #include <set>
@@ -12,7 +13,7 @@
 #include <fmt/format.h>
 
 #include "topo/base/text.hpp"
-#include "topo/formats/device_names.hpp"
+#include "topo/formats/smi_nics.hpp"
 
 namespace ft::smi {
 namespace {
@@ -234,37 +235,49 @@ void warn_of_other_paths(const std::vector<Device>& devices, const std::vector<N
     }
 }
 
-/// A name such as mlx5_0 fits InfiniBand and RoCE. It is taken for InfiniBand, which the plan would
-/// prefer, unless most GPUs have a nearer NIC, on their switch, whose name tells RoCE.
-Network network_of_untold_names(const std::vector<Device>& devices) {
-    std::size_t nearest_to_roce = 0;
-    std::size_t gpus = 0;
-    for (const Device& gpu : devices) {
-        if (!gpu.is_gpu) continue;
-        ++gpus;
-        std::optional<std::tuple<Path, bool, Network>> nearest;
-        for (std::size_t column = 0; column < devices.size(); ++column) {
-            if (devices[column].is_gpu || !gpu.cells[column].path) continue;
-            const Network network =
-                network_by_device_name(devices[column].name).value_or(Network::infiniband);
-            const std::tuple nic(*gpu.cells[column].path, network != Network::infiniband, network);
-            nearest = std::min(nic, nearest.value_or(nic));
+/// A virtual machine shows one path everywhere. Some drivers print SYS within a NUMA node, and a
+/// NIC has no affinity that would tell its node.
+void warn_if_no_nic_is_nearer(const std::vector<Device>& devices, std::size_t gpus,
+                              Machine& machine) {
+    if (devices.size() < gpus + 2) return;
+    std::set<std::optional<Path>> paths;
+    std::vector<bool> has_neighbour(devices.size());
+    for (std::size_t gpu = 0; gpu < gpus; ++gpu) {
+        for (std::size_t nic = gpus; nic < devices.size(); ++nic) {
+            const auto path = devices[gpu].cells[nic].path;
+            paths.insert(path);
+            if (path != Path::sys) has_neighbour[gpu] = has_neighbour[nic] = true;
         }
-        if (nearest && std::get<Path>(*nearest) <= Path::pxb &&
-            std::get<Network>(*nearest) == Network::roce)
-            ++nearest_to_roce;
     }
-    return 2 * nearest_to_roce > gpus ? Network::roce : Network::infiniband;
+    const Path path = paths.begin()->value_or(Path::sys);
+    if (paths.size() == 1 && (path == Path::sys || (gpus > 1 && path >= Path::phb))) {
+        machine.warnings.push_back(
+            fmt::format("every NIC is {} from every GPU, so the matrix cannot tell which NIC is "
+                        "near which GPU, and the choice of rails is arbitrary",
+                        name_of(path)));
+        return;
+    }
+    std::vector<std::string> lone_gpus;
+    std::vector<std::string> lone_nics;
+    for (std::size_t at = 0; at < devices.size(); ++at) {
+        if (!has_neighbour[at])
+            (at < gpus ? lone_gpus : lone_nics).push_back(printable(devices[at].label));
+    }
+    if (lone_gpus.empty() || lone_nics.empty()) return;
+    machine.warnings.push_back(
+        fmt::format("the matrix cannot tell whether {} and {} share a NUMA node: it has only SYS "
+                    "between these and any NIC or GPU",
+                    join(lone_gpus, ", "), join(lone_nics, ", ")));
 }
 
 }  // namespace
 
-Machine machine_of(const Matrix& matrix) {
+Machine machine_of(const Matrix& matrix, const ReportedPorts& ports) {
     const std::vector<Device>& devices = matrix.devices;
     Machine machine;
     const NumaFinder numa(devices);
     TreeMaker maker(devices, numa, machine);
-    const Network untold = network_of_untold_names(devices);
+    const MatrixNics nics(devices, ports);
     std::vector<NodeId> functions;
     for (std::size_t column = 0; column < devices.size(); ++column) {
         const Device& device = devices[column];
@@ -274,28 +287,30 @@ Machine machine_of(const Matrix& matrix) {
             machine.accelerators.push_back({address, functions.back(), Vendor::nvidia});
             continue;
         }
-        functions.push_back(maker.add_function(column, {}));
-        Nic nic{.name = device.name, .node = functions.back(), .pci = address};
-        nic.network = network_by_device_name(device.name).value_or(Network::infiniband);
-        if (nic.network == Network::infiniband && !nic.name.starts_with("ib")) nic.network = untold;
-        assume_provider_entries(nic, nic.name);
-        machine.nics.push_back(std::move(nic));
+        functions.push_back(maker.add_function(column, nics.identity(column)));
+        for (Nic& nic : nics.ports(column)) {
+            nic.node = functions.back();
+            nic.pci = address;
+            machine.nics.push_back(std::move(nic));
+        }
     }
     machine.normalize();
     add_nvlinks(matrix, machine.accelerators.size(), *machine.interconnect);
 
     machine.made_up_addresses = true;
-    machine.warnings.push_back(
-        fmt::format("nvidia-smi's matrix has no PCI addresses, so they are made up (the first GPU "
-                    "is {}). Nor has it the "
-                    "NICs' speeds, states or link layers; `fabtopo capture` records all of these",
-                    address_of_column(0).text()));
+    machine.warnings.push_back(fmt::format(
+        "nvidia-smi's matrix has no PCI addresses, so they are made up (the first GPU is {}){}",
+        address_of_column(0).text(),
+        ports.empty() ? ". Nor has it the NICs' speeds, states or link layers: add the output of "
+                        "`ibstat` to the text, or run `fabtopo capture`"
+                      : ""));
+    std::ranges::copy(matrix.warnings, std::back_inserter(machine.warnings));
+    nics.warn_of_gaps(machine.warnings);
     if (numa.made_up_numbers())
         machine.warnings.emplace_back("the matrix lacks NUMA nodes' numbers, so they are made up");
-    if (std::ranges::any_of(machine.nics, [](const Nic& nic) { return nic.name.empty(); }))
-        machine.warnings.emplace_back("some NICs have no name, since the NIC legend is missing");
     if (machine.nics.empty())
         machine.warnings.emplace_back("the matrix has no NIC; nvidia-smi lists only some makes");
+    warn_if_no_nic_is_nearer(devices, machine.accelerators.size(), machine);
     warn_of_other_paths(devices, functions, machine);
     return machine;
 }

@@ -3,85 +3,26 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <span>
 #include <utility>
 
 #include "topo/base/error.hpp"
 #include "topo/base/index_set.hpp"
 #include "topo/base/text.hpp"
+#include "topo/formats/smi_legend.hpp"
+#include "topo/formats/smi_words.hpp"
 
 namespace ft::smi {
 namespace {
 
-using Words = std::span<const std::string>;
-
-constexpr std::size_t longest_line = 1U << 16U;
 constexpr std::size_t max_matrices = 1024;
-
-/// The length of the blank or the escape code that `text` starts with, or 0.
-std::size_t filler_length(std::string_view text) {
-    // Pasting drops the escape byte, or puts one of these in its place. Web pages have no-break
-    // spaces, and Markdown has bars and backquotes. mpirun's tag has no blank after it.
-    constexpr std::array<std::string_view, 14> fillers{" ",
-                                                       "\t",
-                                                       "|",
-                                                       "`",
-                                                       "\xc2\xa0",
-                                                       "\x1b",
-                                                       "\\x1b",
-                                                       "\\033",
-                                                       "\\e[4m",
-                                                       "^[",
-                                                       "\xef\xbf\xbd",
-                                                       "\xe2\x90\x9b",
-                                                       "\xef\xbb\xbf",
-                                                       "<stdout>:"};
-    for (const std::string_view filler : fillers) {
-        if (text.starts_with(filler)) return filler.size();
-    }
-    if (!text.starts_with('[')) return 0;
-    const std::size_t end = text.substr(0, 16).find_first_not_of("0123456789;", 1);
-    return end != std::string_view::npos && text[end] == 'm' ? end + 1 : 0;
-}
-
-/// Takes it off `text`, with its LF, CRLF or CR.
-std::string_view take_line(std::string_view& text) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
-    return line;
-}
-
-std::vector<std::string> words_of(std::string_view line) {
-    std::vector<std::string> words(1);
-    while (!line.empty()) {
-        const std::size_t filler = filler_length(line);
-        if (filler == 0) words.back() += line.front();
-        if (filler > 0 && !words.back().empty()) words.emplace_back();
-        line.remove_prefix(std::max<std::size_t>(filler, 1));
-    }
-    if (words.back().empty()) words.pop_back();
-    return words;
-}
-
-/// Whether the word is `stem` and a number, as "GPU3".
-bool is_numbered(std::string_view word, std::string_view stem) {
-    return lower(word.substr(0, stem.size())) == stem &&
-           parse_integer<std::uint16_t>(word.substr(stem.size()));
-}
+constexpr const char* save_it = "Save it with `nvidia-smi topo -m > FILE`";
 
 bool is_gpu_label(std::string_view word) { return is_numbered(word, "gpu"); }
 
-std::optional<Cell> parse_cell(std::string_view text) {
-    const std::string word = lower(text);
-    if (word == "x") return Cell{};
-    if (word == "soc") return Cell{Path::sys};  // its name before CUDA 9
-    for (const Path path : {Path::pix, Path::pxb, Path::phb, Path::node, Path::sys}) {
-        if (word == lower(name_of(path))) return Cell{path};
-    }
-    if (!is_numbered(word, "nv")) return std::nullopt;
-    const auto count = parse_integer<std::uint16_t>(word.substr(2)).value_or(0);
-    return count > 0 ? std::optional(Cell{std::nullopt, count}) : std::nullopt;
+/// Whether the line has the start of a matrix's first row.
+bool has_first_row(Words words) {
+    const auto label = std::ranges::find(words, "gpu0", lower);
+    return words.end() - label > 2 && lower(label[1]) == "x" && parse_cell(label[2]);
 }
 
 /// The words that stand before a matrix's first row, such as a log's prefix, and its header.
@@ -114,21 +55,32 @@ std::optional<MatrixStart> matrix_start(Words above, Words row) {
 /// Reads the lines from a header to the next one.
 class MatrixParser {
 public:
-    explicit MatrixParser(const MatrixStart& start)
-        : prefix_(start.prefix.begin(), start.prefix.end()) {
+    MatrixParser(const MatrixStart& start, std::size_t line)
+        : prefix_(start.prefix.begin(), start.prefix.end()), matrix_{.line = line} {
+        std::string affinities;  // the rest of the header, without blanks
         for (const std::string& label : start.header) {
             const std::string word = lower(label);
-            if (word == "affinity" || word == "id") ++affinity_columns_;
-            // A terminal's tab stop can leave no space before "CPU Affinity".
-            if (word.ends_with("cpu") && !at_affinity_) {
-                if (word != "cpu") add_column(label.substr(0, word.size() - 3));
-                at_affinity_ = true;
+            if (!affinities.empty() || word.starts_with("cpu")) {
+                affinities += word;
+            } else if (word.ends_with("cpu")) {
+                add_column(label.substr(0, word.size() - 3));
+                affinities = "cpu";
+            } else {
+                add_column(label);
             }
-            if (!at_affinity_) add_column(label);
+        }
+        for (const char* const title : {"cpuaffinity", "numaaffinity", "numaid"})
+            affinity_columns_ += affinities.find(title) != std::string::npos ? 1U : 0U;
+        if (affinity_columns_ == 0) {
+            matrix_.warnings.emplace_back(
+                "the matrix's header does not end in \"CPU Affinity\", so its last columns may "
+                "have been cut off");
         }
     }
 
-    void take(Words words) {
+    /// `written` is the line as it stands, and `words` the same with its cells parted.
+    void take(Words written, Words words) {
+        nic_legend_.take(written);
         for (std::size_t at = 0; at < words.size(); ++at) {
             if (at < prefix_.size() && words[at] == prefix_[at] && is_gpu_label(words[at]))
                 continue;
@@ -136,13 +88,9 @@ public:
             if (word == "legend:") in_legend_ = true;
             if (word == "nv#") explains_nvlinks_ = true;
             if (at + 1 == words.size()) return;
-            if (word.ends_with(':') && is_numbered(word.substr(0, word.size() - 1), "nic")) {
-                Device* const nic = device_labelled(word.substr(0, word.size() - 1));
-                if (nic != nullptr && nic->name.empty()) nic->name = words[at + 1];
-                ++at;
-            } else if (Device* const device = in_legend_ ? nullptr : device_labelled(word)) {
-                // Prose may follow the matrix, and mention a GPU.
-                if (device->cells.empty() && (device->is_gpu || parse_cell(words[at + 1])))
+            if (Device* const device = in_legend_ ? nullptr : device_labelled(word)) {
+                // Prose may mention a device.
+                if (device->cells.empty() && parse_cell(words[at + 1]))
                     read_row(*device, words.subspan(at + 1));
                 return;
             }
@@ -150,18 +98,41 @@ public:
     }
 
     Matrix finish() && {
+        warn_of_lost_rows();
         for (Device& device : matrix_.devices) {
             if (device.is_gpu && device.cells.empty()) {
-                throw Error(EINVAL, "nvidia-smi's matrix has a column for {:.60} but no row",
-                            device.label);
+                throw Error(
+                    EINVAL,
+                    "nvidia-smi's matrix has a column for {:.60} but no row that can be read",
+                    device.label);
             }
             device.cells.resize(matrix_.devices.size());
+        }
+        nic_legend_.apply(matrix_);
+        if (!short_rows_.empty()) {
+            matrix_.warnings.push_back(
+                fmt::format("the affinities of {} were cut or ran together, so they are left out",
+                            in_words(short_rows_)));
         }
         matrix_.shows_nvlinks = has_nvlinks_ || explains_nvlinks_ || !in_legend_;
         return std::move(matrix_);
     }
 
 private:
+    /// People often leave out all the NICs' rows, but seldom some.
+    void warn_of_lost_rows() {
+        const auto& devices = matrix_.devices;
+        const auto lost =
+            std::ranges::find_if(devices, [](auto& one) { return one.cells.empty(); });
+        const auto is_nics_row = [](const Device& one) {
+            return !one.is_gpu && !one.cells.empty();
+        };
+        if (lost == devices.end() || std::ranges::none_of(devices, is_nics_row)) return;
+        matrix_.warnings.push_back(fmt::format(
+            "the row of {:.60} is missing or damaged, so its paths to other NICs may be wrong",
+            printable(lost->label)));
+    }
+
     void add_column(const std::string& label) {
         const bool is_gpu = is_gpu_label(label);
         if (matrix_.devices.size() == max_columns)
@@ -187,31 +158,49 @@ private:
             if (at == words.size()) {
                 throw Error(EINVAL,
                             "the row of {:.60} ends after {} of {} columns; it was cut or wrapped. "
-                            "Save it with `nvidia-smi topo -m > FILE`",
-                            device.label, at, count);
+                            "{}",
+                            device.label, at, count, save_it);
             }
             const auto cell = parse_cell(words[at]);
             const bool is_self = cell && !cell->path && cell->nvlinks == 0;
             if (!cell || is_self != (&column == &device)) {
-                throw Error(EINVAL, "the row of {:.60} has '{:.60}' under {:.60}, and not {}",
+                throw Error(EINVAL, "the row of {:.60} has '{:.60}' under {:.60}, and not {}. {}",
                             device.label, printable(words[at]), column.label,
-                            &column == &device ? "X" : "NV#, PIX, PXB, PHB, NODE or SYS");
+                            &column == &device ? "X" : "NV#, PIX, PXB, PHB, NODE or SYS", save_it);
             }
             has_nvlinks_ = has_nvlinks_ || cell->nvlinks > 0;
             device.cells.push_back(*cell);
+        }
+        if (words.size() > count && parse_cell(words[count])) {
+            throw Error(EINVAL,
+                        "the row of {:.60} has more cells than the header's {} columns; the header "
+                        "was cut, or its names ran together. {}",
+                        device.label, count, save_it);
         }
         if (device.is_gpu) read_affinities(device, words.subspan(count));
     }
 
     /// The columns are "CPU Affinity", "NUMA Affinity" and "GPU NUMA ID", or the first of these.
-    void read_affinities(Device& gpu, Words words) const {
+    void read_affinities(Device& gpu, Words words) {
         std::vector<std::string> values(words.begin(), words.end());
-        values.resize(std::min(values.size(), affinity_columns_));
-        // In a container the CPUs' cell is blank if the container has none of them.
-        const bool starts_with_cpus =
-            !values.empty() && values[0].find_first_of("-,") != std::string::npos;
-        if (values.size() < affinity_columns_ && !starts_with_cpus)
-            values.insert(values.begin(), affinity_columns_ - values.size(), "");
+        // The header is the longest line, and so the first to be cut.
+        const auto is_affinity = [](const std::string& value) {
+            return lower(value) == "n/a" || IndexSet::parse(value);
+        };
+        const bool fills_all = values.size() == 3 && std::ranges::all_of(values, is_affinity);
+        if (!fills_all) values.resize(std::min(values.size(), affinity_columns_));
+        if (values.size() < affinity_columns_) {
+            // In a container the CPUs' cell is blank if the container has none of them.
+            const bool lacks_only_cpus =
+                values.size() + 1 == affinity_columns_ &&
+                (values.empty() || values[0].find_first_of("-,") == std::string::npos);
+            if (!lacks_only_cpus) {
+                if (values.size() != 1 || lower(values[0]) != "n/a")
+                    short_rows_.push_back(gpu.label);
+                return;
+            }
+            values.insert(values.begin(), "");
+        }
         values.resize(2);
         for (std::string& value : values) {
             const auto list = IndexSet::parse(value);
@@ -229,7 +218,8 @@ private:
     Matrix matrix_;
     std::map<std::string, std::size_t> columns_;  // by label, in lower case
     std::size_t affinity_columns_ = 0;
-    bool at_affinity_ = false;
+    NicLegend nic_legend_;
+    std::vector<std::string> short_rows_;  // the GPUs that lack some affinities
     bool in_legend_ = false;
     bool has_nvlinks_ = false;
     bool explains_nvlinks_ = false;
@@ -241,24 +231,37 @@ std::vector<Matrix> find_matrices(std::string_view text) {
     std::vector<Matrix> found;
     std::optional<MatrixParser> parser;
     std::vector<std::string> previous;
-    for (std::size_t number = 1; !text.empty(); ++number) {
-        const std::string_view line = take_line(text);
-        if (line.size() > longest_line) continue;
-        if (!parser && lower(line).find("gpu") == std::string::npos) continue;
-        std::vector<std::string> words = words_of(line);
-        if (words.empty() || words[0].starts_with("--")) continue;  // a table's rule
-        about(fmt::format("line {}", number), [&] {
+    std::optional<std::size_t> headless_row;
+    PastedLines lines(text);
+    while (const auto line = lines.next()) {
+        if (!parser && lower(*line).find("gpu") == std::string::npos) continue;
+        const std::vector<std::string> written = pasted_words(*line);
+        const auto is_rule = [](const std::string& word) {
+            return word.find_first_not_of("-:=+") == std::string::npos;
+        };
+        if (std::ranges::all_of(written, is_rule)) continue;
+        std::vector<std::string> words = parted(written);
+        about(fmt::format("line {}", lines.number()), [&] {
             if (const auto start = matrix_start(previous, words)) {
                 if (parser) found.push_back(std::move(*parser).finish());
                 if (found.size() == max_matrices)
                     throw Error(EINVAL, "there are more than {} matrices", max_matrices);
-                parser.emplace(*start);
+                parser.emplace(*start, lines.number());
+            } else if (!headless_row && has_first_row(words)) {
+                headless_row = lines.number();
             }
-            if (parser) parser->take(words);
+            if (parser) parser->take(written, words);
         });
         previous = std::move(words);
     }
     if (parser) found.push_back(std::move(*parser).finish());
+    if (!headless_row) return found;
+    for (Matrix& matrix : found) {
+        matrix.warnings.push_back(fmt::format(
+            "line {} starts another matrix, which is passed over since its header is missing or "
+            "wrapped",
+            *headless_row));
+    }
     return found;
 }
 

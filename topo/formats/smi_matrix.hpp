@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -24,7 +25,7 @@ struct Cell {
 struct Device {
     std::string label;  ///< "GPU0", "NIC0" or "mlx5_0".
     bool is_gpu = false;
-    std::string name{};  ///< A NIC's RDMA device. Empty if the legend that names it is missing.
+    std::string name{};  ///< A NIC's RDMA device. Empty if the legend does not give it.
     std::vector<Cell> cells{};
     std::string
         cpus{};  ///< A GPU's "CPU Affinity" and "NUMA Affinity", as lists. Empty if unknown.
@@ -32,8 +33,10 @@ struct Device {
 };
 
 struct Matrix {
-    std::vector<Device> devices{};  ///< GPUs first.
-    bool shows_nvlinks = true;      ///< `topo -mp` leaves them out.
+    std::vector<Device> devices{};        ///< GPUs first.
+    bool shows_nvlinks = true;            ///< `topo -mp` leaves them out.
+    std::size_t line = 0;                 ///< Of its first row.
+    std::vector<std::string> warnings{};  ///< Of damage that leaves the rest readable.
 };
 
 /// Each matrix in the text. Throws an Error that names the line if one is damaged.

@@ -9,7 +9,7 @@
 #include "topo/formats/nccl_attributes.hpp"
 #include "topo/formats/other_files.hpp"
 #include "topo/formats/overlay.hpp"
-#include "topo/formats/smi_machine.hpp"
+#include "topo/formats/smi_paste.hpp"
 #include "topo/formats/snapshot.hpp"
 #include "topo/formats/xml.hpp"
 #include "topo/load/helper.hpp"
@@ -75,20 +75,30 @@ auto naming_other_files(std::string_view bytes, Read read) {
     }
 }
 
-/// A comment in XML may quote the matrix.
+bool is_whole_xml(std::string_view bytes) {
+    try {
+        const XmlFile file(bytes);
+        const std::string_view root = file.root().name();
+        return root == "topology" || root == nccl::root_element;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+/// A comment in XML may quote the matrix, and a report with a matrix may quote some XML.
 std::vector<smi::Matrix> matrices_in(std::string_view bytes) {
     const auto has = [&](const char* mark) { return bytes.find(mark) != std::string_view::npos; };
-    if (has("</system>") || has("</topology>") ||
-        (looks_like_snapshot(bytes) && has("\"machine\"")))
+    if (looks_like_snapshot(bytes) && has("\"machine\"")) return {};
+    if ((has("</system>") || has("</topology>")) && (!has("CPU Affinity") || is_whole_xml(bytes)))
         return {};
     return smi::find_matrices(bytes);
 }
 
-const smi::Matrix& matrix_of_host(const std::vector<smi::Matrix>& matrices, std::string_view host,
-                                  HostUse use) {
-    if (matrices.size() == 1 && (host.empty() || use == HostUse::if_several)) return matrices[0];
+std::size_t matrix_of_host(const std::vector<smi::Matrix>& matrices, std::string_view host,
+                           HostUse use) {
+    if (matrices.size() == 1 && (host.empty() || use == HostUse::if_several)) return 0;
     const auto place = parse_integer<std::size_t>(host);
-    if (place && *place < matrices.size()) return matrices[*place];
+    if (place && *place < matrices.size()) return *place;
     throw Error(EINVAL, "the text has {} {} of nvidia-smi; --host takes a place from 0",
                 matrices.size(), matrices.size() == 1 ? "matrix" : "matrices");
 }
@@ -98,7 +108,7 @@ const smi::Matrix& matrix_of_host(const std::vector<smi::Matrix>& matrices, std:
 Machine read_recording(std::string_view bytes, std::string_view host, HostUse use) {
     refuse_if_packed(bytes);
     if (const auto matrices = matrices_in(bytes); !matrices.empty())
-        return smi::machine_of(matrix_of_host(matrices, host, use));
+        return smi::machine_in(bytes, matrices, matrix_of_host(matrices, host, use));
     if (looks_like_snapshot(bytes)) {
         require_no_host(host, use);
         if (bytes.find("\"snapshot\"") == std::string_view::npos) refuse_other_file(bytes);
