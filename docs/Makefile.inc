@@ -17,5 +17,6 @@ dist_doc_DATA += \
 	docs/recipes.md \
 	docs/registration.md \
 	docs/snapshot.md \
+	docs/survey.md \
 	docs/testing.md \
 	docs/transfer.md

@@ -20,12 +20,12 @@ Topology open_beside(const std::string& file, Request& other) {
     Request request = other;
     request.input = file;
     request.machine.reset();
-    request.survey = "";
     return open_topology(std::move(request));
 }
 
 Comparison compare_machines(const std::string& a, Request b, std::string_view host_name) {
     b.cache = "off";  // a cache would hide what has just changed
+    b.survey = "";
     Comparison result{open_beside(a, b), open_topology(b), {}};
     if (const auto& facts = result.a.machine.health) {
         doctor::add_facts(result.b, doctor::usual_step,

@@ -111,6 +111,21 @@ TEST_F(Details, PinsAndTheScopeComeFromTheOptionsElseTheVariables) {
     EXPECT_THROW(Topology{options}, fabtopo_cxx::Error);
 }
 
+TEST_F(Details, ASurveyComesFromTheOptionsElseTheVariable) {
+    const std::string survey = scratch.write(
+        "survey", R"({"format":1,"kind":"survey","time":0,"provider":"verbs","network":"infiniband"}
+                     {"host":"a","nics":[{"pci":"10:00.0","reached":"other_network"}]})");
+    const ScopedEnv env("FABTOPO_SURVEY", survey + ".gone");
+    EXPECT_THROW(Topology{options}, fabtopo_cxx::Error);
+    options.survey = survey.c_str();
+    options.host = "a";
+    const Topology topology(options);
+    EXPECT_EQ(topology.nics()[0].status, FABTOPO_NIC_SIDE);
+    EXPECT_EQ(topology.nics()[0].evidence, FABTOPO_EVIDENCE_SURVEY);
+    options.wiring = "meshed";
+    EXPECT_THROW(Topology{options}, fabtopo_cxx::Error);
+}
+
 TEST_F(Details, AProcessWithSeveralAcceleratorsHasTheRailsOfThemAll) {
     options.pin = "0=mlx5_0,1=mlx5_1,2=mlx5_2";
     options.accelerator = "2,01:00.0";

@@ -13,7 +13,9 @@
 #include "test/support/scratch.hpp"
 #include "topo/discover/hwloc_tree.hpp"
 #include "topo/formats/snapshot.hpp"
+#include "topo/formats/survey_file.hpp"
 #include "topo/load/input.hpp"
+#include "topo/load/stored_survey.hpp"
 #include "topo/plan/plan.hpp"
 
 namespace ft::bench {
@@ -186,6 +188,47 @@ BENCHMARK_CAPTURE(ten_times_the_devices, snapshot, true)
     ->Arg(80)
     ->Arg(1280)
     ->Iterations(rounds(11))
+    ->Unit(benchmark::kSecond);
+
+/// Finding a host in a survey of many, against one of 64. With another name it must read all.
+void host_in_a_survey(benchmark::State& state, bool has_its_name) {
+    const auto key_of = [](unsigned host) {
+        HostKey key{fmt::format("node{:05}", host)};
+        for (unsigned nic = 0; nic < 8; ++nic)
+            key.addresses.push_back(fmt::format("0200:0000:{:04x}:{:04x}", host, nic));
+        return key;
+    };
+    test::Scratch scratch;
+    const auto search_among = [&](unsigned hosts) {
+        Survey survey;
+        for (unsigned number = 0; number < hosts; ++number) {
+            const HostKey key = key_of(number);
+            SurveyedHost& host = survey.hosts.emplace_back(SurveyedHost{key.name});
+            for (const std::string& address : key.addresses) {
+                host.nics.push_back({{"mlx5_0", PciAddress(), 1, "15b3:1021", address},
+                                     "5c1e0b7a9d3f2e41",
+                                     true,
+                                     Reached::rails,
+                                     Bandwidth::mbps(371'200),
+                                     true});
+            }
+        }
+        HostKey key = key_of(hosts / 3);
+        if (!has_its_name) key.name = "pod";
+        return [&state, key, path = scratch.write(std::to_string(hosts), write_survey(survey))] {
+            return seconds_of([&] {
+                if (load_survey(path, key).hosts.empty())
+                    state.SkipWithError("the host was not found");
+            });
+        };
+    };
+    compare(state, search_among(64), search_among(input_size(50'000, 300)));
+}
+BENCHMARK_CAPTURE(host_in_a_survey, by_name, true)
+    ->Iterations(rounds(21))
+    ->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(host_in_a_survey, by_address, false)
+    ->Iterations(rounds(21))
     ->Unit(benchmark::kSecond);
 
 using NamesByAddress = std::unordered_map<std::string, std::vector<std::string>>;

@@ -36,6 +36,23 @@ TEST(Unweighted, PairingByPositionGetsNoNicOfAnotherSubnetBesideItsOwn) {
     EXPECT_THAT(positional_rails(make_plan(machine, {}), 0), ElementsAre(2, 3));
 }
 
+TEST(Unweighted, AKnownWiringDecidesWhetherPairingByPositionGetsAnAddedNic) {
+    TestMachine box;
+    box.numa(0).pci_switch().gpus(2).nics(4);
+    Machine machine = box.machine();
+    machine.nics[0].state = PortState::down;
+    const auto rails = [&](const char* wiring) {
+        return positional_rails(make_plan(machine, {.wiring = parse_wiring(wiring)}), 0);
+    };
+    EXPECT_THAT(rails("isolated"), ElementsAre(1));
+    EXPECT_THAT(rails("subnets"), ElementsAre(1, 2, 3));
+    for (NicId id = 0; id < 4; ++id)
+        machine.nics[id].subnet = "fec0:0000:0000:000" + std::to_string(id);
+    EXPECT_THAT(rails("subnets"), ElementsAre(1));
+    EXPECT_THAT(rails("routed"), ElementsAre(1, 2, 3));
+    EXPECT_THAT(rails("isolated,routed"), ElementsAre(1));
+}
+
 TEST(Unweighted, SingleRailsAreBalancedAndALossMovesNoWorkingOne) {
     TestMachine box;
     for (int gpu = 0; gpu < 5; ++gpu) box.numa(0).pci_switch().gpus(1).nics(1);

@@ -80,6 +80,17 @@ def test_options(sample, options, expected):
     assert names(fabtopo.open(sample("mixed"), **options).rails("13:00.0")) == expected
 
 
+def test_a_survey_decides_roles(sample, tmp_path):
+    survey = tmp_path / "survey.jsonl"
+    nic = fabtopo.open(sample("mixed")).nic("mlx5_0")
+    survey.write_text(
+        f'{{"format":1,"kind":"survey","time":0,"provider":"verbs","network":"{nic.network}"}}\n'
+        f'{{"host":"a","nics":[{{"pci":"{nic.pci}","reached":"other_network"}}]}}\n'
+    )
+    surveyed = fabtopo.open(sample("mixed"), survey=survey, wiring="routed", host="a").nic("mlx5_0")
+    assert (surveyed.role, surveyed.evidence) == ("side", "survey")
+
+
 def test_an_empty_option_overrules_its_variable(sample):
     os.environ.update(FABTOPO_INPUT=str(sample("mixed")), FABTOPO_EXCLUDE="mlx5_0")
     assert fabtopo.open().nic("mlx5_0").status == "filtered"

@@ -5,4 +5,5 @@ UNIT_TEST_FILES += \
 	test/tools/export_test.cpp \
 	test/tools/json_output_test.cpp \
 	test/tools/map_test.cpp \
-	test/tools/run_test.cpp
+	test/tools/run_test.cpp \
+	test/tools/stored_survey_test.cpp

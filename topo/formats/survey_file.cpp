@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <span>
 #include <vector>
@@ -85,9 +86,12 @@ public:
                                                       std::uint64_t most) const {
         const Json* const value = find(key);
         if (value == nullptr) return std::nullopt;
-        if (!value->is_number_unsigned() || *value < least || *value > most)
+        // Some tools write every number with a point. All those here are exact as doubles.
+        const double number = value->is_number() ? value->get<double>() : -1;
+        if (number != std::floor(number) || number < static_cast<double>(least) ||
+            number > static_cast<double>(most))
             refuse(key, fmt::format("is not a whole number from {} to {}", least, most));
-        return value->get<std::uint64_t>();
+        return static_cast<std::uint64_t>(number);
     }
 
     /// Its place among `words`.
@@ -132,14 +136,15 @@ void check_nic_count(std::size_t count) {
 
 void parse_object(std::string_view line, JsonDocument& document) {
     check_survey_line_length(line);
-    if (trim(line) == "{") {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    if (trim(line) == "{" || !trim(line).starts_with('{')) {
         throw Error(
             EINVAL,
             "a survey has one JSON object on each line, as `fabtopo survey -o FILE` writes it; if "
             "this one was indented, `jq -c . FILE` undoes that");
     }
     document.parse(line, false);
-    if (!document.json.is_object()) throw Error(EINVAL, "it is not a JSON object");
 }
 
 }  // namespace
@@ -209,7 +214,7 @@ SurveyHeading read_survey_heading(std::string_view line) {
         if (!value) members.refuse(key, "is not one that this fabtopo knows");
         return *value;
     };
-    const auto format = required("format", members.number("format", 1, stored::last_time));
+    const auto format = required("format", members.number("format", 1, 1000));
     if (format > survey_format) {
         throw Error(ENOTSUP,
                     "it has format {}, and this fabtopo reads surveys up to format {}; use a newer "

@@ -183,6 +183,7 @@ Survey find_in_survey(const ReadAt& read_at, std::uint64_t size, const HostKey& 
     const stored::HostSearch search(read_at, key);
     // A small file is read whole, which also shows whether it is complete.
     constexpr std::uint64_t small_file = std::uint64_t{1} << 18U;
+    if (size > small_file && key.name.empty() && key.addresses.empty()) return heading.survey;
     auto host = size > small_file ? search.bisect(lines.offset(), size) : std::nullopt;
     if (!host) host = search.scan(lines, number, heading.host_count);
     if (host) heading.survey.hosts.push_back(std::move(*host));

@@ -159,13 +159,12 @@ Findings match_survey(const Machine& machine, const std::vector<NicHardware>& ha
         const auto old = std::ranges::find_if(left, [&](const SurveyedNic* entry) {
             return has_same_place(entry->hardware, hardware[id]);
         });
-        if (old == left.end()) {
-            has_new_card = has_new_card || (hardware[id].pci && !findings.nics[id].was_rail);
-            continue;
-        }
-        if ((*old)->reached != Reached::not_tried)
+        const bool is_new = old == left.end() && hardware[id].pci && !findings.nics[id].was_rail;
+        has_new_card = has_new_card || is_new;
+        if (old != left.end() ? (*old)->reached != Reached::not_tried
+                              : is_new && machine.nics[id].network == survey.network)
             changed.push_back(device_label(machine.nics[id]));
-        left.erase(old);
+        if (old != left.end()) left.erase(old);
     }
     // The guesses of that time were made without this card, so today's are the better ones.
     for (NicFinding& finding : findings.nics) {
@@ -181,8 +180,8 @@ Findings match_survey(const Machine& machine, const std::vector<NicHardware>& ha
             gone.push_back(fmt::format("{} ({})", printable(entry->hardware.name), pci->text()));
     }
     warn_of_entries(std::move(changed),
-                    "the hardware of {} has changed since the survey, so what it found there is "
-                    "ignored; run `fabtopo survey` again",
+                    "the hardware of {} has changed since the survey, so the plan does without it "
+                    "there; run `fabtopo survey` again",
                     findings.warnings);
     warn_of_entries(std::move(gone), "the survey found {}, which this machine no longer has",
                     findings.warnings);
