@@ -72,12 +72,10 @@ TextReport env_of_rails(const Topology& topology, const ReportRequest& request) 
         const NicUse& use = topology.plan.nics[id];
         if (!use.usable()) throw Error(EINVAL, "{} is no rail: {}", topology.label(id), use.reason);
     }
-    const LaunchTarget target{.variables =
-                                  nic_variables(topology, *request.rails, narrowing_of(request))};
-    return {request.json
-                ? json_document({{"variables", target_json(topology, target)["variables"]}})
-                : export_lines(target.variables.list),
-            target.variables.warnings};
+    Export made = export_of_variables(
+        topology, nic_variables(topology, *request.rails, narrowing_of(request)));
+    return {request.json ? json_document(made.json) : std::move(made.text),
+            std::move(made.warnings)};
 }
 
 TextReport export_as(const ExportFormat& format, const Topology& topology,
@@ -128,7 +126,8 @@ TextReport bind_as_run(const Topology& topology, const std::optional<std::string
     TextReport report{
         json_document({{"cpus", json_of(binding.cpus ? binding.cpus->text() : "")},
                        {"memory_nodes", binding.memory_nodes},
-                       {"variables", target_json(topology, launch.target)["variables"]}}),
+                       {"variables", variables_json(launch.target.variables)["variables"]},
+                       {"unset", launch.target.variables.unset}}),
         launch.target.variables.warnings};
     if (launch.target.choices.empty())
         report.warnings = {"nothing is bound: no accelerator is visible"};

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "core/export/own_variables.hpp"
 #include "tools/samples.hpp"
 #include "topo/base/atomic_file.hpp"
 #include "topo/base/error.hpp"
@@ -35,6 +36,13 @@ private:
     struct sigaction on_pipe_ {};
     struct sigaction on_size_ {};
 };
+
+Topology open_quietly(const Invocation& invocation) {
+    const WritesMayFail guard;  // the log and the helper's messages go to standard error too
+    Request request = invocation.request;
+    if (!invocation.sample.empty()) request.machine = make_sample(invocation.sample);
+    return open_topology(std::move(request));
+}
 
 }  // namespace
 
@@ -74,12 +82,14 @@ void write_output(const std::optional<std::string>& file, const std::string& tex
 }
 
 Topology open(const Invocation& invocation) {
-    const WritesMayFail guard;  // the log and the helper's messages go to standard error too
-    Request request = invocation.request;
-    if (!invocation.sample.empty()) request.machine = make_sample(invocation.sample);
-    Topology topology = open_topology(std::move(request));
+    Topology topology = open_quietly(invocation);
     print_warnings_of(topology);
     return topology;
+}
+
+Topology open_afresh(const Invocation& invocation) {
+    const OuterVariablesHidden hidden;
+    return open_quietly(invocation);
 }
 
 void print_warnings_of(const Topology& topology) {

@@ -22,6 +22,8 @@ struct Invocation {
 
 /// Opens what the options ask for, and prints its warnings on standard error.
 Topology open(const Invocation& invocation);
+/// The same without what an earlier `run` or export has set, and without printing the warnings.
+Topology open_afresh(const Invocation& invocation);
 
 /// On standard error, unless its log has had them.
 void print_warnings_of(const Topology& topology);

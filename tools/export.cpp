@@ -45,7 +45,9 @@ class ExportCommand : public Subcommand {
             throw Error(EINVAL, "export {} has no JSON", name);
 
         if (per_rank_) request_.narrowing = Narrowing::per_rank;
-        const Export result = format->make(open(invocation), request_);
+        const Topology topology = open_afresh(invocation);
+        print_warnings_of(topology);
+        const Export result = format->make(topology, request_);
         print_warnings(result.warnings);
         write_output(output_, invocation.json ? json_document(result.json) : result.text);
         return exit_done;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "core/details.hpp"
+#include "core/export/changes.hpp"
 #include "core/export/launch.hpp"
 #include "core/export/shell.hpp"
 #include "tools/describe.hpp"
@@ -44,9 +45,10 @@ class RunCommand : public Subcommand {
         if (command_.empty() && !dry_run_) throw Error(EINVAL, "give a command after --");
         if (invocation.json && !dry_run_) throw Error(EINVAL, "run has JSON only with --dry-run");
 
-        const Topology topology = open(invocation);
+        const Topology topology = open_afresh(invocation);
         launch_ = plan_launch(topology, gpu_, per_rank_ ? Narrowing::per_rank : Narrowing::safe,
-                              invocation.request);
+                              invocation.request,
+                              topology.log.wants(LogLevel::warn) ? Words() : topology.warnings);
         print_warnings(launch_.target.variables.warnings);
         print_warnings(launch_.binding.warnings);
 
@@ -84,9 +86,11 @@ class RunCommand : public Subcommand {
         const std::vector<std::uint32_t>& nodes = launch_.binding.memory_nodes;
         comment("memory: " + (nodes.empty() ? "unchanged" : name_of_nodes(nodes)));
         for (const std::string& note : launch_.target.variables.notes) comment("not set: " + note);
-        for (const auto& [name, value] : launch_.kept)
-            comment(fmt::format("already set: {}={}", name, shell_word(value)));
-        text += export_lines(launch_.target.variables.list);
+        for (auto [name, preset] : launch_.target.variables.kept) {
+            preset.value = shell_word(preset.value);
+            comment("already set: " + preset.text(name));
+        }
+        text += shell_lines(launch_.target.variables);
         if (command_.empty()) return text;
         text += "exec";
         for (const std::string& word : command_) text += " " + shell_word(word);
@@ -95,7 +99,7 @@ class RunCommand : public Subcommand {
 
     void print_plan_json(const Topology& topology) const {
         Json body = target_json(topology, launch_.target);
-        body["kept"] = launch_.kept;
+        body["unset"] = launch_.target.variables.unset;
         body["cpus"] = json_of(launch_.binding.cpus ? launch_.binding.cpus->text() : "");
         body["memory_nodes"] = launch_.binding.memory_nodes;
         body["command"] = command_;
@@ -106,6 +110,7 @@ class RunCommand : public Subcommand {
         print_warnings(bind_process(launch_.binding));
         for (const Variable& variable : launch_.target.variables.list)
             setenv(variable.name, variable.value.c_str(), 1);
+        for (const std::string& name : launch_.target.variables.unset) unsetenv(name.c_str());
         execvp(command_.front().c_str(), pointers_to(command_).data());
         const int cause = errno;
         print_error(fmt::format("cannot run '{}': {}", command_.front(), error_text(cause)));

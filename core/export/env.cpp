@@ -5,8 +5,7 @@ namespace ft {
 
 Export export_env(const Topology& topology, const ExportRequest& request) {
     const LaunchTarget target = find_target(topology, request.gpu, request.narrowing);
-    return {export_lines(target.variables.list), target.variables.warnings,
-            target_json(topology, target)};
+    return export_of_variables(topology, target.variables, target_json(topology, target));
 }
 
 }  // namespace ft

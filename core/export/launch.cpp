@@ -9,7 +9,9 @@
 
 #include <fmt/format.h>
 
+#include "core/export/changes.hpp"
 #include "core/unweighted.hpp"
+#include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 
@@ -53,7 +55,7 @@ std::string pins_for(const Topology& topology, const LaunchTarget& target) {
 
 /// Our own variables, with which the program's plan gives it the same rails.
 void hand_on(const Topology& topology, const Request& options, Narrowing narrowing,
-             LaunchTarget& target) {
+             LaunchTarget& target, OwnVariables& own) {
     std::vector<Variable>& variables = target.variables.list;
     const bool picks_host = options.host.has_value();
     const bool has_input = hand_on_file(Setting::input, options.input, picks_host, variables);
@@ -63,10 +65,23 @@ void hand_on(const Topology& topology, const Request& options, Narrowing narrowi
     // NICs.
     const bool must_pin = narrowing == Narrowing::per_rank || !has_input || !has_overlay;
     const std::string pins = must_pin ? pins_for(topology, target) : "";
+    const bool has_outer_pins = OwnVariables::from_environment().has(name_of(Setting::pin));
+    const std::optional<std::string> users_pins =
+        has_outer_pins && !options.pin ? environment(OwnVariables::users_pins) : options.pin;
+    // An inner `run` that can plan the same machine goes back to the user's pins.
+    if (!pins.empty() && has_input && has_overlay) {
+        own.add(name_of(Setting::pin), pins);
+        if (const std::string replaced =
+                has_outer_pins ? users_pins.value_or("") : resolve(Setting::pin, users_pins);
+            !replaced.empty()) {
+            variables.push_back({OwnVariables::users_pins, replaced});
+            own.add(OwnVariables::users_pins, replaced);
+        }
+    }
     for (const auto& [setting, value] : {std::pair(Setting::provider, options.provider),
                                          {Setting::include, options.include},
                                          {Setting::exclude, options.exclude},
-                                         {Setting::pin, pins.empty() ? options.pin : pins},
+                                         {Setting::pin, pins.empty() ? users_pins : pins},
                                          {Setting::scope, options.scope},
                                          {Setting::host_gbps, options.host_gbps}}) {
         if (value) variables.push_back({name_of(setting), join(split(*value, ','), ",")});
@@ -91,25 +106,41 @@ std::string lasting_names(const Machine& machine, const std::string& gpu,
     return join(addresses, ",");
 }
 
+/// The task's devices as if no outer `run` had named any. Empty if nothing else tells.
+std::vector<Choice> devices_without_outer_choice(const Machine& machine) {
+    try {
+        return process_devices(machine, "");
+    } catch (const Error&) {
+        return {};
+    }
+}
+
 }  // namespace
 
 Launch plan_launch(const Topology& topology, const std::optional<std::string>& gpu,
-                   Narrowing narrowing, const Request& options) {
-    Launch launch{find_target(topology, gpu, narrowing)};
-    const auto keep = [&](const char* name) {
-        const auto value = name != nullptr ? environment(name) : std::nullopt;
-        if (value) launch.kept.emplace(name, *value);
-        return value.has_value();
-    };
-    std::vector<Variable>& variables = launch.target.variables.list;
-    std::erase_if(variables,
-                  [&](const Variable& one) { return keep(one.name) || keep(one.rival); });
-    // An option wins over our own variable, so these replace what is set.
-    hand_on(topology, options, narrowing, launch.target);
+                   Narrowing narrowing, const Request& options,
+                   const std::vector<std::string>& warnings_of_open) {
+    const char* const accelerator = name_of(Setting::accelerator);
+    const bool has_outer_choice = !gpu && OwnVariables::from_environment().has(accelerator);
+    const std::vector<Choice> afresh =
+        has_outer_choice ? devices_without_outer_choice(topology.machine) : std::vector<Choice>();
+    Launch launch{afresh.empty() ? find_target(topology, gpu, narrowing)
+                                 : target_of(topology, afresh, narrowing)};
+    Variables& variables = launch.target.variables;
+    variables.host_warnings.insert(variables.host_warnings.begin(), warnings_of_open.begin(),
+                                   warnings_of_open.end());
+    keep_presets(topology, variables);
     if (gpu) {
-        variables.push_back({name_of(Setting::accelerator),
-                             lasting_names(topology.machine, *gpu, launch.target.choices)});
+        variables.list.push_back(
+            {accelerator, lasting_names(topology.machine, *gpu, launch.target.choices)});
     }
+    OwnVariables own;
+    for (const Variable& variable : variables.list) own.add(variable.name, variable.value);
+    if (has_outer_choice && afresh.empty()) own.add(accelerator, resolve(Setting::accelerator));
+    // An option wins over our own variable, so these replace what is set.
+    hand_on(topology, options, narrowing, launch.target, own);
+    tell_once_for_each_host(topology, variables, own);
+    replace_own_variables(own, variables);
 
     std::vector<NodeId> places;
     for (const Choice& choice : launch.target.choices)

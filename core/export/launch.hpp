@@ -1,7 +1,6 @@
 // What `fabtopo run` changes for the program that it starts.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
@@ -11,14 +10,15 @@
 namespace ft {
 
 struct Launch {
-    LaunchTarget target;                        ///< With only the variables that are to be set.
-    std::map<std::string, std::string> kept{};  ///< Those that the user has set, even to nothing.
+    LaunchTarget target;  ///< With only the variables that are to be set.
     CpuBinding binding{};
 };
 
 /// `gpu` is the value of --gpu, and `options` are those that `topology` was opened with. They are
-/// handed on, so that libfabtopo in the program gets the same rails. Fails as find_target() does.
+/// handed on, so that libfabtopo in the program gets the same rails. `warnings_of_open` are given
+/// once for each host, with the others. Fails as find_target() does.
 Launch plan_launch(const Topology& topology, const std::optional<std::string>& gpu,
-                   Narrowing narrowing = Narrowing::safe, const Request& options = {});
+                   Narrowing narrowing = Narrowing::safe, const Request& options = {},
+                   const std::vector<std::string>& warnings_of_open = {});
 
 }  // namespace ft

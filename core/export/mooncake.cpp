@@ -48,9 +48,10 @@ Json mooncake_matrix(const Topology& topology) {
         matrix[fmt::format("cpu:{}", numa.id)] =
             priorities(topology, numa.node, plan.numa_nodes[index].rails);
     }
-    // A place is a runtime's ordinal, so each vendor is counted as if it were alone.
+    // A place is a runtime's ordinal, so each vendor is counted as if it were alone. The TENT
+    // engine calls AMD's places "rocm", and fails on a place that is not listed.
     for (const auto& [vendor, prefix] :
-         {std::pair(Vendor::nvidia, "cuda"), std::pair(Vendor::amd, "hip")}) {
+         {std::pair(Vendor::nvidia, "cuda"), {Vendor::amd, "hip"}, {Vendor::amd, "rocm"}}) {
         if (machine.count_accelerators(vendor) == 0) continue;
         std::size_t ordinal = 0;
         for (const Slice slice : visible_of(machine, vendor)) {
@@ -75,7 +76,14 @@ Export export_mooncake(const Topology& topology, const ExportRequest& /*request*
     }
     Export result{fmt::format("{{{}\n}}\n", join(lines, ",")), {}, {{"matrix", matrix}}};
     warn_of_amd_order(topology.machine, "hip: ordinals", result.warnings);
-    warn_of_subnets(topology, result.warnings);
+    warn_of_reach(topology, result.warnings);
+    if (const Network network = topology.plan.fabric.value().network;
+        network == Network::efa || network == Network::slingshot) {
+        result.warnings.push_back(fmt::format(
+            "on {}, Mooncake's Python engine, which vLLM and SGLang use, ignores this file; give "
+            "it the list of devices instead",
+            title_of(network)));
+    }
     return result;
 }
 

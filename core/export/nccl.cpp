@@ -2,6 +2,7 @@
 
 #include "core/export/formats.hpp"
 #include "core/export/nccl_file.hpp"
+#include "core/export/views.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 
@@ -13,8 +14,10 @@ Export export_in(Dialect dialect, const Topology& topology, const ExportRequest&
     const auto for_guest = [&] {
         return nccl_file_for_guest(topology.machine, read_address_map(read_file(*map)), dialect);
     };
-    NcclFile file = map ? about("--address-map " + *map, for_guest)
-                        : nccl_file(topology.machine, topology.plan, dialect);
+    const auto for_host = [&] {
+        return nccl_file(topology.machine, plan_with_rails_up(topology), dialect);
+    };
+    NcclFile file = map ? about("--address-map " + *map, for_guest) : for_host();
     return {std::move(file.xml), std::move(file.warnings)};
 }
 

@@ -14,6 +14,7 @@
 
 #include "core/export/efa_groups.hpp"
 #include "core/export/guest.hpp"
+#include "core/export/nccl_variables.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/formats/nccl_attributes.hpp"
@@ -40,6 +41,7 @@ const Parser& parser_of(Dialect dialect) {
 constexpr std::size_t longest_value = 253;
 constexpr std::size_t elements_of_a_gpu = 20;  // <gpu>, <c2c> and up to 18 <nvlink>
 
+constexpr std::uint16_t host_bridge_class = 0x0600;
 constexpr std::uint16_t bridge_class = 0x0604;
 constexpr std::uint16_t data_direct_class = 0x0801;
 constexpr unsigned functions_of_a_slot = 8;
@@ -122,7 +124,11 @@ public:
           grouped_below_(tree_.size()),
           elements_(tree_.size()) {
         for (NodeId node = 0; node < tree_.size(); ++node) {
-            if (tree_[node].address) real_.insert(*tree_[node].address);
+            const Node& self = tree_[node];
+            if (self.address) real_.insert(*self.address);
+            if (!self.identity.device) continue;
+            auto& best = best_links_[{self.identity.vendor, self.identity.device}];
+            best = std::max(best, self.link);
         }
         for (const Group& group : plan.groups) homes_.insert(group.home);
         const auto tally = [&](NodeId place) { ++grouped_below_[place]; };
@@ -157,6 +163,8 @@ public:
         for (const Accelerator& accelerator : machine_.accelerators) add_accelerator(accelerator);
         for (const NicId id : nics_) add_nic(id);
         for (const NodeId node : data_direct_) add_data_direct(node);
+        const bool has_separate_slots = needs_separate_slots(machine_, nics_);
+        if (has_separate_slots) add_first_slots();
         if (cpus_.empty()) cpu_of(Tree::root);
         for (const auto& [numa, cpu] : cpus_) system_.append_move(cpu);
 
@@ -169,6 +177,11 @@ public:
                 "the NUMA node of some accelerators is unknown, so the file cannot tell it; "
                 "--overlay can supply it");
         }
+        if (has_separate_slots) {
+            file.warnings.emplace_back(
+                "NCCL finds these NICs in the file only with NCCL_IB_MERGE_VFS=0; `fabtopo run` "
+                "sets that, or put it into nccl.conf beside NCCL_TOPO_FILE");
+        }
         // The parser takes neither a declaration nor tabs.
         std::ostringstream text;
         document_.save(text, "  ", pugi::format_indent | pugi::format_no_declaration);
@@ -177,6 +190,18 @@ public:
     }
 
 private:
+    /// The best link of the devices with the same PCI id.
+    [[nodiscard]] std::optional<Bandwidth> usual_link(const Node& node) const {
+        const auto best = best_links_.find({node.identity.vendor, node.identity.device});
+        return best != best_links_.end() && node.link ? best->second : node.link;
+    }
+
+    /// Nothing for a link below that, which may be mended before the file is used, and may be sound
+    /// on the next host. NCCL then asks the device, as it does without a file.
+    [[nodiscard]] std::optional<Bandwidth> lasting_link(const Node& node) const {
+        return node.link == usual_link(node) ? node.link : std::nullopt;
+    }
+
     /// With nothing but its number, so that NCCL fills in the processor of the host that it is on.
     pugi::xml_node cpu_of(NodeId node) {
         const auto numa = tree_.numa_of(node);
@@ -220,7 +245,7 @@ private:
         const pugi::xml_node pci = add_pci(parent, real ? *self.address : unused_address(),
                                            real ? self.identity : PciIdentity{}, bridge_class);
         if (real) {
-            set_busy_link(pci, self.link);
+            set_busy_link(pci, lasting_link(self));
         } else if (self.link) {
             set_link(pci, shape_of(*self.link));
         } else {
@@ -244,7 +269,7 @@ private:
         double gbps = 0;
         for (NodeId node = 0; node < tree_.size(); ++node) {
             if (tree_[node].parent == bridge)
-                gbps += tree_[node].link.value_or(Bandwidth()).in_gbps();
+                gbps += usual_link(tree_[node]).value_or(Bandwidth()).in_gbps();
         }
         const auto slots = static_cast<unsigned>(std::ceil(gbps / LinkShape{32, 16}.gbps() - 0.01));
         return {32, 16 * std::max(slots, 1U)};
@@ -264,7 +289,7 @@ private:
         for (PciAddress alias = accelerator.pci; alias.function < end; ++alias.function) {
             if (alias != accelerator.pci && !written_.insert(alias).second) continue;
             const pugi::xml_node pci = add_pci(parent, alias, node.identity, class_code);
-            set_busy_link(pci, node.link);
+            set_busy_link(pci, lasting_link(node));
             functions_.emplace(alias, pci);
         }
     }
@@ -281,9 +306,10 @@ private:
                                     nic.network == Network::infiniband ? 0x0207 : 0x0200);
             if (const auto group = efa_groups_.find(id); group != efa_groups_.end()) {
                 const Node& served = tree_[machine_.accelerators[group->second.accelerator].node];
-                set_link(entry->second, joined_link(node.link, group->second.size, served.link));
-            } else if (node.link) {
-                set_link(entry->second, shape_of(*node.link));
+                set_link(entry->second,
+                         joined_link(usual_link(node), group->second.size, usual_link(served)));
+            } else if (const auto link = lasting_link(node)) {
+                set_link(entry->second, shape_of(*link));
             }
         }
         return entry->second;
@@ -302,12 +328,28 @@ private:
         if (!name.empty() && name.size() + 5 * static_cast<std::size_t>(escaped) <= longest_value)
             set_text(net, "name", name);
         net.append_attribute("port") = use.network == Network::ip ? 0 : nic.port;
-        // Read back, a widened link would no longer tell the NIC's rate.
-        const auto rate = efa_groups_.contains(id) ? use.calculated_bandwidth() : nic.line_rate;
+        // Read back, a link that is widened or left out would no longer tell the NIC's rate.
+        const bool has_own_link =
+            !efa_groups_.contains(id) && lasting_link(tree_[nic.node]) == tree_[nic.node].link;
+        const auto rate = has_own_link ? nic.line_rate : use.calculated_bandwidth();
+        if (nic.state == PortState::down || nic.state == PortState::initializing)
+            set_text(net, nccl::own_down_attribute, "1");
         if (rate) set_text(net, "speed", std::to_string(rate->in_mbps()));
         if (nic.data_direct) {
             set_text(net, nccl::own_data_direct_attribute,
                      tree_[*nic.data_direct].address.value().text());
+        }
+    }
+
+    /// Without NCCL_IB_MERGE_VFS=0, NCCL looks for a guest's NICs in slot 0 of their bus. Left out,
+    /// that slot would be on a NUMA node of its own, and further from the GPUs than with no file.
+    void add_first_slots() {
+        for (const NicId id : nics_) {
+            const Nic& nic = machine_.nics[id];
+            if (!nic.pci) continue;
+            const PciAddress first{nic.pci->domain, nic.pci->bus, 0, 0};
+            if ((first.bus == 0 || real_.contains(first)) && written_.insert(first).second)
+                add_pci(cpu_of(nic.node), first, {}, host_bridge_class);
         }
     }
 
@@ -317,7 +359,7 @@ private:
         if (functions_.contains(function.address.value())) return;
         const pugi::xml_node pci = add_pci(place(function.parent), *function.address,
                                            function.identity, data_direct_class);
-        if (function.link) set_link(pci, shape_of(*function.link));
+        if (const auto link = lasting_link(function)) set_link(pci, shape_of(*link));
     }
 
     static std::size_t most_children(pugi::xml_node element) {
@@ -355,6 +397,8 @@ private:
     std::set<NodeId> data_direct_;
     std::set<NodeId> homes_;
     std::vector<std::size_t> grouped_below_;  // by place: its accelerators and rails
+    using PciId = std::pair<std::optional<std::uint16_t>, std::optional<std::uint16_t>>;
+    std::map<PciId, std::optional<Bandwidth>> best_links_;
     std::set<PciAddress> real_;
     std::set<PciAddress> written_;  // NCCL takes an address for an identity
     std::uint32_t serial_ = 1;

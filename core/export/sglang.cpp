@@ -7,6 +7,7 @@
 #include "core/launch/process.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
+#include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft {
@@ -23,7 +24,11 @@ std::vector<Slice> sglang_devices(const Machine& machine, std::vector<std::strin
                 "the machine has accelerators of several vendors, and the table is for {}'s",
                 title_of(vendor)));
         }
-        if (vendor == Vendor::amd) warn_of_amd_order(machine, "GPUs' numbers", warnings);
+        if (vendor == Vendor::amd) {
+            warn_of_amd_order(machine, "GPUs' numbers", warnings);
+            warnings.emplace_back(
+                "the table is for SGLang's Mooncake backend; MORI would take it for a NIC's name");
+        }
         return visible;
     }
     throw Error(ENODEV, "no accelerator is visible, and SGLang refuses an empty table");
@@ -44,13 +49,15 @@ std::string sglang_list(const Topology& topology, AcceleratorId accelerator) {
 }  // namespace
 
 Export export_sglang(const Topology& topology, const ExportRequest& /*request*/) {
-    require_rdma_rails(topology, "SGLang");
+    require_verbs_rails(topology, "SGLang");
     std::vector<std::string> warnings;
     Json table = Json::object();
     std::size_t ordinal = 0;
     for (const Slice slice : sglang_devices(topology.machine, warnings))
         table[std::to_string(ordinal++)] = sglang_list(topology, slice.accelerator);
-    warn_of_subnets(topology, warnings);
+    warn_of_reach(topology, warnings);
+    if (environment("MC_CUSTOM_TOPO_JSON"))
+        warnings.emplace_back("MC_CUSTOM_TOPO_JSON is set, and Mooncake prefers it to this table");
     // SGLang refuses a `format` key.
     return {table.dump(2, ' ', true, Json::error_handler_t::replace) + "\n",
             std::move(warnings),

@@ -1,13 +1,16 @@
 #include "core/export/target.hpp"
 
 #include <map>
+#include <utility>
 
 #include <fmt/format.h>
 
-#include "core/export/shell.hpp"
+#include "core/export/changes.hpp"
+#include "core/export/hazards.hpp"
 #include "core/transfer/rail_owner.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
+#include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 #include "topo/plan/reach.hpp"
 
@@ -33,10 +36,18 @@ void warn_of_closed_accelerators(const Machine& machine, LaunchTarget& target) {
 LaunchTarget find_target(const Topology& topology, const std::optional<std::string>& gpu,
                          Narrowing narrowing) {
     if (gpu && trim(*gpu).empty()) throw Error(EINVAL, "--gpu is empty");
-    LaunchTarget target{process_devices(topology.machine, gpu)};
-    if (!target.choices.empty()) {
+    return target_of(topology, process_devices(topology.machine, gpu), narrowing);
+}
+
+LaunchTarget target_of(const Topology& topology, std::vector<Choice> choices, Narrowing narrowing) {
+    if (!choices.empty()) {
+        LaunchTarget target{std::move(choices)};
         target.rails = even_rails_of(topology.plan, owner_of_choices(target.choices));
-        target.variables = nic_variables(topology, target.rails, narrowing);
+        Variables& variables = target.variables;
+        variables = nic_variables(topology, target.rails, narrowing, target.choices);
+        if (narrowing == Narrowing::safe) std::swap(variables.warnings, variables.host_warnings);
+        for (std::string& hazard : job_hazards(topology, narrowing))
+            variables.host_warnings.push_back(std::move(hazard));
         warn_of_closed_accelerators(topology.machine, target);
         return target;
     }
@@ -69,16 +80,33 @@ Json target_json(const Topology& topology, const LaunchTarget& target) {
     if (target.choices.size() == 1) body["accelerator"] = body["accelerators"][0];
     for (const auto& [rail, from] : first_user)
         body["rails"].push_back(rail_json(topology, from, rail));
-    for (const Variable& variable : target.variables.list)
-        body["variables"][variable.name] = variable.value;
+    body.update(variables_json(target.variables));
     return body;
 }
 
-std::string export_lines(const std::vector<Variable>& variables) {
-    std::string lines;
-    for (const Variable& variable : variables)
-        lines += fmt::format("export {}={}\n", variable.name, shell_word(variable.value));
-    return lines;
+Json variables_json(const Variables& variables) {
+    Json body{{"variables", Json::object()}, {"kept", Json::object()}};
+    for (const Variable& variable : variables.list)
+        body["variables"][variable.name] = variable.value;
+    for (const auto& [name, preset] : variables.kept) body["kept"][name] = preset.value;
+    return body;
+}
+
+Export export_of_variables(const Topology& topology, Variables variables, Json body) {
+    body["variables"] = variables_json(variables)["variables"];
+    keep_presets(topology, variables);
+    body["kept"] = variables_json(variables)["kept"];
+    OwnVariables unrecorded;  // a later launch from this shell must give the warnings again
+    tell_once_for_each_host(topology, variables, unrecorded);
+
+    OwnVariables own;
+    for (const Variable& variable : variables.list) own.add(variable.name, variable.value);
+    // What `run` has told libfabtopo is not for an export to replace.
+    for (const std::string& name : OwnVariables::from_environment().names()) {
+        if (name.starts_with("FABTOPO_")) own.add(name, environment(name.c_str()).value_or(""));
+    }
+    replace_own_variables(own, variables);
+    return {shell_lines(variables), std::move(variables.warnings), std::move(body)};
 }
 
 }  // namespace ft

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/export/formats.hpp"
 #include "core/export/variables.hpp"
 #include "core/json.hpp"
 #include "core/launch/process.hpp"
@@ -22,9 +23,17 @@ struct LaunchTarget {
 LaunchTarget find_target(const Topology& topology, const std::optional<std::string>& gpu,
                          Narrowing narrowing = Narrowing::safe);
 
-/// The keys `accelerator`, `accelerators`, `rails` and `variables`.
+/// The same for devices that are known.
+LaunchTarget target_of(const Topology& topology, std::vector<Choice> choices, Narrowing narrowing);
+
+/// The keys `accelerator`, `accelerators`, `rails`, `variables` and `kept`.
 Json target_json(const Topology& topology, const LaunchTarget& target);
 
-std::string export_lines(const std::vector<Variable>& variables);
+/// Shell lines that leave alone what a user or a site has set. The JSON is `body` with `variables`,
+/// which has them all, and `kept`.
+Export export_of_variables(const Topology& topology, Variables variables, Json body = {});
+
+/// The keys `variables` and `kept`.
+Json variables_json(const Variables& variables);
 
 }  // namespace ft

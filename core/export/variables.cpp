@@ -8,6 +8,11 @@
 #include <fmt/format.h>
 #include <rdma/fabric.h>
 
+#include "core/export/nccl_variables.hpp"
+#include "core/export/selection.hpp"
+#include "core/export/ucx.hpp"
+#include "core/export/views.hpp"
+#include "core/transfer/rail_owner.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft {
@@ -21,100 +26,18 @@ constexpr std::uint32_t verbs_takes_lists = FI_VERSION(2, 6);
 /// Whether a library that is given `value` also takes the device `name`.
 using Selects = bool (*)(const std::string& value, const std::string& name);
 
-bool by_prefix(const std::string& value, const std::string& name) {
-    return std::ranges::any_of(split(lower(value), ','), [&](const std::string& prefix) {
-        return lower(name).starts_with(prefix);
-    });
-}
-
-bool by_substring(const std::string& value, const std::string& name) {
-    return value.find(name) != std::string::npos;
-}
-
-class VariableWriter {
+class ProviderWriter {
 public:
-    VariableWriter(const Topology& topology, const std::vector<NicId>& rails, Narrowing narrowing)
+    ProviderWriter(const Topology& topology, const std::vector<NicId>& rails, Narrowing narrowing,
+                   Variables& result)
         : topology_(topology),
-          rank_rails_(rails),
           is_per_rank_(narrowing == Narrowing::per_rank),
-          rails_(is_per_rank_ ? rails : topology.plan.usable_nics()),
-          names_(names_in_plan(rails_)) {}
+          rails_(rails),
+          names_(device_names(topology, rails)),
+          result_(result) {}
 
-    Variables write(std::uint32_t libfabric) && {
-        if (rank_rails_.empty())
-            return {.warnings = {"no NIC is usable, so no NIC variable is set"}};
-        for (const NicId id : rails_) {
-            if (const char* const flaw = flaw_of_name(topology_.plan.nics[id].name)) {
-                return {.warnings = {fmt::format("no NIC variable is set: rail {} {}",
-                                                 topology_.label(id), flaw)}};
-            }
-        }
-        // NCCL compares prefixes unless the list starts with "=". UCX and NVSHMEM compare names.
-        const Fabric fabric = topology_.plan.fabric.value();
-        if (const auto rdma = rdma_nic_without_provider(); rdma && !is_per_rank_) {
-            result_.warnings.push_back(
-                fmt::format("UCX and NCCL are left to choose: the rails are on IP only because "
-                            "libfabric does not offer {}, which they may reach another way",
-                            topology_.machine.nics[*rdma].name));
-        } else if (fabric.network == Network::ip) {
-            set("UCX_NET_DEVICES", join(names_in_plan(rank_rails_), ","));
-            set("NCCL_SOCKET_IFNAME", "=" + join(names_, ","));
-        } else if (row_of(fabric.network).has_verbs_devices) {
-            set("UCX_NET_DEVICES", port_list(rank_rails_));
-            set("NCCL_IB_HCA", "=" + port_list(rails_));
-            set("NVSHMEM_HCA_LIST", port_list(rails_), "NVSHMEM_HCA_PE_MAPPING");
-        }
-        set_provider(fabric.provider, libfabric);
-        return std::move(result_);
-    }
-
-private:
-    /// Under a plan on IP: a working RDMA port that libfabric lacks the provider for, or has been
-    /// told to hide.
-    [[nodiscard]] std::optional<NicId> rdma_nic_without_provider() const {
-        if (topology_.plan.fabric.value().network != Network::ip) return std::nullopt;
-        for (NicId id = 0; id < topology_.machine.nics.size(); ++id) {
-            const Nic& nic = topology_.machine.nics[id];
-            const auto is_offered = [&](Provider provider) {
-                return nic.entry_of(provider) != nullptr;
-            };
-            if (nic.network != Network::ip && nic.state == PortState::up && !nic.inaccessible &&
-                !nic.is_for_management() && topology_.plan.nics[id].verdict != Verdict::filtered &&
-                std::ranges::none_of(providers_of(nic.network), is_offered))
-                return id;
-        }
-        return std::nullopt;
-    }
-
-    [[nodiscard]] Names names_in_plan(const std::vector<NicId>& ids) const {
-        Names names;
-        for (const NicId id : ids) {
-            const std::string& name = topology_.plan.nics[id].name;
-            if (std::ranges::find(names, name) == names.end()) names.push_back(name);
-        }
-        return names;
-    }
-
-    [[nodiscard]] std::string port_list(const std::vector<NicId>& ids) const {
-        Names ports;
-        for (const NicId id : ids) {
-            ports.push_back(fmt::format("{}:{}", topology_.plan.nics[id].name,
-                                        topology_.machine.nics[id].port));
-        }
-        return join(ports, ",");
-    }
-
-    /// One NIC for the whole host would be worse than no choice, so the variable stays unset.
-    void note_too_narrow(const char* name, const char* when = "") {
-        result_.notes.push_back(fmt::format(
-            "{} takes one NIC{}, and NCCL must see all rails; --per-rank sets it", name, when));
-    }
-
-    void set(const char* name, std::string value, const char* rival = nullptr) {
-        result_.list.push_back({name, std::move(value), rival});
-    }
-
-    void set_provider(Provider provider, std::uint32_t libfabric) {
+    void write(std::uint32_t libfabric) {
+        const Provider provider = topology_.plan.fabric.value().provider;
         const char* const variable = row_of(provider).selector.variable;
         switch (row_of(provider).selector.syntax) {
             case SelectorSyntax::names:
@@ -130,6 +53,17 @@ private:
             case SelectorSyntax::glob:
                 return set_glob(variable);
         }
+    }
+
+private:
+    /// One NIC for the whole host would be worse than no choice, so the variable stays unset.
+    void note_too_narrow(const char* name, const char* when = "") {
+        result_.notes.push_back(fmt::format(
+            "{} takes one NIC{}, and NCCL must see all rails; --per-rank sets it", name, when));
+    }
+
+    void set(const char* name, std::string value, const char* rival = nullptr) {
+        result_.list.push_back({name, std::move(value), rival, rails_});
     }
 
     void set_first(const char* name, std::string value) {
@@ -179,7 +113,7 @@ private:
             return;
         }
         const std::string value = join(names_, ",");
-        if (const auto other = stray(value, by_substring, &Nic::name))
+        if (const auto other = stray(value, selects_by_substring, &Nic::name))
             return warn_of_stray(variable, value, *other);
         set(variable, value);
     }
@@ -220,15 +154,17 @@ private:
             return;
         const std::string value = join(names_, ",");
         warn_of_stray("FI_VERBS_DEVICE_NAME", value,
-                      stray(value, by_prefix, &Nic::name).value_or("other NICs"));
+                      stray(value, selects_by_prefix, &Nic::name).value_or("other NICs"));
     }
 
     bool try_verbs(const char* name, const char* rival, std::string Nic::*field, bool lists) {
         const Names wanted = own(field);
         if (std::ranges::any_of(wanted, flaw_of_name)) return false;
         for (const std::string& value : lists ? Names{join(wanted, ",")} : wanted) {
-            if (stray(value, by_prefix, field)) continue;
-            const auto is_selected = [&](const std::string& one) { return by_prefix(value, one); };
+            if (stray(value, selects_by_prefix, field)) continue;
+            const auto is_selected = [&](const std::string& one) {
+                return selects_by_prefix(value, one);
+            };
             if (!std::ranges::all_of(wanted, is_selected)) {
                 result_.warnings.push_back(
                     fmt::format("{} takes one NIC before libfabric 2.6, so it names only {} of {}",
@@ -241,14 +177,47 @@ private:
     }
 
     const Topology& topology_;
-    const std::vector<NicId>& rank_rails_;
     bool is_per_rank_;
-    std::vector<NicId> rails_;  // of every variable but UCX's
-    Names names_;               // of those rails' devices
-    Variables result_;
+    const std::vector<NicId>& rails_;
+    Names names_;  // of their devices
+    Variables& result_;
 };
 
+void add_slow_direct_nics(const Topology& topology, AcceleratorId gpu, std::vector<NicId>& nics) {
+    for (const NicId id : slow_direct_nics(topology, gpu)) {
+        const auto place = std::ranges::lower_bound(nics, id);
+        if (place == nics.end() || *place != id) nics.insert(place, id);
+    }
+}
+
+/// Empty unless some rail has a name that no list can hold.
+std::string flaw_of_rails(const Topology& topology, const std::vector<NicId>& rails) {
+    for (const NicId id : rails) {
+        if (const char* const flaw = flaw_of_name(topology.plan.nics[id].name))
+            return fmt::format("no NIC variable is set: rail {} {}", topology.label(id), flaw);
+    }
+    return {};
+}
+
 }  // namespace
+
+std::vector<std::string> device_names(const Topology& topology, const std::vector<NicId>& nics) {
+    Names names;
+    for (const NicId id : nics) {
+        const std::string& name = topology.plan.nics[id].name;
+        if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+    }
+    return names;
+}
+
+std::vector<std::string> port_names(const Topology& topology, const std::vector<NicId>& nics) {
+    Names ports;
+    for (const NicId id : nics) {
+        ports.push_back(
+            fmt::format("{}:{}", topology.plan.nics[id].name, topology.machine.nics[id].port));
+    }
+    return ports;
+}
 
 const char* flaw_of_name(const std::string& name) {
     if (name.empty()) return "has no name in this recording";
@@ -259,12 +228,40 @@ const char* flaw_of_name(const std::string& name) {
 }
 
 Variables nic_variables(const Topology& topology, const std::vector<NicId>& rails,
-                        Narrowing narrowing, std::uint32_t libfabric) {
-    return VariableWriter(topology, rails, narrowing).write(libfabric);
+                        Narrowing narrowing, std::uint32_t libfabric,
+                        const std::vector<Choice>& choices) {
+    // UCX, NCCL and NVSHMEM can use ports that libfabric hides.
+    const std::optional<Topology> with_hidden = with_hidden_nics(topology);
+    const Topology& whole = with_hidden ? *with_hidden : topology;
+    std::vector<NicId> own = rails;
+    if (with_hidden)
+        own = choices.empty() ? whole.plan.usable_nics()
+                              : even_rails_of(whole.plan, owner_of_choices(choices));
+    if (own.empty()) return {.warnings = {"no NIC is usable, so no NIC variable is set"}};
+
+    const bool is_per_rank = narrowing == Narrowing::per_rank;
+    for (const Choice& choice : choices) add_slow_direct_nics(whole, choice.slice.accelerator, own);
+    std::vector<NicId> for_nccl = is_per_rank ? own : whole.plan.usable_nics();
+    for (AcceleratorId id = 0; !is_per_rank && id < whole.plan.accelerators.size(); ++id)
+        add_slow_direct_nics(whole, id, for_nccl);
+    const std::vector<NicId> for_libfabric = is_per_rank ? rails : topology.plan.usable_nics();
+    for (const std::string& flaw :
+         {flaw_of_rails(whole, for_nccl), flaw_of_rails(topology, for_libfabric)}) {
+        if (!flaw.empty()) return {.warnings = {flaw}};
+    }
+    Variables variables;
+    const Network network = whole.plan.fabric.value().network;
+    if (network == Network::ip || row_of(network).has_verbs_devices)
+        add_ucx_variables(whole, own, choices, variables);
+    add_nccl_variables(whole, for_nccl, variables);
+    if (!rails.empty())
+        ProviderWriter(topology, for_libfabric, narrowing, variables).write(libfabric);
+    for (Variable& variable : variables.list) variable.is_per_task |= is_per_rank;
+    return variables;
 }
 
 Variables nic_variables(const Topology& topology, const std::vector<NicId>& rails,
-                        Narrowing narrowing) {
+                        Narrowing narrowing, const std::vector<Choice>& choices) {
     // The version may cost a helper process, and only a list of verbs devices depends on it.
     const auto& fabric = topology.plan.fabric;
     const std::size_t listed =
@@ -273,7 +270,7 @@ Variables nic_variables(const Topology& topology, const std::vector<NicId>& rail
     const auto version = matters
                              ? local_libfabric_version(topology.live ? &topology.machine : nullptr)
                              : std::nullopt;
-    return nic_variables(topology, rails, narrowing, version.value_or(0));
+    return nic_variables(topology, rails, narrowing, version.value_or(0), choices);
 }
 
 }  // namespace ft

@@ -1,4 +1,5 @@
-// The variables from which each worker of vLLM takes one NIC, by its GPU's PCI address.
+// The variables for a server of vLLM. From two of them each worker takes one NIC for UCX, by its
+// GPU's PCI address.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -7,9 +8,10 @@
 #include "core/export/guest.hpp"
 #include "core/export/serving.hpp"
 #include "core/export/target.hpp"
+#include "core/export/ucx.hpp"
+#include "core/export/views.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
-#include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft {
@@ -57,58 +59,83 @@ NicOfAccelerator choose_vllm_nics(const Topology& topology) {
     }
     throw Error(ENODEV,
                 "vLLM finds a NIC by its PCI address and takes one port number for all, and these "
-                "rails cannot be named so; start each worker with `fabtopo run` instead");
+                "rails cannot be named so; start the server with `fabtopo run --gpu all` instead");
 }
 
-std::vector<std::string> vllm_warnings(const Topology& topology, const NicOfAccelerator& chosen) {
+/// The NVIDIA GPUs of the machine or the pod, whatever the visibility variables say.
+std::vector<Choice> vllm_devices(const Topology& topology) {
+    const std::vector<Accelerator>& accelerators = topology.machine.accelerators;
+    if (accelerators.empty()) throw Error(ENODEV, "the machine has no accelerator");
+    std::vector<Choice> choices;
+    for (AcceleratorId id = 0; id < accelerators.size(); ++id) {
+        if (topology.plan.serves(id) && accelerators[id].vendor == Vendor::nvidia)
+            choices.push_back({{id, 0}, "vLLM may use it"});
+    }
+    if (choices.empty()) {
+        throw Error(ENODEV,
+                    "vLLM finds the PCI addresses only of NVIDIA's GPUs, and on others the mapping "
+                    "kills each worker; start the server with `fabtopo run --gpu all` instead");
+    }
+    return choices;
+}
+
+/// Why UCX is better off without the mapping. Empty if it is not.
+std::string why_no_mapping(const Topology& topology, const NicOfAccelerator& chosen) {
+    if (const auto preset = Presets(topology.machine).find("UCX_NET_DEVICES");
+        preset && !trim(preset->value).empty())
+        return preset->text("UCX_NET_DEVICES") + " stays";
     std::set<NicId> planned;
     std::set<NicId> used;
     for (const auto& [accelerator, nic] : chosen) {
-        const std::vector<NicId>& share = topology.plan.accelerators[accelerator].rails;
+        const std::vector<NicId> share = even_rails(topology.plan.accelerators[accelerator]);
         planned.insert(share.begin(), share.end());
         used.insert(nic);
     }
-    std::vector<std::string> warnings;
-    if (used.size() < planned.size()) {
-        warnings.push_back(fmt::format(
-            "vLLM takes one NIC for each GPU, so UCX will use only {} of the {} rails, and may be "
-            "faster without these variables",
-            used.size(), planned.size()));
-    }
-    if (!trim(environment("UCX_NET_DEVICES").value_or("")).empty()) {
-        warnings.emplace_back(
-            "UCX_NET_DEVICES is set, and vLLM adds its NICs to each worker's one; unset it");
-    }
-    return warnings;
+    if (used.size() == planned.size()) return {};
+    return fmt::format(
+        "it takes one NIC for each GPU, and would use only {} of the {} rails; UCX gets them all",
+        used.size(), planned.size());
 }
 
-}  // namespace
-
-Export export_vllm(const Topology& topology, const ExportRequest& /*request*/) {
-    const Machine& machine = topology.machine;
-    require_real_addresses(machine, "vLLM's mapping");
-    require_rdma_rails(topology, "vLLM");
-    const NetworkRow& network = row_of(topology.plan.fabric.value().network);
-    if (!network.has_verbs_devices)
-        throw Error(ENODEV, "vLLM looks for its NICs among the verbs devices, and {} has none",
-                    network.title);
-    if (machine.accelerators.empty()) throw Error(ENODEV, "the machine has no accelerator");
-
-    const NicOfAccelerator chosen = choose_vllm_nics(topology);
+/// vLLM would add the NICs of UCX_NET_DEVICES to each worker's own, so the mapping takes its place.
+/// It could also narrow NCCL's and NVSHMEM's variables, which would harm them.
+void use_mapping(const Machine& machine, const NicOfAccelerator& chosen, Variables& variables) {
+    std::erase_if(variables.list, [](const Variable& one) {
+        return std::string_view(one.name).starts_with("UCX_");
+    });
     std::vector<std::string> pairs;
     for (const auto& [accelerator, nic] : chosen) {
         pairs.push_back(machine.accelerators[accelerator].pci.text() + "=" +
                         machine.nics[nic].pci.value().text());
     }
-    // vLLM would set NCCL's and NVSHMEM's variables for each worker too, which harms them.
-    const std::vector<Variable> variables{
-        {"VLLM_GPU_NIC_PCIE_MAPPING", join(pairs, ",")},
-        {"VLLM_NIC_SELECTION_VARS",
-         fmt::format("UCX_NET_DEVICES:{}", machine.nics[chosen.begin()->second].port)}};
-    Export result{export_lines(variables), vllm_warnings(topology, chosen)};
-    for (const Variable& variable : variables)
-        result.json["variables"][variable.name] = variable.value;
-    return result;
+    const char* const mapping = "VLLM_GPU_NIC_PCIE_MAPPING";
+    const char* const selection = "VLLM_NIC_SELECTION_VARS";
+    const auto [gpu, nic] = *chosen.begin();
+    variables.list.insert(
+        variables.list.begin(),
+        {{mapping, join(pairs, ","), selection},
+         {selection, fmt::format("UCX_NET_DEVICES:{}", machine.nics[nic].port), mapping}});
+    if (has_gpu_initiated_transport(machine, gpu, nic)) {
+        variables.host_warnings.emplace_back(
+            "vLLM's mapping cannot name UCX's GPU-initiated transport; for NIXL-EP, which needs "
+            "it, start the server with `fabtopo run --gpu all` instead");
+    }
+}
+
+}  // namespace
+
+Export export_vllm(const Topology& topology, const ExportRequest& /*request*/) {
+    const Topology whole = with_hidden_nics(topology).value_or(topology);
+    require_real_addresses(whole.machine, "vLLM's mapping");
+    require_verbs_rails(whole, "vLLM");
+    Variables variables = target_of(topology, vllm_devices(whole), Narrowing::safe).variables;
+    const NicOfAccelerator chosen = choose_vllm_nics(whole);
+    if (const std::string why = why_no_mapping(whole, chosen); why.empty()) {
+        use_mapping(whole.machine, chosen, variables);
+    } else {
+        variables.host_warnings.push_back("vLLM's mapping is not set: " + why);
+    }
+    return export_of_variables(topology, std::move(variables));
 }
 
 }  // namespace ft

@@ -277,6 +277,8 @@ class Topology:
         variables = {**chosen["variables"], **self._own_variables()}
         if chosen["cpus"] is not None:
             _process.narrow_other_threads()
+        for name in chosen["unset"]:
+            os.environ.pop(name, None)
         os.environ.update(variables)
         return Binding(
             cpus=chosen["cpus"],

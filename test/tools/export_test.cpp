@@ -9,20 +9,19 @@ namespace {
 using nlohmann::json;
 using testing::HasSubstr;
 
-TEST(Export, EnvPerRankPrintsLinesForOneAcceleratorWhateverIsSet) {
+TEST(Export, EnvPerRankPrintsLinesForOneAccelerator) {
     const std::string lines =
         "export UCX_NET_DEVICES=bnxt_re3:1\nexport NCCL_IB_HCA='=bnxt_re3:1'\n"
         "export NVSHMEM_HCA_LIST=bnxt_re3:1\nexport FI_VERBS_DEVICE_NAME=bnxt_re3\n";
     for (const char* const gpu : {"3", "65:00.0"}) {
         const Outcome outcome =
-            run_clean({"NCCL_IB_HCA=old"},
-                      {"export", "env", "--per-rank", "--gpu", gpu, "--sample", "mi300x-roce"});
-        EXPECT_EQ(outcome.out, lines);
+            run_clean({}, {"export", "env", "--per-rank", "--gpu", gpu, "--sample", "mi300x-roce"});
+        EXPECT_THAT(outcome.out, testing::StartsWith(lines + "export FABTOPO_OWN="));
         EXPECT_EQ(outcome.err, "");
     }
-    EXPECT_EQ(
+    EXPECT_THAT(
         run_clean({"LOCAL_RANK=3"}, {"--sample", "mi300x-roce", "export", "env", "--per-rank"}).out,
-        lines);
+        testing::StartsWith(lines));
     const json body = json::parse(
         run_clean({}, {"export", "env", "--gpu", "3", "--sample", "mi300x-roce", "--json"}).out);
     EXPECT_EQ(body["format"], 1);
@@ -88,7 +87,8 @@ TEST(Export, MooncakeGetsEachRuntimesOrdinals) {
     EXPECT_EQ(json::parse(run_clean({}, command).out), json::parse(R"({
         "cpu:0": [["mlx5_0"], ["mlx5_1", "mlx5_2"]], "cpu:1": [["mlx5_2"], ["mlx5_0", "mlx5_1"]],
         "cuda:0": [["mlx5_0"], ["mlx5_1", "mlx5_2"]], "cuda:1": [["mlx5_1"], ["mlx5_0", "mlx5_2"]],
-        "hip:0": [["mlx5_2"], ["mlx5_0", "mlx5_1"]], "hip:1": [["mlx5_2"], ["mlx5_0", "mlx5_1"]]})"));
+        "hip:0": [["mlx5_2"], ["mlx5_0", "mlx5_1"]], "hip:1": [["mlx5_2"], ["mlx5_0", "mlx5_1"]],
+        "rocm:0": [["mlx5_2"], ["mlx5_0", "mlx5_1"]], "rocm:1": [["mlx5_2"], ["mlx5_0", "mlx5_1"]]})"));
     EXPECT_THAT(run_clean({}, command).err, HasSubstr("hip: ordinals assume PCI order"));
     const json swapped = json::parse(
         run_clean({"CUDA_VISIBLE_DEVICES=1,0"}, {"export", "mooncake", "--sample", "h100-efa"})

@@ -136,7 +136,7 @@ TEST(Run, ItsOptionsReachTheProgramsOwnPlan) {
     Scratch folder;
     const std::string snapshot = run_clean({}, {"capture", "--sample", "h100-efa"}).out;
     const std::string file = folder.write("machine.json", snapshot);
-    const std::string script = R"(cd /; "$0" export env "$@" | grep UCX)";
+    const std::string script = R"(cd /; "$0" export env "$@" | grep export.UCX_NET)";
     const Names variables{"LOCAL_RANK=0", "FABTOPO_EXCLUDE=rdmap71s0"};
     const std::string expected = "export UCX_NET_DEVICES=rdmap70s0:1,rdmap71s0:1\n";
     EXPECT_EQ(run_clean(variables, {"run", "-i", std::filesystem::relative(file), "--exclude",
@@ -182,7 +182,8 @@ TEST(Run, WhatTheUserSetStaysAndNothingElseIsAdded) {
     EXPECT_THAT(split(outcome.out, '\n'),
                 testing::UnorderedElementsAre(testing::StartsWith("PATH="), "LOCAL_RANK=1",
                                               "NCCL_IB_HCA=", "NVSHMEM_HCA_PE_MAPPING=x:1:8",
-                                              "FI_VERBS_IFACE=ib0", "UCX_NET_DEVICES=bnxt_re1:1"));
+                                              "FI_VERBS_IFACE=ib0", "UCX_NET_DEVICES=bnxt_re1:1",
+                                              testing::StartsWith("FABTOPO_OWN=")));
 }
 
 TEST(Run, TheCommandGetsItsWordsAndGivesItsStatus) {

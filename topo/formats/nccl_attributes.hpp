@@ -20,6 +20,8 @@ inline constexpr const char* root_element = "system";
 inline constexpr const char* own_net_element = "fabtopo_net";
 /// Of that element: the address of the NIC's data-direct function.
 inline constexpr const char* own_data_direct_attribute = "data_direct";
+/// Of that element: 1 if the port was down when the file was written.
+inline constexpr const char* own_down_attribute = "down";
 
 /// Whether the <cpu> elements have more than one host_hash.
 bool has_several_hosts(pugi::xml_node system);

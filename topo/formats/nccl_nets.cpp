@@ -157,6 +157,7 @@ void join_data_direct(std::vector<NetDevice>& devices, const Tree& tree) {
 /// Our own element holds the name and the port as the kernel has them.
 Nic own_nic(const Tree& tree, const PlacedNet& net, const std::map<PciAddress, NodeId>& functions) {
     Nic nic = nic_of(tree, net, net.element.attribute("name").value(), port(net.element) > 0U);
+    if (net.element.attribute(own_down_attribute).as_bool()) nic.state = PortState::down;
     if (const pugi::xml_attribute attribute = net.element.attribute(own_data_direct_attribute)) {
         const auto address = PciAddress::parse(attribute.value());
         if (!address || !functions.contains(*address))

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/export/formats.hpp"
 #include "test/support/export_fixtures.hpp"
 #include "test/support/property.hpp"
 #include "topo/formats/nccl.hpp"
@@ -214,6 +215,26 @@ TEST(NcclFile, AMachinePastTheParsersLimitIsRefused) {
     EXPECT_EQ(error_of([&] { file_for(box.machine(), Dialect::rccl); }), "no error");
     box.numa(0).nics(259);
     EXPECT_THAT(error_of([&] { file_for(box.machine(), Dialect::rccl); }), HasSubstr("512 in one"));
+}
+
+TEST(NcclFile, AFaultAtTheTimeOfTheExportDoesNotLastInTheFile) {
+    TestMachine box;
+    auto numa = box.numa(0);
+    for (int count = 0; count < 4; ++count)
+        numa.host_bridge().gpus(1, 504).nics({.gbps = 400, .link_gbps = 504, .device = 0x1021});
+    Machine machine = box.machine();
+    const std::string healthy = export_nccl(topology_of(machine), {}).text;
+    machine.nics[1].state = PortState::down;
+    for (const NicId id : {0U, 2U, 3U}) machine.nics[id].state = PortState::up;
+    const std::string after_loss = export_nccl(topology_of(machine), {}).text;
+    EXPECT_EQ(replaced(after_loss, " down=\"1\"", ""), healthy);
+    EXPECT_EQ(usable(make_plan(read_back(after_loss), {})), "n0 n2 n3");
+
+    machine.tree.set_link(machine.nics[2].node, gbps(252).value());
+    const XmlFile file(export_nccl(topology_of(machine), {}).text);
+    const pugi::xml_node narrow = file.root().select_node("//pci[fabtopo_net/@name='n2']").node();
+    EXPECT_TRUE(narrow.attribute("link_speed").empty() && narrow.attribute("link_width").empty());
+    EXPECT_EQ(narrow.parent().attribute("link_width").as_int(), 32);
 }
 
 TEST(NcclFile, AnEmptyMachineStillReadsBack) {

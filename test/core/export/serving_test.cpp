@@ -8,6 +8,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 
 /// The GPUs are on buses 2 and onwards, and the NICs follow them.
 Machine one_switch_with(unsigned gpus, const Cards& cards) {
@@ -25,15 +26,53 @@ TEST(Vllm, EachGpuGetsOneNicByAddressAndOnlyUcxIsNarrowed) {
     variables.set("UCX_NET_DEVICES", "");
     const Topology topology = topology_of(one_switch_with(3, {.count = 2}));
     const Export shared = export_vllm(topology, {});
-    EXPECT_EQ(shared.text,
-              "export VLLM_GPU_NIC_PCIE_MAPPING='0000:02:00.0=0000:05:00.0,"
-              "0000:03:00.0=0000:06:00.0,0000:04:00.0=0000:05:00.0'\n"
-              "export VLLM_NIC_SELECTION_VARS=UCX_NET_DEVICES:1\n");
+    EXPECT_THAT(shared.text,
+                testing::StartsWith("export VLLM_GPU_NIC_PCIE_MAPPING='0000:02:00.0=0000:05:00.0,"
+                                    "0000:03:00.0=0000:06:00.0,0000:04:00.0=0000:05:00.0'\n"
+                                    "export VLLM_NIC_SELECTION_VARS=UCX_NET_DEVICES:1\n"
+                                    "export NCCL_IB_HCA='=n0:1,n1:1'\n"));
+    EXPECT_THAT(shared.text, Not(HasSubstr("export UCX_")));
     EXPECT_THAT(shared.warnings, IsEmpty());
-    EXPECT_THAT(export_vllm(topology_of(one_switch_with(2, {.count = 8})), {}).warnings,
-                ElementsAre(HasSubstr("only 2 of the 8 rails")));
-    variables.set("UCX_NET_DEVICES", "n0:1");
-    EXPECT_THAT(export_vllm(topology, {}).warnings, ElementsAre(HasSubstr("unset it")));
+}
+
+TEST(Vllm, TheMappingIsLeftOutWhereItWouldIdleRailsOrOverruleTheUser) {
+    const Export wide = export_vllm(topology_of(one_switch_with(2, {.count = 8})), {});
+    EXPECT_THAT(wide.warnings, ElementsAre(HasSubstr("only 2 of the 8 rails")));
+    EXPECT_THAT(wide.text, Not(HasSubstr("VLLM_")));
+    EXPECT_EQ(split(wide.json["variables"]["UCX_NET_DEVICES"].get<std::string>(), ',').size(), 8U);
+    EXPECT_EQ(wide.json["variables"]["UCX_MAX_RMA_RAILS"], "4");
+
+    const ScopedEnv users("UCX_NET_DEVICES", "n0:1");
+    const Export kept = export_vllm(topology_of(one_switch_with(2, {.count = 2})), {});
+    EXPECT_THAT(kept.warnings, ElementsAre(HasSubstr("UCX_NET_DEVICES=n0:1 stays")));
+    EXPECT_THAT(kept.text, testing::AllOf(Not(HasSubstr("VLLM_")), Not(HasSubstr("UCX_"))));
+}
+
+TEST(Serving, WhatWouldBreakTheServerIsRefusedAndWhatItWouldIgnoreIsTold) {
+    Machine amd = one_switch_with(1, {});
+    amd.accelerators[0].vendor = Vendor::amd;
+    EXPECT_THAT(refusal_of(export_vllm, amd), HasSubstr("only of NVIDIA's GPUs"));
+    EXPECT_THAT(export_sglang(topology_of(amd), {}).warnings, ElementsAre(HasSubstr("MORI")));
+    EXPECT_THAT(refusal_of(export_sglang, one_switch_with(1, {.network = Network::slingshot})),
+                HasSubstr("Slingshot has none"));
+    for (const Network network : {Network::efa, Network::slingshot}) {
+        EXPECT_THAT(
+            export_mooncake(topology_of(one_switch_with(1, {.network = network})), {}).warnings,
+            ElementsAre(HasSubstr("ignores this file")));
+    }
+    const ScopedEnv matrix("MC_CUSTOM_TOPO_JSON", "matrix.json");
+    EXPECT_THAT(export_sglang(topology_of(one_switch_with(1, {})), {}).warnings,
+                ElementsAre(HasSubstr("prefers it to this table")));
+}
+
+TEST(Sglang, ASubnetForEachRailGetsNoAdviceThatLeavesOneNic) {
+    Machine machine = one_switch_with(4, {.count = 4, .network = Network::roce});
+    for (NicId id = 0; id < 4; ++id) machine.nics[id].subnet = fmt::format("10.{}.0.0/16", id);
+    EXPECT_THAT(export_sglang(topology_of(machine), {}).warnings,
+                ElementsAre(testing::AllOf(HasSubstr("MC_ENABLE_DEST_DEVICE_AFFINITY"),
+                                           Not(HasSubstr("clude")))));
+    EXPECT_THAT(export_sglang(topology_of(machine, {.include = "10.1.0.0/16"}), {}).warnings,
+                ElementsAre("4 GPUs share n1, since a filter leaves out n0, n2 and n3"));
 }
 
 TEST(Vllm, WhatAnAddressAndOnePortNumberCannotNameIsRefused) {

@@ -44,7 +44,10 @@ Written written(const Machine& machine, const std::vector<NicId>& rails,
     const auto variables =
         nic_variables(topology_of(machine, {.provider = provider}), rails, narrowing, libfabric);
     Written result{{}, variables.warnings};
-    for (const auto& variable : variables.list) result.values[variable.name] = variable.value;
+    for (const auto& variable : variables.list) {
+        if (!std::string_view(variable.name).starts_with("UCX_MAX_"))
+            result.values[variable.name] = variable.value;
+    }
     return result;
 }
 
@@ -71,8 +74,11 @@ TEST(NicVariables, ALibfabricWithoutVerbsDoesNotSendUcxAndNcclToTcp) {
     EXPECT_EQ(on_ip("tcp").values["UCX_NET_DEVICES"], "ens1");
     std::erase_if(nic.provider_entries,
                   [](const ProviderEntry& entry) { return entry.provider != Provider::tcp; });
-    EXPECT_EQ(on_ip("").values, (Values{{"FI_TCP_IFACE", "ens1"}}));
-    EXPECT_THAT(on_ip("").warnings, ElementsAre(HasSubstr("libfabric does not offer mlx5_0")));
+    EXPECT_EQ(on_ip("").values, (Values{{"UCX_NET_DEVICES", "mlx5_0:1"},
+                                        {"NCCL_IB_HCA", "=mlx5_0:1"},
+                                        {"NVSHMEM_HCA_LIST", "mlx5_0:1"},
+                                        {"FI_TCP_IFACE", "ens1"}}));
+    EXPECT_EQ(on_ip("tcp").values["NCCL_IB_DISABLE"], "1");
 }
 
 TEST(NicVariables, ByDefaultOnlyUcxIsNarrowedAndTheOthersAreTheSameInEveryRank) {

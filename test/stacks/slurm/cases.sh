@@ -19,7 +19,7 @@ cat >task <<'END'
 #!/bin/sh
 test "$NCCL_IB_HCA" = "=$(seq -f mlx5_%g:1 -s , 0 7)" || echo "NCCL_IB_HCA is $NCCL_IB_HCA"
 fabtopo export env | grep -qx "export UCX_NET_DEVICES=$UCX_NET_DEVICES" || echo "the rails differ"
-echo "$SLURM_LOCALID=$(echo "$UCX_NET_DEVICES" | sed 's/mlx5_//g; s/:1,*//g')"
+echo "$SLURM_LOCALID=$(echo "$UCX_NET_DEVICES" | sed 's/,cuda.*//; s/mlx5_//g; s/:1,*//g')"
 END
 cat >cpus <<'END'
 #!/bin/sh

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "core/export/variables.hpp"
+
+namespace ft {
+
+/// Keeps UCX on `rails`, and lets it use all of them. `choices` are the task's accelerators.
+void add_ucx_variables(const Topology& topology, std::vector<NicId> rails,
+                       const std::vector<Choice>& choices, Variables& variables);
+
+/// Whether UCX has its GPU-initiated transport between the two.
+bool has_gpu_initiated_transport(const Machine& machine, AcceleratorId gpu, NicId nic);
+
+}  // namespace ft

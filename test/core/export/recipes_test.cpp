@@ -1,0 +1,115 @@
+// Runs the shell lines of docs/recipes.md, with stand-ins for the launchers and the servers.
+#include "test/support/export_fixtures.hpp"
+#include "topo/base/file.hpp"
+#include "topo/formats/snapshot.hpp"
+
+namespace ft::test {
+namespace {
+
+using testing::HasSubstr;
+
+/// The blocks of shell lines under a heading.
+Names recipes_under(const std::string& heading) {
+    const std::string page = read_file(SOURCE_DIR "/docs/recipes.md");
+    const std::size_t start = page.find("## " + heading + "\n");
+    const std::size_t end = page.find("\n## ", start);
+    const std::string fence = "```sh\n";
+    Names blocks;
+    for (std::size_t at = page.find(fence, start); at < end; at = page.find(fence, at)) {
+        at += fence.size();
+        blocks.push_back(page.substr(at, page.find("```", at) - at));
+    }
+    return blocks;
+}
+
+/// Two GPUs, each on a switch with its rail. Each program prints what it was started with.
+class Recipes : public testing::Test {
+protected:
+    Recipes() {
+        TestMachine box;
+        auto numa = box.numa(0);
+        for (int count = 0; count < 2; ++count) numa.pci_switch().gpus(1).nics(1);
+        machine_ = box.machine();
+        const std::string skip_options = R"(while [ "${1#-}" != "$1" ]; do shift; done; )";
+        program("srun", skip_options + R"(SLURM_LOCALID=0 SLURM_STEP_TASKS_PER_NODE=1 exec "$@")");
+        program("torchrun", skip_options + R"(for rank in 0 1; do
+            LOCAL_RANK=$rank LOCAL_WORLD_SIZE=2 "$@"; done)");
+        program("scontrol", "echo head");
+        for (const char* const name : {"python", "vllm"}) {
+            program(name, R"(echo "started $UCX_NET_DEVICES $NCCL_IB_HCA $VLLM_NIC_SELECTION_VARS"
+                for word; do case $word in *.json) cat "$word"; esac; done)");
+        }
+    }
+
+    void program(const std::string& name, const std::string& script) {
+        std::filesystem::permissions(folder_.write(name, "#!/bin/sh -e\n" + script + "\n"),
+                                     std::filesystem::perms::owner_all);
+    }
+
+    /// Without `set -e`, as in a terminal.
+    Outcome follow(const std::string& recipe) {
+        const std::string folder = folder_.path();
+        return run_program(
+            {"env", "-i", "-C", folder, "PATH=" + folder + ":" BUILD_DIR ":/usr/bin:/bin",
+             "TMPDIR=" + folder,
+             "FABTOPO_INPUT=" + folder_.write("machine.json", write_snapshot(machine_)), "sh", "-c",
+             recipe});
+    }
+
+    void expect_no_start(const std::string& recipe) {
+        const Outcome outcome = follow(recipe);
+        EXPECT_EQ(outcome.status, 2) << recipe;
+        EXPECT_EQ(outcome.out, "") << recipe;
+    }
+
+    Machine machine_;
+    Scratch folder_;
+};
+
+TEST_F(Recipes, UnderSrunEachWorkerOfTorchrunGetsItsOwnRailAndNcclGetsAll) {
+    const Names recipes = recipes_under("torchrun under Slurm");
+    ASSERT_EQ(recipes.size(), 1U);
+    EXPECT_EQ(follow(recipes[0]).out, "started n0:1 =n0:1,n1:1 \nstarted n1:1 =n0:1,n1:1 \n");
+    expect_no_start("export FABTOPO_SCOPE=none\n" + recipes[0]);
+}
+
+TEST_F(Recipes, VllmStartsWithItsVariablesOrNotAtAll) {
+    const Names recipes = recipes_under("vLLM");
+    ASSERT_EQ(recipes.size(), 2U);
+    EXPECT_EQ(follow(recipes[0]).out, "started n0:1,n1:1 =n0:1,n1:1 \n");
+    EXPECT_EQ(follow(recipes[1]).out, "started  =n0:1,n1:1 UCX_NET_DEVICES:1\n");
+    for (const std::string& recipe : recipes)
+        expect_no_start("export FABTOPO_SCOPE=none\n" + recipe);
+    for (Accelerator& gpu : machine_.accelerators) gpu.vendor = Vendor::amd;
+    EXPECT_EQ(follow(recipes[0]).out, "started n0:1,n1:1 =n0:1,n1:1 \n");
+    expect_no_start(recipes[1]);
+}
+
+TEST_F(Recipes, SglangStartsWithItsTableOrNotAtAll) {
+    const Names recipes = recipes_under("SGLang");
+    ASSERT_EQ(recipes.size(), 1U);
+    EXPECT_EQ(follow(recipes[0]).out,
+              "started n0:1,n1:1 =n0:1,n1:1 \n{\n  \"0\": \"n0\",\n  \"1\": \"n1\"\n}\n");
+    TestMachine box;
+    box.numa(0).gpus(1).nics({.network = Network::slingshot});
+    machine_ = box.machine();
+    expect_no_start(recipes[0]);
+}
+
+TEST_F(Recipes, InAPodTheServersGetOnlyItsOwnGpusAndNics) {
+    for (const Accelerator& gpu : machine_.accelerators) {
+        machine_.driver_devices.push_back(
+            {.pci = gpu.pci, .accessible = !machine_.driver_devices.empty()});
+    }
+    machine_.nics[0].inaccessible = true;
+    machine_.nics[0].fault = "it has no device node";
+    machine_.nics[0].provider_entries.clear();
+    EXPECT_EQ(follow(recipes_under("vLLM").at(0)).out, "started n1:1 =n1:1 \n");
+    EXPECT_EQ(follow(recipes_under("vLLM").at(1)).out, "started  =n1:1 UCX_NET_DEVICES:1\n");
+    const Outcome sglang = follow(recipes_under("SGLang").at(0));
+    EXPECT_EQ(sglang.out, "started n1:1 =n1:1 \n{\n  \"0\": \"n1\"\n}\n");
+    EXPECT_THAT(sglang.err, testing::Not(HasSubstr("n0")));
+}
+
+}  // namespace
+}  // namespace ft::test
