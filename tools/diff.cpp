@@ -1,6 +1,10 @@
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "core/compare/comparison.hpp"
+#include "core/compare/properties.hpp"
+#include "core/compare/summary.hpp"
 #include "core/launch/process.hpp"
 #include "tools/json.hpp"
 #include "tools/layout.hpp"
@@ -13,18 +17,21 @@
 namespace ft::tools {
 namespace {
 
-void print_differences(const std::vector<Difference>& found) {
-    const std::string* title = nullptr;
-    for (const Difference& difference : found) {
-        if (title == nullptr || *title != difference.label.title)
-            fmt::print("\n{}\n", printable(difference.label.title));
-        title = &difference.label.title;
-        if (difference.property == presence) {
-            fmt::print("  only in {}\n", difference.a == "yes" ? "A" : "B");
+void print_comparison(const Comparison& comparison, bool verbose) {
+    const std::vector<SummedDifference> found = sum_up(comparison.differences, verbose);
+    std::string heading;
+    for (const auto& [title, one] : found) {
+        if (std::exchange(heading, title) != title) fmt::print("\n{}\n", printable(title));
+        if (one.property == presence) {
+            fmt::print("  only in {}\n", one.a == "yes" ? "A" : "B");
         } else {
-            print_wrapped(difference.a + " -> " + difference.b, "  " + difference.property + ": ");
+            print_wrapped(one.a + " -> " + one.b + (one.note.empty() ? "" : "; " + one.note),
+                          "  " + one.property + ": ");
         }
     }
+    if (!comparison.gaps.empty()) fmt::print("\n");
+    for (const SummedGap& gap : sum_up(comparison.gaps))
+        print_wrapped(gap_text(gap), "Not compared: ");
     fmt::print("\n{}\n", found.empty() ? "No differences" : counted(found.size(), "difference"));
 }
 
@@ -43,18 +50,24 @@ class DiffCommand : public Subcommand {
         if (!invocation.sample.empty()) second.machine = make_sample(invocation.sample);
         const std::string input = resolve(Setting::input, second.input);
 
-        const auto [a, b, found] = compare_machines(a_, std::move(second), own_host_name());
+        const auto [a, b, comparison, unfinished] =
+            compare_machines(a_, std::move(second), own_host_name());
         print_warnings_of(a);
         print_warnings_of(b);
+        for (const std::string& step : unfinished) print_error(step);
         if (invocation.json) {
-            print_json({{"differences", differences_json(found)}});
+            Json gaps = Json::array();
+            for (const SummedGap& gap : sum_up(comparison.gaps)) gaps.push_back(gap_json(gap));
+            print_json({{"differences", differences_json(comparison.differences)},
+                        {"not_compared", gaps}});
         } else {
             const std::string live = input.empty() ? "this machine" : input;
             fmt::print("A: {}\nB: {}\n", printable(a_),
                        printable(invocation.sample.empty() ? live : "sample " + invocation.sample));
-            print_differences(found);
+            print_comparison(comparison, invocation.verbose);
         }
-        return found.empty() ? exit_done : exit_problem;
+        if (!comparison.differences.empty()) return exit_problem;
+        return unfinished.empty() ? exit_done : exit_bad_input;
     }
 
     std::string a_;

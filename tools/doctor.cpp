@@ -4,6 +4,7 @@
 
 #include "core/compare/comparison.hpp"
 #include "core/doctor/diagnose.hpp"
+#include "core/doctor/metrics.hpp"
 #include "core/doctor/report.hpp"
 #include "core/launch/process.hpp"
 #include "tools/facts.hpp"
@@ -22,7 +23,7 @@ class DoctorCommand : public Subcommand {
         options.optional("--fail-on", fail_on_, "STATUS",
                          "Exit with 1 from problem (default), warning or unknown");
         options.list("--skip", skip_, "CHECK", "Leave these checks out");
-        options.flag("--brief", brief_, "Print one line, the worst finding first");
+        options.flag("--brief", brief_, "Print the worst finding in 80 bytes");
         options.flag("--prometheus", prometheus_, "Print metrics in Prometheus's text format");
         options.optional("-o,--output", output_, "FILE",
                          "With --prometheus: write them there, atomically");
@@ -32,8 +33,8 @@ class DoctorCommand : public Subcommand {
 
     int run(const Invocation& invocation) override {
         check_usage(invocation);
-        const doctor::Status threshold = about(
-            "--fail-on", [&] { return doctor::parse_threshold(fail_on_.value_or("problem")); });
+        threshold_ = about("--fail-on",
+                           [&] { return doctor::parse_threshold(fail_on_.value_or("problem")); });
         const doctor::DiagnoseOptions options{
             .probe = probe_,
             .skip = about("--skip", [&] { return doctor::parse_checks(skip_.value_or("")); }),
@@ -41,16 +42,17 @@ class DoctorCommand : public Subcommand {
             .limit = parse_time_limit(timeout_),
             .despite_hangs = true};
 
+        Topology topology;
         std::vector<doctor::Finding> findings;
         try {
-            findings = find(invocation, options);
+            findings = find(invocation, options, topology);
         } catch (const Error& error) {
             if (error.code() == ETIMEDOUT) give_up(error, options.limit);
             tell_monitor_of_failure(doctor::unread_machine(error.what()));
             throw;
         }
-        print(findings, invocation);
-        const bool fails = doctor::worst_of(findings) >= threshold;
+        print(findings, &topology, invocation);
+        const bool fails = doctor::worst_of(findings) >= threshold_;
         if (!doctor::is_complete(findings)) exit_at_once(fails ? exit_problem : exit_bad_input);
         return fails ? exit_problem : exit_done;
     }
@@ -63,7 +65,8 @@ class DoctorCommand : public Subcommand {
     }
 
     [[nodiscard]] std::vector<doctor::Finding> find(Invocation invocation,
-                                                    doctor::DiagnoseOptions options) const {
+                                                    doctor::DiagnoseOptions options,
+                                                    Topology& topology) const {
         std::optional<Topology> expected;
         if (expect_)
             options.expected = &expected.emplace(open_beside(*expect_, invocation.request));
@@ -71,27 +74,29 @@ class DoctorCommand : public Subcommand {
             watch_live_open(invocation, options.limit, [&](const std::string&) {
                 tell_monitor_of_failure(doctor::late_machine(options.limit));
             });
-        Topology topology = open_afresh(invocation, options.limit);
+        topology = open_afresh(invocation, options.limit);
         watchdog.reset();
         return doctor::diagnose(topology, options);
     }
 
-    void print(const std::vector<doctor::Finding>& findings, const Invocation& invocation) const {
+    void print(const std::vector<doctor::Finding>& findings, const Topology* topology,
+               const Invocation& invocation) const {
         if (brief_) {
-            fmt::print("{}\n", doctor::findings_brief(findings));
+            fmt::print("{}\n", doctor::findings_brief(findings, threshold_));
         } else if (prometheus_) {
-            write_output(output_, doctor::findings_prometheus(findings));
+            write_output(output_, doctor::metrics_text(findings, topology));
         } else if (invocation.json) {
             print_json(doctor::findings_json(findings));
         } else {
             print_findings(findings, invocation.verbose);
+            fmt::print("\n{}\n", doctor::counts_text(findings));
         }
     }
 
     /// A monitor does not read standard error, and must not go on showing an older answer.
     void tell_monitor_of_failure(const doctor::Finding& finding) const {
         try {
-            if (brief_ || prometheus_) print({finding}, {});
+            if (brief_ || prometheus_) print({finding}, nullptr, {});
         } catch (const std::exception& error) {
             print_error(error.what());
         }
@@ -110,6 +115,7 @@ class DoctorCommand : public Subcommand {
     std::optional<std::string> skip_;
     std::optional<std::string> output_;
     std::optional<std::string> timeout_;
+    doctor::Status threshold_ = doctor::Status::problem;
     bool brief_ = false;
     bool prometheus_ = false;
     bool probe_ = false;

@@ -6,7 +6,7 @@
 
 namespace ft::tools {
 
-/// The report for people, in colour on a terminal.
+/// The entries of the report for people, in colour on a terminal.
 void print_findings(const std::vector<doctor::Finding>& findings, bool verbose);
 
 }  // namespace ft::tools

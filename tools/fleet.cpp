@@ -4,6 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "core/compare/properties.hpp"
+#include "core/doctor/diagnose.hpp"
+#include "tools/findings.hpp"
 #include "tools/json.hpp"
 #include "tools/layout.hpp"
 #include "tools/subcommands.hpp"
@@ -13,48 +16,81 @@
 namespace ft::tools {
 namespace {
 
-/// Lost devices first, and what merely follows from other differences last.
-void print_departures(std::vector<Difference> found, bool verbose) {
+void print_departures(const std::vector<Difference>& differences, bool verbose) {
     constexpr std::size_t most_listed = 8;
-    std::ranges::stable_sort(found, {}, [](const Difference& difference) {
-        return std::pair(difference.property != presence, difference.nature == Nature::consequence);
-    });
+    const std::vector<SummedDifference> found = sum_up(differences, verbose);
     const std::size_t listed = verbose ? found.size() : std::min(found.size(), most_listed);
     for (std::size_t at = 0; at < listed; ++at) {
-        const Difference& one = found[at];
+        const auto& [title, one] = found[at];
         std::string what = fmt::format("{} {} instead of {}", one.property, one.b, one.a);
-        if (one.property == presence) what = one.is_less ? "missing" : "extra";
-        print_wrapped(one.label.title + ": " + what, "  - ");
+        if (one.property == presence) what = one.trend == Trend::worse ? "missing" : "extra";
+        if (!one.note.empty()) what += "; " + one.note;
+        print_wrapped(fmt::format("{}: {}", title, what), "  - ");
     }
     if (listed < found.size()) fmt::print("  and {} more (-v lists them)\n", found.size() - listed);
 }
 
-void print_fleet(const Fleet& fleet, bool verbose) {
-    constexpr std::size_t most_usual_named = 3;
-    std::size_t total = 0;
-    for (const FleetGroup& group : fleet.groups) total += group.files.size();
-    for (const auto& [files, found] : fleet.groups) {
-        if (!found.empty()) {
-            print_wrapped(join(files, " "), fmt::format("Odd ({}): ", files.size()));
-            print_departures(found, verbose);
-        } else {
-            std::vector<std::string> named = files;
-            if (!verbose && named.size() > most_usual_named) {
-                named.resize(most_usual_named);
-                named.push_back(fmt::format("and {} more", files.size() - most_usual_named));
-            }
-            const char* const role = 2 * files.size() > total ? "Majority" : "Largest group";
-            print_wrapped(join(named, " "), fmt::format("{} ({}): ", role, files.size()));
-        }
+std::string some_of(std::vector<std::string> files, bool verbose) {
+    constexpr std::size_t most_named = 3;
+    if (verbose || files.size() <= most_named) return join(files, " ");
+    const std::size_t more = files.size() - most_named;
+    files.resize(most_named);
+    return fmt::format("{} and {} more", join(files, " "), more);
+}
+
+/// `of_model` is empty where the fleet has one model.
+void print_faults(const FleetModel& model, const std::string& of_model, bool verbose) {
+    for (const auto& [files, found] : model.odd) {
+        print_wrapped(join(files, " "), fmt::format("Odd{} ({}): ", of_model, files.size()));
+        print_departures(found, verbose);
         fmt::print("\n");
     }
-    const std::size_t odd = fleet.groups.empty() ? 0 : total - fleet.groups.front().files.size();
-    fmt::print("{}: {} alike, {} odd, {} unread\n", counted(total + fleet.unread.size(), "file"),
-               total - odd, odd, fleet.unread.size());
+    for (const auto& [files, findings] : model.problems) {
+        // A few machines with a problem must each be found.
+        print_wrapped(some_of(files, verbose || 2 * files.size() <= model.size),
+                      fmt::format("Problems{} ({} of {}): ", of_model, files.size(), model.size));
+        print_findings(findings, verbose);
+        fmt::print("\n");
+    }
+}
+
+void print_majority(const FleetModel& model, const std::string& of_model, bool verbose) {
+    const char* const role = 2 * model.usual.size() > model.size ? "Majority" : "Largest group";
+    print_wrapped(some_of(model.usual, verbose),
+                  fmt::format("{}{} ({}): ", role, of_model, model.usual.size()));
+    for (const auto& [files, gap] : model.gaps) {
+        print_wrapped(
+            fmt::format("{}, in {}", gap_text(gap),
+                        files.size() == model.size ? "all files" : some_of(files, verbose)),
+            "  Not compared: ");
+    }
+    fmt::print("\n");
+}
+
+void print_fleet(const Fleet& fleet, bool verbose) {
+    for (const auto print_part : {print_faults, print_majority}) {
+        for (std::size_t at = 0; at < fleet.models.size(); ++at) {
+            print_part(fleet.models[at],
+                       fleet.models.size() > 1 ? fmt::format(" of model {}", at + 1) : "", verbose);
+        }
+    }
+    std::size_t total = 0;
+    std::size_t usual = 0;
+    bool has_problems = false;
+    for (const FleetModel& model : fleet.models) {
+        total += model.size;
+        usual += model.usual.size();
+        has_problems = has_problems || !model.problems.empty();
+    }
+    fmt::print("{}{}: {} alike{}, {} odd, {} unread\n",
+               counted(total + fleet.unread.size(), "file"),
+               fleet.models.size() > 1 ? " of " + counted(fleet.models.size(), "model") : "", usual,
+               has_problems ? " but with problems" : "", total - usual, fleet.unread.size());
 }
 
 class FleetCommand : public Subcommand {
     void declare(Options& options) override {
+        options.list("--skip", skip_, "CHECK", "Leave these checks of doctor out, and their facts");
         options.files("files", files_, "Captures, or anything that --input takes");
     }
 
@@ -62,18 +98,21 @@ class FleetCommand : public Subcommand {
         if (invocation.request.input || !invocation.sample.empty())
             throw Error(EINVAL, "fleet takes its machines as files, not from --input or --sample");
 
-        const Fleet fleet = survey_fleet(files_, invocation.request);
+        const Fleet fleet = compare_fleet(files_, invocation.request, about("--skip", [&] {
+                                              return doctor::parse_checks(skip_.value_or(""));
+                                          }));
         for (const UnreadFile& bad : fleet.unread) print_error(bad.error);
         if (invocation.json) {
             print_json(fleet_json(fleet));
         } else {
             print_fleet(fleet, invocation.verbose);
         }
-        if (fleet.groups.size() > 1) return exit_problem;
+        if (fleet.has_faults()) return exit_problem;
         return fleet.unread.empty() ? exit_done : exit_bad_input;
     }
 
     std::vector<std::string> files_;
+    std::optional<std::string> skip_;
 };
 
 }  // namespace

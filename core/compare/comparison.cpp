@@ -7,7 +7,6 @@
 #include "core/doctor/facts.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
-#include "topo/formats/anonymize.hpp"
 
 namespace ft {
 
@@ -23,26 +22,19 @@ Topology open_beside(const std::string& file, Request& other) {
     return open_topology(std::move(request));
 }
 
-Comparison compare_machines(const std::string& a, Request b, std::string_view host_name) {
+ComparedMachines compare_machines(const std::string& a, Request b, std::string_view host_name) {
     b.cache = "off";  // a cache would hide what has just changed
     b.survey = "";
-    Comparison result{open_beside(a, b), open_topology(b), {}};
+    ComparedMachines result{open_beside(a, b), open_topology(b)};
     if (const auto& facts = result.a.machine.health) {
-        doctor::add_facts(result.b, doctor::usual_step,
-                          {.libfabric = !facts->libfabric_takes.empty(),
-                           .dmabuf = !facts->exports_dmabuf.empty()});
+        result.unfinished = doctor::add_facts(result.b, doctor::usual_step,
+                                              {.libfabric = !facts->libfabric_takes.empty(),
+                                               .dmabuf = !facts->exports_dmabuf.empty()})
+                                .steps;
     }
-    result.differences = differences(result.a, result.b);
-    if (!result.b.live || result.differences.empty()) return result;
-
-    Machine captured = result.b.machine;
-    captured.interconnect = result.b.interconnect();
-    b.machine = anonymize(std::move(captured), host_name);
-    b.overlay = "";
-    b.overlay_file.reset();
-    b.host.reset();
-    auto fewer = differences(result.a, open_topology(std::move(b)));
-    if (fewer.size() < result.differences.size()) result.differences = std::move(fewer);
+    if (!result.b.live) host_name = {};
+    result.comparison =
+        compare(inventory_of(result.a, host_name), inventory_of(result.b, host_name));
     return result;
 }
 

@@ -10,19 +10,18 @@
 
 namespace ft {
 
-struct Comparison {
+struct ComparedMachines {
     Topology a;
     Topology b;
-    std::vector<Difference> differences;
+    Comparison comparison{};
+    std::vector<std::string> unfinished{};  ///< The steps of reading `b` that timed out or crashed.
 };
 
 /// Opens `file` with the settings of `other`, and leaves the overlay in `other`, so that it is read
 /// once for both.
 Topology open_beside(const std::string& file, Request& other);
 
-/// Compares the machine in the file `a` with that of `b`. If that is the live machine, the
-/// stand-ins that a capture of it would have for names are no difference; `host_name` is among
-/// those names.
-Comparison compare_machines(const std::string& a, Request b, std::string_view host_name);
+/// Compares the machine in the file `a` with that of `b`. `host_name` is the live machine's.
+ComparedMachines compare_machines(const std::string& a, Request b, std::string_view host_name);
 
 }  // namespace ft

@@ -1,75 +1,161 @@
 #include "core/compare/differences.hpp"
 
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "core/compare/connections.hpp"
+#include "core/compare/properties.hpp"
+
 namespace ft {
 namespace {
 
-Difference difference_in(const Inventory::value_type& entry, const Fact& a, const Fact& b) {
-    const auto& [kind, length, id] = entry.first;
-    const bool alike = a.text() == b.text();  // one name at two addresses
-    return {name_of(kind),
-            id,
-            entry.second.label,
-            a.property,
-            alike ? a.value : a.text(),
-            alike ? b.value : b.text(),
-            a.nature,
-            b.amount < a.amount};
-}
-
 Fact unstated(const Fact& fact) { return {fact.property, fact.otherwise, fact.nature}; }
 
-void compare_facts(const Inventory::value_type& entry, const Subject& b,
-                   std::vector<Difference>& found) {
-    const Subject& a = entry.second;
-    for (const Fact& fact : a.facts) {
-        const Fact* const other = b.find(fact.property);
-        if (other == nullptr && fact.otherwise != nullptr) {
-            found.push_back(difference_in(entry, fact, unstated(fact)));
-        } else if (other != nullptr && other->value != fact.value) {
-            found.push_back(difference_in(entry, fact, *other));
+/// Why two facts, of which one may be absent, cannot be compared. Nothing if they can.
+std::optional<Obstacle> obstacle_between(const Fact& fact, const Fact* other) {
+    if (other == nullptr) return fact.obstacle.value_or(Obstacle::one_side);
+    if (fact.obstacle == other->obstacle) return fact.obstacle;
+    return std::min(fact.obstacle.value_or(Obstacle::one_side),
+                    other->obstacle.value_or(Obstacle::one_side));
+}
+
+/// A filter by subnet names other NICs where the subnets are placeholders, or another rack's.
+bool is_filtered_by_subnet(const Subject& a, const Subject& b) {
+    const Fact* const in_a = a.find(subnet_property);
+    const Fact* const in_b = b.find(subnet_property);
+    return a.label.filtered != b.label.filtered && in_a != nullptr && in_b != nullptr &&
+           (in_a->value != in_b->value || in_a->obstacle);
+}
+
+class Comparer {
+public:
+    Comparer(const Inventory& a, const Inventory& b) : a_(a), b_(b) {
+        for (const auto& [key, subject] : a) {
+            const auto other = b.find(key);
+            if (other != b.end() && is_filtered_by_subnet(subject, other->second))
+                filters_disagree_ = true;
         }
     }
-    for (const Fact& fact : b.facts) {
-        if (fact.otherwise != nullptr && a.find(fact.property) == nullptr)
-            found.push_back(difference_in(entry, unstated(fact), fact));
+
+    Comparison take() && {
+        auto in_a = a_.begin();
+        auto in_b = b_.begin();
+        while (in_a != a_.end() || in_b != b_.end()) {
+            if (in_b == b_.end() || (in_a != a_.end() && in_a->first < in_b->first)) {
+                add_lone(*in_a++, Trend::worse);
+            } else if (in_a == a_.end() || in_b->first < in_a->first) {
+                add_lone(*in_b++, Trend::better);
+            } else {
+                add_shared(in_a->first, in_a->second, in_b->second);
+                ++in_a;
+                ++in_b;
+            }
+        }
+        if (filters_disagree_) result_.gaps.push_back({{}, "rails", Obstacle::filter});
+        // Without health facts on one side, there is no use in naming each.
+        if (std::ranges::count(result_.gaps, Obstacle::no_health, &Gap::obstacle) > 0) {
+            std::erase_if(result_.gaps,
+                          [](const Gap& gap) { return gap.obstacle == Obstacle::one_side; });
+        }
+        compare_connections(connections_of(a_), connections_of(b_), result_);
+        return std::move(result_);
     }
-}
+
+private:
+    void add_lone(const Inventory::value_type& entry, Trend trend) {
+        if (!entry.second.missed) return;
+        SubjectLabel label = entry.second.label;
+        label.filtered = label.filtered && !filters_disagree_;
+        const bool is_lost = trend == Trend::worse;
+        result_.differences.push_back({entry.first, std::move(label), presence,
+                                       is_lost ? "yes" : "no", is_lost ? "no" : "yes",
+                                       Nature::amount, trend});
+    }
+
+    void add_shared(const SubjectKey& key, const Subject& a, const Subject& b) {
+        if (key.kind == SubjectKind::nic && !a.missed && !b.missed) return;
+        const bool by_subnet = is_filtered_by_subnet(a, b);
+        SubjectLabel label = a.label;
+        label.filtered = b.label.filtered && (a.label.filtered || by_subnet);
+        const std::size_t first = result_.differences.size();
+        std::vector<Gap> gaps;
+        const auto add = [&](const Fact& fact, const Fact* in_a, const Fact* in_b) {
+            const bool follows_filters =
+                fact.nature == Nature::consequence || (by_subnet && fact.property == usability) ||
+                (key.kind == SubjectKind::machine &&
+                 (fact.property == "network" || fact.property == "provider"));
+            if (filters_disagree_ && follows_filters) return;
+            const Fact* const other = &fact == in_a ? in_b : in_a;
+            if (other == nullptr && fact.otherwise != nullptr) {
+                add_change(key, label, in_a != nullptr ? fact : unstated(fact),
+                           in_b != nullptr ? fact : unstated(fact));
+            } else if (const auto obstacle = obstacle_between(fact, other)) {
+                // The port is unknown only where the switch is.
+                if (fact.nature != Nature::consequence && fact.nature != Nature::name &&
+                    fact.property != switch_port_property)
+                    gaps.push_back({label, fact.property, *obstacle});
+            } else if (fact.nature != Nature::connection) {
+                add_change(key, label, fact, *other);
+            }
+        };
+        for (const Fact& fact : a.facts) add(fact, &fact, b.find(fact.property));
+        for (const Fact& fact : b.facts) {
+            if (a.find(fact.property) == nullptr) add(fact, nullptr, &fact);
+        }
+        const std::span<Difference> own = std::span(result_.differences).subspan(first);
+        mark_consequences(own);
+        // What is lost takes facts with it, as a port that is down has no speed.
+        const bool has_changed = std::ranges::any_of(
+            own, [](const Difference& one) { return one.nature == Nature::amount; });
+        for (Gap& gap : gaps) {
+            if (!has_changed || gap.obstacle != Obstacle::one_side)
+                result_.gaps.push_back(std::move(gap));
+        }
+    }
+
+    void add_change(const SubjectKey& key, const SubjectLabel& label, const Fact& a,
+                    const Fact& b) {
+        if (a.value == b.value) return;
+        const bool alike = a.text() == b.text();  // one name at two addresses
+        Trend trend = Trend::other;
+        if (a.amount != b.amount) trend = b.amount < a.amount ? Trend::worse : Trend::better;
+        result_.differences.push_back({key, label, a.property, alike ? a.value : a.text(),
+                                       alike ? b.value : b.text(), a.nature, trend});
+    }
+
+    /// A port that is down has no use, MTU or GID, and one that is too slow is no rail.
+    static void mark_consequences(std::span<Difference> of_one_nic) {
+        const auto is_worse = [&](std::string_view property) {
+            const auto found = std::ranges::find(of_one_nic, property, &Difference::property);
+            return found != of_one_nic.end() && found->trend == Trend::worse;
+        };
+        const bool is_down = is_worse(port_state);
+        const bool is_slower = is_worse("speed") || is_worse("pcie");
+        for (Difference& one : of_one_nic) {
+            const PropertyRow* const row = find_property_row(one.property);
+            const bool is_of_port = row != nullptr && row->check == "port";
+            if ((is_down && is_of_port && one.property != port_state) ||
+                (is_slower && one.property == usability))
+                one.nature = Nature::consequence;
+        }
+    }
+
+    const Inventory& a_;
+    const Inventory& b_;
+    bool filters_disagree_ = false;
+    Comparison result_;
+};
 
 }  // namespace
 
-std::vector<Difference> differences(const Inventory& a, const Inventory& b) {
-    const Fact present{presence, "yes", Nature::amount, 1};
-    const Fact absent{presence, "no", Nature::amount, 0};
-    std::vector<Difference> found;
-    auto in_a = a.begin();
-    auto in_b = b.begin();
-    while (in_a != a.end() || in_b != b.end()) {
-        if (in_b == b.end() || (in_a != a.end() && in_a->first < in_b->first)) {
-            if (in_a->second.missed) found.push_back(difference_in(*in_a, present, absent));
-            ++in_a;
-        } else if (in_a == a.end() || in_b->first < in_a->first) {
-            if (in_b->second.missed) found.push_back(difference_in(*in_b, absent, present));
-            ++in_b;
-        } else {
-            if (in_a->second.missed || in_b->second.missed ||
-                std::get<SubjectKind>(in_a->first) != SubjectKind::nic)
-                compare_facts(*in_a, in_b->second, found);
-            ++in_a;
-            ++in_b;
-        }
-    }
-    return found;
-}
-
-std::vector<Difference> differences(const Topology& a, const Topology& b) {
-    return differences(inventory_of(a), inventory_of(b));
-}
+Comparison compare(const Inventory& a, const Inventory& b) { return Comparer(a, b).take(); }
 
 Json differences_json(const std::vector<Difference>& found) {
     Json list = Json::array();
     for (const Difference& difference : found) {
-        list.push_back({{"kind", difference.kind},
-                        {"id", json_of(difference.id)},
+        list.push_back({{"kind", name_of(difference.subject.kind)},
+                        {"id", json_of(difference.subject.id)},
                         {"property", difference.property},
                         {"a", difference.a},
                         {"b", difference.b}});

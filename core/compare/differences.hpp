@@ -8,22 +8,35 @@
 
 namespace ft {
 
+/// What the second machine's value is, beside the first's.
+enum class Trend { worse, other, better };
+
 struct Difference {
-    const char* kind;      ///< The name of a SubjectKind.
-    std::string id;        ///< The same on both machines: an address, a name or a number.
+    SubjectKey subject;
     SubjectLabel label;    ///< As the first machine that has the thing calls it.
     std::string property;  ///< `presence` where one machine lacks the thing.
     std::string a;
     std::string b;
     Nature nature = Nature::amount;
-    bool is_less = false;  ///< Of an amount: whether `b` has less.
+    Trend trend = Trend::other;
+    std::string note{};  ///< Of a connection: "mlx5_5 belongs there".
 };
 
-inline constexpr const char* presence = "present";
+/// A fact that could not be compared.
+struct Gap {
+    SubjectLabel label;
+    std::string property;
+    Obstacle obstacle;
+};
 
-/// Devices are matched by address and port. A fact that only one side knows is no difference.
-std::vector<Difference> differences(const Inventory& a, const Inventory& b);
-std::vector<Difference> differences(const Topology& a, const Topology& b);
+struct Comparison {
+    std::vector<Difference> differences{};
+    std::vector<Gap> gaps{};
+};
+
+/// Devices are matched by address and port. connections.hpp says how their connections are
+/// compared.
+Comparison compare(const Inventory& a, const Inventory& b);
 
 /// A list of objects with `kind`, `id`, `property`, `a` and `b`.
 Json differences_json(const std::vector<Difference>& found);

@@ -1,54 +1,44 @@
 // A fact that one capture does not know is no difference, so "alike" is not transitive, and pairs
-// of captures are too many to compare. Each is described instead by where it departs from the
-// fleet's most common values:
-//  1. Captures with the very same facts become one variant.
-//  2. The variants vote on each fact that they know.
-//  3. Those with the same devices and the same departures from the vote form a group.
-//  4. Each group is compared with the largest, which knows whatever one of its members knows.
+// of captures are too many to compare. Each is described instead by where it departs from its
+// model's most common values:
+//  1. Captures with the very same facts, apart from their connections, become one variant.
+//  2. The variants of a model vote on each fact that they know.
+//  3. Those with the same devices and the same departures from the vote form a group. The largest
+//     is the majority, which knows whatever one of its members knows.
+//  4. Each variant is compared with the majority, and each host's connections with its rack's.
 #include "core/compare/fleet.hpp"
 
 #include <algorithm>
 #include <map>
 #include <unordered_map>
 
+#include "core/compare/connections.hpp"
+#include "core/compare/models.hpp"
+#include "core/compare/properties.hpp"
+#include "core/compare/votes.hpp"
+#include "core/doctor/report.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
-#include "topo/formats/anonymize.hpp"
 
 namespace ft {
 namespace {
 
-/// Captures that are alike.
-struct Variant {
-    Inventory inventory{};
-    std::vector<std::size_t> files{};  ///< Places in the list of files.
+/// What is kept of each capture besides its variant.
+struct FleetHost {
+    HostConnections connections{};
+    std::vector<std::size_t> problems{};  ///< Places in Captures::problems.
 };
 
-/// Lists items in the order in which their keys are first met.
-template <typename Item>
-class KeyedList {
-public:
-    Item& operator[](std::string key) {
-        const auto [place, is_new] = places_.try_emplace(std::move(key), items_.size());
-        return is_new ? items_.emplace_back() : items_[place->second];
-    }
-    std::vector<Item> take() && { return std::move(items_); }
-
-private:
-    std::unordered_map<std::string, std::size_t> places_;
-    std::vector<Item> items_;
+struct Captures {
+    std::vector<Variant> variants{};
+    std::vector<FleetHost> hosts{};  ///< By file.
+    std::vector<doctor::Finding> problems{};
+    std::vector<UnreadFile> unread{};
 };
-
-/// Each part has its length, so that no name can pass for two parts.
-void add_to_key(std::string& key, std::initializer_list<std::string_view> parts) {
-    for (const std::string_view part : parts)
-        key.append(std::to_string(part.size())).append(":").append(part);
-}
 
 std::string key_of(const SubjectKey& subject, std::string_view property) {
     std::string key;
-    add_to_key(key,
-               {name_of(std::get<SubjectKind>(subject)), std::get<std::string>(subject), property});
+    add_to_key(key, {name_of(subject.kind), subject.id, property});
     return key;
 }
 
@@ -60,23 +50,42 @@ std::string describe_variant(const Inventory& inventory, Counts counts) {
         if (subject.missed) description += key_of(id, presence);
         for (const Fact& fact : subject.facts) {
             const std::string key = key_of(id, fact.property);
-            if (counts(key, fact)) add_to_key(description, {key, fact.value});
+            if (!counts(key, fact)) continue;
+            add_to_key(description, {key, fact.value});
+            if (fact.obstacle)
+                description += std::to_string(static_cast<int>(*fact.obstacle)) + "?";
         }
     }
     return description;
 }
 
-/// Without what tells one healthy host from the next.
-Inventory impersonal_inventory(Topology topology) {
-    topology.machine = anonymize(std::move(topology.machine), "");
-    Inventory inventory = inventory_of(topology);
+/// Takes out what tells one healthy host from the next. The inventory still tells which of the
+/// connections are known.
+HostConnections take_connections(Inventory& inventory) {
     std::erase_if(inventory, [](const Inventory::value_type& entry) {
-        return std::get<SubjectKind>(entry.first) == SubjectKind::nic && !entry.second.missed;
+        return entry.first.kind == SubjectKind::nic && !entry.second.missed;
     });
-    for (auto& [id, subject] : inventory)
-        std::erase_if(subject.facts,
-                      [](const Fact& fact) { return fact.nature == Nature::of_one_host; });
-    return inventory;
+    HostConnections connections = connections_of(inventory);
+    for (auto& [id, subject] : inventory) {
+        for (Fact& fact : subject.facts) {
+            if (fact.nature == Nature::connection) fact.value = fact.shown = "";
+        }
+    }
+    return connections;
+}
+
+std::vector<std::size_t> list_problems(const Topology& topology, const std::set<std::string>& skip,
+                                       KeyedList<doctor::Finding>& known) {
+    std::vector<std::size_t> places;
+    for (doctor::Finding& finding : doctor::examine(topology)) {
+        if (finding.diagnosis.status != doctor::Status::problem || skip.contains(finding.check))
+            continue;
+        std::string key;
+        add_to_key(key, {finding.check, finding.device.name, finding.diagnosis.what});
+        places.push_back(known.place_of(std::move(key)));
+        known.at(places.back()) = std::move(finding);
+    }
+    return places;
 }
 
 /// Throws the Error of a bad filter, which would otherwise be blamed on every file.
@@ -89,14 +98,20 @@ void check_settings(Request request) {
     open_topology(std::move(request));
 }
 
-std::vector<Variant> read_variants(const std::vector<std::string>& files, Request request,
-                                   std::vector<UnreadFile>& unread) {
+Captures read_captures(const std::vector<std::string>& files, Request request,
+                       const std::set<std::string>& skip) {
+    Captures captures{.hosts = std::vector<FleetHost>(files.size())};
     KeyedList<Variant> variants;
+    KeyedList<doctor::Finding> problems;
     for (std::size_t at = 0; at < files.size(); ++at) {
         try {
             if (files[at].empty()) throw Error(EINVAL, "a file's name is empty");
             request.input = files[at];
-            Inventory inventory = impersonal_inventory(open_topology(request));
+            const Topology topology = open_topology(request);
+            Inventory inventory = inventory_of(topology);
+            drop_skipped(inventory, skip);
+            captures.hosts[at] = {take_connections(inventory),
+                                  list_problems(topology, skip, problems)};
             Variant& variant = variants[describe_variant(
                 inventory, [](const std::string&, const Fact&) { return true; })];
             if (variant.files.empty()) variant.inventory = std::move(inventory);
@@ -104,107 +119,199 @@ std::vector<Variant> read_variants(const std::vector<std::string>& files, Reques
         } catch (const Error& error) {
             const std::string cause = error.what();
             const bool named = files[at] == "-" || cause.starts_with(files[at]);
-            unread.push_back({files[at], named ? cause : files[at] + ": " + cause});
+            captures.unread.push_back({files[at], named ? cause : files[at] + ": " + cause});
         }
     }
-    return std::move(variants).take();
+    captures.variants = std::move(variants).take();
+    captures.problems = std::move(problems).take();
+    return captures;
 }
 
 /// By the key of a fact.
 std::unordered_map<std::string, std::string> most_common_values(
     const std::vector<Variant>& variants) {
-    std::unordered_map<std::string, std::map<std::string, std::size_t>> votes;
+    std::unordered_map<std::string, Votes<std::string>> votes;
     for (const auto& [inventory, files] : variants) {
         for (const auto& [id, subject] : inventory) {
-            for (const Fact& fact : subject.facts)
-                votes[key_of(id, fact.property)][fact.value] += files.size();
+            for (const Fact& fact : subject.facts) {
+                if (!fact.obstacle) votes[key_of(id, fact.property)].add(fact.value, files.size());
+            }
         }
     }
     std::unordered_map<std::string, std::string> common;
-    for (const auto& [key, values] : votes) {
-        common[key] = std::ranges::max_element(values, {}, [](const auto& vote) {
-                          return vote.second;
-                      })->first;
-    }
+    for (const auto& [key, values] : votes) common[key] = values.winner();
     return common;
 }
 
-void merge_variant(Variant& group, Variant& member) {
-    group.files.insert(group.files.end(), member.files.begin(), member.files.end());
-    group.inventory.merge(member.inventory);  // leaves the subjects that both have
-    for (auto& [id, subject] : member.inventory) {
-        Subject& known = group.inventory.at(id);
-        for (Fact& fact : subject.facts) {
-            if (known.find(fact.property) == nullptr) known.facts.push_back(std::move(fact));
+void learn_from(Inventory& majority, const Inventory& member) {
+    for (const auto& [id, subject] : member) {
+        std::vector<Fact>& facts = majority.try_emplace(id, subject).first->second.facts;
+        for (const Fact& fact : subject.facts) {
+            const auto known = std::ranges::find(facts, fact.property, &Fact::property);
+            if (known == facts.end()) {
+                facts.push_back(fact);
+            } else if (known->obstacle && !fact.obstacle) {
+                *known = fact;
+            }
         }
     }
 }
 
-std::vector<Variant> group_variants(std::vector<Variant> variants) {
+Inventory majority_of(const std::vector<Variant>& variants) {
     const auto common = most_common_values(variants);
     const auto departs = [&](const std::string& key, const Fact& fact) {
-        return fact.otherwise != nullptr || fact.value != common.at(key);
+        return !fact.obstacle && (fact.otherwise != nullptr || fact.value != common.at(key));
     };
-    KeyedList<Variant> groups;
-    for (Variant& variant : variants)
-        merge_variant(groups[describe_variant(variant.inventory, departs)], variant);
-    return std::move(groups).take();
-}
-
-struct ComparedGroup {
-    std::vector<Difference> differences{};
-    std::vector<std::size_t> files{};
-};
-
-/// Groups that differ only in what the largest does not know become one.
-std::vector<ComparedGroup> compare_with_largest(const std::vector<Variant>& groups) {
-    const Variant& largest = *std::ranges::max_element(
-        groups, {}, [](const Variant& group) { return group.files.size(); });
-    KeyedList<ComparedGroup> compared;
-    for (const auto& [inventory, files] : groups) {
-        std::vector<Difference> found = differences(largest.inventory, inventory);
-        std::string key;
-        for (const Difference& one : found)
-            add_to_key(key, {one.kind, one.id, one.property, one.b});
-        ComparedGroup& group = compared[std::move(key)];
-        group.differences = std::move(found);
-        group.files.insert(group.files.end(), files.begin(), files.end());
+    KeyedList<std::vector<const Variant*>> groups;
+    Votes<std::size_t> sizes;
+    for (const Variant& variant : variants) {
+        const std::size_t group = groups.place_of(describe_variant(variant.inventory, departs));
+        groups.at(group).push_back(&variant);
+        sizes.add(group, variant.files.size());
     }
-    return std::move(compared).take();
+    Inventory majority;
+    for (const Variant* const member : groups.at(sizes.winner()))
+        learn_from(majority, member->inventory);
+    return majority;
 }
+
+/// Judges the hosts of one model.
+class ModelJudge {
+public:
+    ModelJudge(const std::vector<std::string>& files, Captures& captures)
+        : files_(files), captures_(captures) {}
+
+    FleetModel judge(std::vector<Variant> variants) && {
+        std::ranges::sort(variants, {}, [](const Variant& variant) { return variant.files[0]; });
+        const Inventory majority = majority_of(variants);
+        std::vector<Comparison> of_variants;
+        std::vector<std::pair<std::size_t, std::size_t>> members;  // a file and its variant
+        for (const auto& [inventory, files] : variants) {
+            for (const std::size_t file : files) members.emplace_back(file, of_variants.size());
+            Comparison& comparison = of_variants.emplace_back(compare(majority, inventory));
+            drop_repeats(comparison.gaps);
+        }
+        std::ranges::sort(members);
+        std::vector<HostConnections> connections;
+        connections.reserve(members.size());
+        for (const auto& [file, variant] : members)
+            connections.push_back(std::move(captures_.hosts[file].connections));
+        std::vector<Comparison> of_hosts = compare_connections_with_racks(connections);
+        for (std::size_t at = 0; at < members.size(); ++at)
+            add_host(members[at].first, of_variants[members[at].second], std::move(of_hosts[at]));
+
+        model_.size = members.size();
+        model_.odd = std::move(groups_).take();
+        std::ranges::stable_sort(model_.odd, std::greater{},
+                                 [](const FleetGroup& group) { return group.files.size(); });
+        model_.gaps = std::move(gaps_).take();
+        model_.problems = shared_problems();
+        return std::move(model_);
+    }
+
+private:
+    static void drop_repeats(std::vector<Gap>& gaps) {
+        std::set<std::pair<Obstacle, std::string>> seen;
+        std::erase_if(
+            gaps, [&](const Gap& gap) { return !seen.emplace(gap.obstacle, gap.property).second; });
+    }
+
+    void add_host(std::size_t file, const Comparison& of_variant, Comparison own) {
+        own.differences.insert(own.differences.end(), of_variant.differences.begin(),
+                               of_variant.differences.end());
+        own.gaps.insert(own.gaps.end(), of_variant.gaps.begin(), of_variant.gaps.end());
+        for (SummedGap& gap : sum_up(own.gaps)) {
+            FleetGap& listed = gaps_[gap_text(gap)];
+            listed.gap = std::move(gap);
+            listed.files.push_back(files_[file]);
+        }
+        for (const std::size_t problem : captures_.hosts[file].problems) {
+            files_with_[problem].push_back(files_[file]);
+            if (own.differences.empty()) unrevealed_.insert(problem);
+        }
+        if (own.differences.empty()) {
+            model_.usual.push_back(files_[file]);
+            return;
+        }
+        std::string key;
+        for (const Difference& one : own.differences)
+            add_to_key(key, {key_of(one.subject, one.property), one.a, one.b});
+        FleetGroup& group = groups_[std::move(key)];
+        group.differences = std::move(own.differences);
+        group.files.push_back(files_[file]);
+    }
+
+    std::vector<FleetProblems> shared_problems() {
+        KeyedList<FleetProblems> by_files;
+        for (const std::size_t problem : unrevealed_) {
+            std::string key;
+            for (const std::string& file : files_with_.at(problem)) add_to_key(key, {file});
+            FleetProblems& shared = by_files[std::move(key)];
+            shared.files = std::move(files_with_.at(problem));
+            shared.findings.push_back(captures_.problems[problem]);
+        }
+        return std::move(by_files).take();
+    }
+
+    const std::vector<std::string>& files_;
+    Captures& captures_;
+    FleetModel model_;
+    KeyedList<FleetGroup> groups_;
+    KeyedList<FleetGap> gaps_;
+    std::unordered_map<std::size_t, std::vector<std::string>> files_with_;  // by problem
+    std::set<std::size_t> unrevealed_;  // the problems of hosts that are not odd
+};
 
 }  // namespace
 
-Fleet survey_fleet(const std::vector<std::string>& files, Request request) {
+bool Fleet::has_faults() const {
+    return std::ranges::any_of(models, [](const FleetModel& model) {
+        return !model.odd.empty() || !model.problems.empty();
+    });
+}
+
+Fleet compare_fleet(const std::vector<std::string>& files, Request request,
+                    const std::set<std::string>& skip) {
     if (std::ranges::count(files, "-") +
             (resolve(Setting::overlay, request.overlay) == "-" ? 1 : 0) >
         1)
         throw Error(EINVAL, "standard input can be read only once, and not for two files");
     read_overlay_once(request);
     check_settings(request);
-    Fleet fleet;
-    std::vector<Variant> variants = read_variants(files, std::move(request), fleet.unread);
-    if (variants.empty()) return fleet;
-    std::vector<ComparedGroup> groups = compare_with_largest(group_variants(std::move(variants)));
-    std::ranges::stable_sort(groups, std::greater{}, [](const ComparedGroup& group) {
-        return std::pair(group.differences.empty(), group.files.size());
-    });
-    for (auto& [found, places] : groups) {
-        std::ranges::sort(places);
-        FleetGroup& group = fleet.groups.emplace_back(FleetGroup{.differences = std::move(found)});
-        for (const std::size_t place : places) group.files.push_back(files[place]);
-    }
+    Captures captures = read_captures(files, std::move(request), skip);
+    Fleet fleet{.unread = std::move(captures.unread)};
+    for (std::vector<Variant>& variants : sort_into_models(std::move(captures.variants)))
+        fleet.models.push_back(ModelJudge(files, captures).judge(std::move(variants)));
     return fleet;
 }
 
 Json fleet_json(const Fleet& fleet) {
     Json groups = Json::array();
-    for (const auto& [files, found] : fleet.groups)
-        groups.push_back({{"files", files}, {"differences", differences_json(found)}});
+    Json problems = Json::array();
+    Json gaps = Json::array();
+    for (std::size_t at = 0; at < fleet.models.size(); ++at) {
+        const FleetModel& model = fleet.models[at];
+        const auto add_group = [&](const FleetGroup& group) {
+            groups.push_back({{"model", at + 1},
+                              {"files", group.files},
+                              {"differences", differences_json(group.differences)}});
+        };
+        add_group({model.usual});
+        std::ranges::for_each(model.odd, add_group);
+        for (const auto& [files, findings] : model.problems) {
+            problems.push_back({{"model", at + 1},
+                                {"files", files},
+                                {"findings", doctor::findings_json(findings).at("findings")}});
+        }
+        for (const auto& [files, gap] : model.gaps) {
+            gaps.push_back(gap_json(gap));
+            gaps.back()["files"] = files;
+        }
+    }
     Json unread = Json::array();
     for (const auto& [file, error] : fleet.unread)
         unread.push_back({{"file", file}, {"error", error}});
-    return {{"groups", groups}, {"unread", unread}};
+    return {{"groups", groups}, {"problems", problems}, {"not_compared", gaps}, {"unread", unread}};
 }
 
 }  // namespace ft

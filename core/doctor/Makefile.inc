@@ -9,6 +9,7 @@ CORE_FILES += \
 	core/doctor/inquiry.cpp core/doctor/inquiry.hpp \
 	core/doctor/link_checks.cpp \
 	core/doctor/memory_checks.cpp \
+	core/doctor/metrics.cpp core/doctor/metrics.hpp \
 	core/doctor/nic_checks.cpp \
 	core/doctor/nic_roles.cpp core/doctor/nic_roles.hpp \
 	core/doctor/pcie_routes.cpp core/doctor/pcie_routes.hpp \

@@ -31,7 +31,7 @@ public:
     const std::vector<AcceleratorId> accelerators;
     const bool is_in_allocation;  ///< Whether this process may not open some accelerator.
 
-    void report(Device device, Diagnosis diagnosis) const;
+    void report(Device device, Diagnosis diagnosis, std::optional<LinkState> link = {}) const;
     void report_accelerator(AcceleratorId id, Diagnosis diagnosis) const;
     void report_nic(NicId id, Diagnosis diagnosis) const;
 
@@ -58,6 +58,7 @@ private:
 void check_access(const CheckContext& context);
 void check_ports(const CheckContext& context);
 void check_partitions(const CheckContext& context);
+void check_routes(const CheckContext& context);
 void check_data_direct(const CheckContext& context);
 
 // plan_checks.cpp

@@ -27,6 +27,7 @@ constexpr std::array all_checks = std::to_array<Check>({
     {"access", check_access},
     {"port", check_ports},
     {"partition", check_partitions},
+    {"route", check_routes},
     {"pcie-link", check_pcie_links},
     {"acs", check_acs},
     {"ats", check_ats},
@@ -73,6 +74,11 @@ Status worst_of(const std::vector<Finding>& findings) {
     Status worst = Status::ok;
     for (const Finding& finding : findings) worst = std::max(worst, finding.diagnosis.status);
     return worst;
+}
+
+std::size_t number_with(const std::vector<Finding>& findings, Status status) {
+    return static_cast<std::size_t>(std::ranges::count(
+        findings, status, [](const Finding& finding) { return finding.diagnosis.status; }));
 }
 
 bool is_complete(const std::vector<Finding>& findings) {
@@ -130,8 +136,8 @@ CheckContext::CheckContext(const Topology& subject, const char* check,
       check_(check),
       findings_(findings) {}
 
-void CheckContext::report(Device device, Diagnosis diagnosis) const {
-    findings_.push_back({check_, std::move(device), std::move(diagnosis)});
+void CheckContext::report(Device device, Diagnosis diagnosis, std::optional<LinkState> link) const {
+    findings_.push_back({check_, std::move(device), std::move(diagnosis), std::nullopt, link});
 }
 
 void CheckContext::report_accelerator(AcceleratorId id, Diagnosis diagnosis) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,9 @@
 namespace ft::doctor {
 
 enum class Status { ok, unknown, warning, problem };
+
+inline constexpr std::array gravest_first{Status::problem, Status::warning, Status::unknown,
+                                          Status::ok};
 
 const char* name_of(Status status) noexcept;
 
@@ -27,11 +31,19 @@ struct Diagnosis {
     std::string mend{};
 };
 
+/// A PCIe link as it runs, and as both of its ends allow. All four figures are known.
+struct LinkState {
+    PcieLink now;
+    PcieLink most;
+};
+
 struct Finding {
     std::string check;
     Device device;
     Diagnosis diagnosis;
-    std::optional<double> gbps{};  ///< What a probe measured.
+    std::optional<double> gbps{};     ///< What a probe measured.
+    std::optional<LinkState> link{};  ///< What the check of PCIe links judged.
+    bool is_repeat = false;  ///< Another finding tells the same fault, so people are not shown it.
 };
 
 // The checks that examine() does not make.
@@ -47,6 +59,7 @@ std::vector<Finding> examine(const Topology& topology);
 std::vector<std::string> check_names();
 
 Status worst_of(const std::vector<Finding>& findings);
+std::size_t number_with(const std::vector<Finding>& findings, Status status);
 
 /// Whether the machine was read, and no step of that timed out or crashed.
 bool is_complete(const std::vector<Finding>& findings);

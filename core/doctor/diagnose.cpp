@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/compare/properties.hpp"
 #include "core/doctor/expectation.hpp"
 #include "core/doctor/facts.hpp"
 #include "core/doctor/probe.hpp"
@@ -32,28 +33,32 @@ std::vector<Finding> diagnose(Topology& topology, const DiagnoseOptions& options
         topology, options.limit,
         {.libfabric = needed && wants("libfabric"),
          .dmabuf = needed && (wants("dma-buf") || wants("peer-memory")),
-         .neighbours = options.expected != nullptr && wants(expect_check)});
+         .neighbours =
+             options.expected != nullptr && wants(expect_check) && wants(connection_facts)});
 
     std::vector<Finding> findings;
     findings.reserve(unfinished.steps.size());
     for (const std::string& step : unfinished.steps) findings.push_back(unfinished_finding(step));
-    if (options.expected != nullptr)
-        std::ranges::move(check_expectation(topology, options, unfinished),
+    std::vector<Finding> own = examine(topology);
+    std::erase_if(own, [&](const Finding& finding) { return !wants(finding.check); });
+    if (options.expected != nullptr && wants(expect_check)) {
+        std::ranges::move(check_expectation(topology, options, unfinished, own),
                           std::back_inserter(findings));
-    std::ranges::move(examine(topology), std::back_inserter(findings));
+    }
+    std::ranges::move(own, std::back_inserter(findings));
     if (options.probe && wants(probe_check))
         std::ranges::move(probe_rails(topology, options.limit), std::back_inserter(findings));
     // The live machine lacks facts only after a step that did not finish, which has a finding of
     // its own.
     std::erase_if(findings, [&, unrecorded = not_recorded().what](const Finding& finding) {
-        return (!wants(finding.check) && finding.check != timeout_check) ||
-               (unfinished.kernel && finding.diagnosis.what == unrecorded);
+        return unfinished.kernel && finding.diagnosis.what == unrecorded;
     });
     return findings;
 }
 
 std::set<std::string> parse_checks(std::string_view list) {
-    const std::vector<std::string> known = check_names();
+    std::vector<std::string> known = check_names();
+    known.insert(known.end(), {connection_facts, version_facts});
     std::set<std::string> checks;
     for (const std::string& name : split(list, ',')) {
         if (std::ranges::count(known, lower(name)) == 0)

@@ -2,133 +2,187 @@
 #include "core/doctor/expectation.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
-#include "core/compare/differences.hpp"
-#include "topo/formats/anonymize.hpp"
+#include "core/compare/properties.hpp"
+#include "core/compare/summary.hpp"
 #include "topo/model/cures.hpp"
 #include "topo/plan/reach.hpp"
 
 namespace ft::doctor {
 namespace {
 
-/// A capture has stand-ins for the names that identify a host, unless it was told to keep them.
-std::vector<Difference> differences_from(const Topology& expected, Topology topology,
-                                         std::string_view host_name) {
-    const Inventory wanted = inventory_of(expected);
-    std::vector<Difference> found = differences(wanted, inventory_of(topology));
-    if (found.empty()) return found;
-    topology.machine = anonymize(std::move(topology.machine), host_name);
-    std::vector<Difference> fewer = differences(wanted, inventory_of(topology));
-    return fewer.size() < found.size() ? fewer : found;
-}
-
-/// Whether a difference comes only of this process not having been given the device.
-bool is_withheld(const Topology& topology, const Difference& difference) {
+/// Whether a fact differs, or is unknown, only because this process was not given the device.
+bool is_out_of_reach(const Topology& topology, const std::optional<PciAddress>& pci,
+                     const std::string& property) {
     const Machine& machine = topology.machine;
     const std::vector<bool> outside = outside_allocation(machine);
-    const auto& pci = difference.label.pci;
     if (outside.empty() || !pci) return false;
     // Drivers hide the links to the accelerators that it was not given.
     for (AcceleratorId peer = 0; peer < outside.size(); ++peer) {
         const std::string to_peer = " to " + machine.accelerators[peer].pci.text();
-        if (outside[peer] && difference.property.find(to_peer) != std::string::npos) return true;
+        if (outside[peer] && property.find(to_peer) != std::string::npos) return true;
     }
     // A GPU that its driver has lost cannot be opened either, but only a pod also lacks NICs.
     if (const auto id = machine.find_accelerator(*pci))
-        return difference.property == driver_listing ? !topology.plan.serves(*id) : outside[*id];
+        return property == driver_listing ? !topology.plan.serves(*id) : outside[*id];
     return std::ranges::any_of(machine.nics, [&](const Nic& nic) {
         return nic.pci == pci && (nic.inaccessible || nic.name.empty());
     });
 }
 
-bool is_skipped(const Difference& difference, const std::set<std::string>& skip) {
-    constexpr std::array properties = std::to_array<std::pair<const char*, const char*>>({
-        {"acs", "acs"},
-        {"ats", "ats"},
-        {"iommu", "iommu"},
-        {memlock_limit, "memlock"},
-        {"peer memory", "peer-memory"},
-        {"dma-buf", "dma-buf"},
-        {"libfabric", "libfabric"},
-        {"partition membership", "partition"},
-        {"fabric", "fabric"},
-        {port_state, "port"},
-        {"speed", "port"},
-        {"usable", "port"},
-        {"pcie", "pcie-link"},
-        {"data direct pcie", "pcie-link"},
-        {"nvlink to", "links"},
-        {"xgmi to", "links"},
-        {"ualink to", "links"},
-        {"access to", "links"},
-    });
-    return std::ranges::any_of(properties, [&](const auto& entry) {
-        return difference.property.starts_with(entry.first) && skip.contains(entry.second);
-    });
+/// The checks that raise an alarm on the good machine, and find all well on this one.
+std::set<std::string> mended_checks(const Topology& expected, const std::vector<Finding>& own) {
+    std::set<std::string> mended;
+    for (const Finding& finding : examine(expected)) {
+        if (finding.diagnosis.status >= Status::warning) mended.insert(finding.check);
+    }
+    for (const Finding& finding : own) {
+        if (finding.diagnosis.status != Status::ok) mended.erase(finding.check);
+    }
+    return mended;
 }
 
-Diagnosis diagnose_difference(const Difference& difference) {
-    constexpr const char* if_meant = "; if it is meant, capture the good machine again";
-    if (difference.property == presence) {
-        if (!difference.is_less) return {Status::ok, "the good capture does not have it"};
-        return {
-            Status::problem, "it is missing", "jobs have less than on the good machine",
-            std::string("see `lspci` and the kernel's log, then reseat or replace it") + if_meant};
+std::string_view check_that_judges(const Difference& difference) {
+    const PropertyRow* const row = find_property_row(difference.property);
+    return row != nullptr && row->is_judged ? row->check : "";
+}
+
+Diagnosis diagnose_presence(const Difference& difference) {
+    if (difference.trend != Trend::worse) return {Status::ok, "the good machine does not have it"};
+    return {Status::problem, "it is missing", "jobs have less than on the good machine",
+            "see `lspci` and the kernel's log, then reseat or replace it"};
+}
+
+Diagnosis diagnose_difference(const Difference& difference, const std::set<std::string>& mended) {
+    if (difference.property == presence) return diagnose_presence(difference);
+    std::string what =
+        fmt::format("{} is {}, not {}{}{}", difference.property, difference.b, difference.a,
+                    difference.note.empty() ? "" : "; ", difference.note);
+    const bool is_worse = difference.trend == Trend::worse;
+    const Status by_trend = is_worse ? Status::problem : Status::warning;
+    switch (difference.nature) {
+        case Nature::name:
+            return {Status::warning, std::move(what), "settings that name the NIC miss it",
+                    "bring back any missing NIC first, then see udev's rules"};
+        case Nature::connection:
+            return {by_trend, std::move(what), "it may not meet its like on other hosts",
+                    "check where its cable leads, and its address; `fabtopo survey` shows whom it "
+                    "reaches"};
+        case Nature::agreement:
+            return {by_trend, std::move(what),
+                    "transfers between hosts that differ in it may be slower, or fail",
+                    "make it as on the good machine"};
+        case Nature::setting:
+            if (difference.trend == Trend::better ||
+                mended.contains(std::string(check_that_judges(difference))))
+                break;
+            return {Status::problem, std::move(what),
+                    "jobs may run otherwise than on the good machine",
+                    "restore it; `fabtopo diff` lists every difference"};
+        case Nature::amount:
+        case Nature::consequence:
+            if (!is_worse) break;
+            std::string mend = "check the device, its slot and its cable";
+            if (difference.property == memlock_limit) mend = memlock_cure;
+            if (difference.property == driver_listing)
+                mend = "see the kernel's log, and load its driver";
+            return {Status::problem, std::move(what), "jobs have less than on the good machine",
+                    std::move(mend)};
     }
-    std::string what = fmt::format("{} is {}, where {} is expected", difference.property,
-                                   difference.b, difference.a);
-    if (difference.nature == Nature::name) {
-        return {Status::warning, std::move(what), "settings that name it miss it",
-                std::string("mend any missing NIC first, then see udev's rules") + if_meant};
+    return {Status::ok, what + ", which is no worse"};
+}
+
+/// Whether a check has found the fault that a difference shows.
+bool tells_same_fault(const Finding& finding, const Difference& difference) {
+    const std::string_view check = check_that_judges(difference);
+    const bool tells_why_unusable = difference.property == usability &&
+                                    (finding.check == "access" || finding.check == "partition");
+    if (finding.diagnosis.status < Status::warning ||
+        (finding.check != check && !tells_why_unusable))
+        return false;
+    // A setting of the host or of a PCIe port is reported on the accelerators that it harms.
+    const SubjectKind kind = difference.subject.kind;
+    return kind == SubjectKind::machine || kind == SubjectKind::pci_port ||
+           finding.device.name == difference.label.name ||
+           (check == "pcie-link" && finding.device.pci == difference.label.pci);
+}
+
+/// The check's own finding says more, so it stays unless it is the milder one.
+void mark_repeats(Finding& finding, const Difference& difference, std::vector<Finding>& own) {
+    if (finding.diagnosis.status < Status::warning) return;
+    finding.is_repeat = std::ranges::any_of(own, [&](const Finding& other) {
+        return other.diagnosis.status >= finding.diagnosis.status &&
+               tells_same_fault(other, difference);
+    });
+    for (Finding& other : own) {
+        if (!finding.is_repeat && tells_same_fault(other, difference)) other.is_repeat = true;
     }
-    if (difference.nature == Nature::setting) {
-        return {Status::problem, std::move(what), "jobs may run otherwise than on the good machine",
-                std::string("restore it; `fabtopo diff` lists every difference") + if_meant};
-    }
-    if (!difference.is_less) return {Status::ok, std::move(what)};
-    std::string mend = "check the device, its slot and its cable";
-    if (difference.property == memlock_limit) mend = memlock_cure;
-    if (difference.property == driver_listing) mend = "see the kernel's log, and load its driver";
-    return {Status::problem, std::move(what), "jobs have less than on the good machine",
-            mend + if_meant};
+}
+
+Diagnosis diagnose_gap(const SummedGap& gap) {
+    std::string what = "not compared: " + gap_text(gap);
+    const char* const cure = cure_of(gap.obstacle);
+    if (cure == nullptr) return {Status::ok, std::move(what)};
+    return {Status::unknown, std::move(what), "a difference there would go unseen", cure};
+}
+
+Comparison compare_with_expected(const Topology& topology, const DiagnoseOptions& options,
+                                 const Unfinished& unfinished) {
+    Topology expected = *options.expected;
+    if (unfinished.links) expected.machine.interconnect.emplace();
+    const auto facts_of = [&](const Topology& subject) {
+        Inventory inventory = inventory_of(subject, topology.live ? options.host_name : "");
+        drop_skipped(inventory, options.skip);
+        return inventory;
+    };
+    Comparison comparison = compare(facts_of(expected), facts_of(topology));
+    std::erase_if(comparison.differences, [&](const Difference& one) {
+        return one.nature == Nature::consequence || one.label.filtered ||
+               (one.property != presence && is_out_of_reach(topology, one.label.pci, one.property));
+    });
+    std::erase_if(comparison.gaps, [&](const Gap& gap) {
+        return gap.label.filtered || is_out_of_reach(topology, gap.label.pci, gap.property) ||
+               unfinished.kernel;
+    });
+    return comparison;
 }
 
 }  // namespace
 
 std::vector<Finding> check_expectation(const Topology& topology, const DiagnoseOptions& options,
-                                       const Unfinished& unfinished) {
-    Topology expected = *options.expected;
-    if (unfinished.links) expected.machine.interconnect.emplace();
-    std::vector<Difference> found =
-        differences_from(expected, topology, topology.live ? options.host_name : "");
-    std::ranges::stable_sort(found, std::greater{}, [](const Difference& difference) {
-        return difference.property == presence && difference.is_less;
-    });
+                                       const Unfinished& unfinished, std::vector<Finding>& own) {
+    auto [found, gaps] = compare_with_expected(topology, options, unfinished);
+    const auto is_loss = [](const Difference& difference) {
+        return difference.property == presence && difference.trend == Trend::worse;
+    };
+    std::ranges::stable_sort(found, std::greater{}, is_loss);
+    const std::set<std::string> mended = mended_checks(*options.expected, own);
 
     std::set<PciAddress> lost;
-    std::set<std::string> down;
     std::vector<Finding> findings;
     for (const Difference& difference : found) {
         const auto& pci = difference.label.pci;
-        if (difference.nature == Nature::consequence || difference.nature == Nature::of_one_host ||
-            difference.label.filtered || is_skipped(difference, options.skip) ||
-            down.contains(difference.id))
-            continue;
-        if (difference.property == presence) {
-            if (pci && difference.is_less && !lost.insert(*pci).second) continue;  // one more port
-        } else if (is_withheld(topology, difference)) {
-            continue;
-        }
-        // A port that is down has neither speed nor use, which needs no more words.
-        if (difference.property == port_state && difference.is_less) down.insert(difference.id);
-        findings.push_back(
-            {expect_check, {difference.label.name, pci}, diagnose_difference(difference)});
+        if (is_loss(difference) && pci && !lost.insert(*pci).second) continue;  // one more port
+        Finding finding{
+            expect_check, {difference.label.name, pci}, diagnose_difference(difference, mended)};
+        if (finding.diagnosis.status != Status::ok)
+            finding.diagnosis.mend += "; if it is meant, capture the good machine again";
+        mark_repeats(finding, difference, own);
+        findings.push_back(std::move(finding));
     }
-    if (worst_of(findings) == Status::ok && unfinished.steps.empty())
-        findings.push_back({expect_check, {"host"}, {Status::ok, "it has all that is expected"}});
+    const bool has_alarm = worst_of(findings) != Status::ok;
+    const std::size_t first_gap = findings.size();
+    for (const SummedGap& gap : sum_up(gaps))
+        findings.push_back({expect_check, {"host"}, diagnose_gap(gap)});
+    if (!has_alarm && unfinished.steps.empty()) {
+        const char* const what = worst_of(findings) == Status::ok
+                                     ? "it has all that is expected"
+                                     : "what could be compared is as expected";
+        findings.insert(findings.begin() + static_cast<std::ptrdiff_t>(first_gap),
+                        {expect_check, {"host"}, {Status::ok, what}});
+    }
     return findings;
 }
 

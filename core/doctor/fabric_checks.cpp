@@ -65,9 +65,16 @@ std::vector<LinkTotal> link_totals(const CheckContext& context,
     return totals;
 }
 
+bool has_at_most_half(const LinkTotal& some, const LinkTotal& other) {
+    if (some.count && other.count) return 2 * *some.count <= *other.count;
+    if (some.bandwidth && other.bandwidth) return *some.bandwidth * 2 <= *other.bandwidth;
+    return some.is_empty();
+}
+
 /// Switches and full meshes treat all alike. Other layouts may not, as that of the MI250X, so there
 /// only a minority can be short.
-Diagnosis diagnose_links(const LinkTotal& own, const std::vector<LinkTotal>& twins, LinkKind kind) {
+Diagnosis diagnose_links(const Machine& machine, const LinkTotal& own,
+                         const std::vector<LinkTotal>& twins, LinkKind kind) {
     const LinkTotal* best = &own;
     std::size_t better = 0;
     for (const LinkTotal& twin : twins) {
@@ -80,9 +87,13 @@ Diagnosis diagnose_links(const LinkTotal& own, const std::vector<LinkTotal>& twi
     const bool odd_one_out = own.is_empty() && best->peers == 1 && better + 1 == twins.size();
     if (!words || !(uniform || (2 * better > twins.size() && !odd_one_out)))
         return {Status::ok, fmt::format("it lacks no {} link", title_of(kind))};
-    return {Status::warning,
-            fmt::format("over {} it has {}, where others of its model have {}", title_of(kind),
-                        words->first, words->second),
+    // A card without a bridge may be meant so, and MIG mode turns NVLink off.
+    const bool is_cut_off = (uniform ? has_at_most_half(own, *best) : own.is_empty()) &&
+                            (best->switched || best->peers > 1) &&
+                            !machine.accelerators[own.accelerator].has_mig_instance;
+    return {is_cut_off ? Status::problem : Status::warning,
+            fmt::format("over {} it has {}, but others {}", title_of(kind), words->first,
+                        words->second),
             "a collective runs at the pace of its slowest member, or falls back to PCIe",
             kind == LinkKind::nvlink
                 ? "see `nvidia-smi nvlink -s` and the kernel's log, then reset the GPU; MIG mode "
@@ -101,12 +112,11 @@ void check_own_ports(const CheckContext& context, const std::vector<AcceleratorI
             twins[at],
             counts[at] >= usual
                 ? Diagnosis{Status::ok, "it lacks no port of its own"}
-                : Diagnosis{
-                      Status::warning,
-                      fmt::format("it has {} of its own up, where others of its model have {}",
-                                  counted(counts[at], "port"), usual),
-                      "a collective runs at the pace of its slowest member",
-                      "see the kernel's log, and check the cables of its external ports"});
+                : Diagnosis{Status::warning,
+                            fmt::format("it has {} of its own up, but others {}",
+                                        counted(counts[at], "port"), usual),
+                            "a collective runs at the pace of its slowest member",
+                            "see the kernel's log, and check the cables of its external ports"});
     }
 }
 
@@ -160,7 +170,8 @@ void check_links(const CheckContext& context) {
             const std::vector<LinkTotal> totals = link_totals(context, twins, kind);
             if (std::ranges::all_of(totals, &LinkTotal::is_empty)) continue;
             for (const LinkTotal& own : totals)
-                context.report_accelerator(own.accelerator, diagnose_links(own, totals, kind));
+                context.report_accelerator(own.accelerator,
+                                           diagnose_links(context.machine, own, totals, kind));
         }
     }
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "core/doctor/check_context.hpp"
+#include "topo/model/pcie_link.hpp"
 
 namespace ft::doctor {
 namespace {
@@ -14,17 +15,10 @@ struct Hop {
     bool carries_nic = false;
     /// The line rates of the card's ports. Nothing for a switch or accelerator, or if unknown.
     std::optional<Bandwidth> demand{};
+    std::optional<LinkState> link{};
 };
 
 using Hops = std::map<PciAddress, Hop>;
-
-std::string link_text(const PcieLink& link) {
-    return fmt::format("{:g} GT/s x{}", *link.megatransfers / 1000.0, *link.lanes);
-}
-
-Bandwidth link_rate(const PcieLink& link) {
-    return Bandwidth::pcie(*link.megatransfers / 1000.0, *link.lanes).value_or(Bandwidth());
-}
 
 bool is_known(const PcieLink& link) { return link.megatransfers && link.lanes; }
 
@@ -38,34 +32,54 @@ const PciHealth& lower_end(const CheckContext& context, PciAddress port, PciAddr
     return other != context.health->pci.end() ? other->second : own;
 }
 
-Diagnosis diagnose_hop(const CheckContext& context, PciAddress port_address, const Hop& hop) {
+std::optional<LinkState> link_below(const CheckContext& context, PciAddress port_address,
+                                    const Hop& hop) {
     const PciHealth& port = *context.pci_facts(port_address);
     const PciHealth& device = lower_end(context, port_address, *hop.device.pci);
     // A virtual function knows no link of its own.
     const PcieLink& now = is_known(device.current) ? device.current : port.current;
-    if (!is_known(now) || !is_known(device.most) || !is_known(port.most)) {
+    if (!is_known(now) || !is_known(device.most) || !is_known(port.most)) return std::nullopt;
+    return LinkState{now,
+                     {std::min(device.most.megatransfers, port.most.megatransfers),
+                      std::min(device.most.lanes, port.most.lanes)}};
+}
+
+/// Of a link that leads only to accelerators, and has all its lanes but not its speed. `usual` is
+/// the speed that half of such links reach.
+Diagnosis diagnose_lowered_speed(const LinkState& link, std::uint32_t usual) {
+    constexpr std::uint32_t gen2 = 5000;
+    if (link.now.megatransfers <= gen2 && link.now.megatransfers >= usual)
+        return {Status::ok,
+                "its link has all its lanes, and the lower speed of an idle accelerator"};
+    return {Status::unknown,
+            fmt::format("its link runs at {}; it may be idle, or unable to reach {}",
+                        pcie_text(link.now), pcie_text(link.most)),
+            "if it stays so under load, the accelerator sends more slowly than others",
+            "look again while the accelerator is busy, as `fabtopo survey` does"};
+}
+
+Diagnosis diagnose_hop(const CheckContext& context, PciAddress port, const Hop& hop,
+                       std::uint32_t usual_speed) {
+    if (!hop.link) {
         return {Status::unknown, "sysfs does not give the speed of both ends of its link",
                 "a slow link would go unseen", "run `lspci -vv` as root on the host"};
     }
-    const PcieLink can{std::min(device.most.megatransfers, port.most.megatransfers),
-                       std::min(device.most.lanes, port.most.lanes)};
+    const auto& [now, can] = *hop.link;
     if (now.lanes >= can.lanes) {
         if (now.megatransfers >= can.megatransfers)
             return {Status::ok, "its link is as fast as both ends allow"};
-        if (!hop.carries_nic)
-            return {Status::ok,
-                    "its link has all its lanes, and the lower speed of an idle accelerator"};
+        if (!hop.carries_nic) return diagnose_lowered_speed(*hop.link, usual_speed);
     }
     Diagnosis diagnosis{Status::problem,
-                        fmt::format("its link to {} runs at {}, though both ends can do {}",
-                                    port_address.text(), link_text(now), link_text(can)),
+                        fmt::format("its link runs at {}; it and the port {} can do {}",
+                                    pcie_text(now), port.text(), pcie_text(can)),
                         "",
                         "reseat the card, riser or cable, and check the slot's firmware settings"};
     // An idle accelerator would raise the speed again, but not the width.
-    const Bandwidth rate =
-        link_rate(hop.carries_nic ? now : PcieLink{can.megatransfers, now.lanes});
+    const Bandwidth rate = rate_of(hop.carries_nic ? now : PcieLink{can.megatransfers, now.lanes})
+                               .value_or(Bandwidth());
     diagnosis.cost = fmt::format("it carries {} Gb/s instead of {}", rate.gbps_text(),
-                                 link_rate(can).gbps_text());
+                                 rate_of(can).value_or(Bandwidth()).gbps_text());
     if (hop.demand && *hop.demand <= rate) {
         diagnosis.status = Status::warning;
         diagnosis.cost += ", which still covers its ports";
@@ -116,9 +130,22 @@ void check_pcie_links(const CheckContext& context) {
         if (!nic.line_rate) demand.reset();
         if (demand) *demand += *nic.line_rate;
     }
+    // Of the links that lead only to accelerators, by what the lower end is.
+    std::map<bool, std::vector<std::uint32_t>> speeds;
+    const auto ends_at_accelerator = [&](const Hop& hop) {
+        return context.machine.find_accelerator(*hop.device.pci).has_value();
+    };
     for (auto& [port, hop] : hops) {
         hop.demand = demands[hop.device.pci->slot()];
-        context.report(hop.device, diagnose_hop(context, port, hop));
+        hop.link = link_below(context, port, hop);
+        if (hop.link && !hop.carries_nic)
+            speeds[ends_at_accelerator(hop)].push_back(*hop.link->now.megatransfers);
+    }
+    std::map<bool, std::uint32_t> usual;
+    for (auto& [kind, list] : speeds) usual[kind] = reached_by_half(std::move(list));
+    for (const auto& [port, hop] : hops) {
+        context.report(hop.device,
+                       diagnose_hop(context, port, hop, usual[ends_at_accelerator(hop)]), hop.link);
     }
 }
 

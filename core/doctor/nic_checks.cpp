@@ -49,7 +49,7 @@ Diagnosis diagnose_access(const CheckContext& context, const Losses& losses, Nic
 Diagnosis diagnose_down_port(const CheckContext& context, const Losses& losses, NicId id) {
     const Nic& nic = context.machine.nics[id];
     if (nic.state == PortState::initializing) {
-        return losses.of(id, "its link is up, but no subnet manager has configured the port",
+        return losses.of(id, "no subnet manager has configured its port; its link is up",
                          "start a subnet manager, such as opensm, or see the running one's log");
     }
     std::string physical;
@@ -101,9 +101,17 @@ Diagnosis diagnose_survey_fault(const NicUse& use) {
             "check the cable and the switch's port, then run `fabtopo survey` again"};
 }
 
-/// `best` is the rate of the fastest rail like it. Nothing where there is nothing to say.
+/// A site may run half its rails at half the rate, but not just a few of them, nor any much slower.
+Status grade_slow_port(Bandwidth rate, Bandwidth best, const std::vector<Bandwidth>& alike) {
+    const auto faster =
+        std::ranges::count_if(alike, [&](Bandwidth other) { return other >= rate * 2; });
+    return rate * 4 <= best || 2 * faster > std::ssize(alike) ? Status::problem : Status::warning;
+}
+
+/// `alike` has the rates of the rails on boards like its own. Nothing where there is nothing to
+/// say.
 std::optional<Diagnosis> diagnose_port(const CheckContext& context, const Losses& losses, NicId id,
-                                       std::optional<Bandwidth> best) {
+                                       const std::vector<Bandwidth>& alike) {
     const Nic& nic = context.machine.nics[id];
     const NicUse& use = context.plan.nics[id];
     const char* const cost = use.usable() ? "that rail is slower" : "no accelerator uses this NIC";
@@ -115,10 +123,11 @@ std::optional<Diagnosis> diagnose_port(const CheckContext& context, const Losses
         return Diagnosis{Status::warning, in_words(weak), cost,
                          "check that link's cable and the switch's port"};
     }
-    if (nic.line_rate && nic.line_rate < best && (use.usable() || !losses.is_spare(id))) {
-        return Diagnosis{Status::warning,
-                         fmt::format("its port runs at {} Gb/s, where a card like it runs at {}",
-                                     nic.line_rate->gbps_text(), best->gbps_text()),
+    const Bandwidth best = alike.empty() ? Bandwidth() : std::ranges::max(alike);
+    if (nic.line_rate && *nic.line_rate < best && (use.usable() || !losses.is_spare(id))) {
+        return Diagnosis{grade_slow_port(*nic.line_rate, best, alike),
+                         fmt::format("its port runs at {} Gb/s, but others at {}",
+                                     nic.line_rate->gbps_text(), best.gbps_text()),
                          cost, "check the cable and the switch's port, unless that rate is meant"};
     }
     if (nic.state == PortState::up) return Diagnosis{Status::ok, "its port is up"};
@@ -140,6 +149,24 @@ Diagnosis diagnose_partitions(const CheckContext& context, const Losses& losses,
     // A host without accelerators may need to reach only its storage, which is a full member.
     return {context.accelerators.empty() ? Status::warning : Status::problem, std::move(what),
             "it cannot reach other ports that are limited members", std::move(mend)};
+}
+
+/// Of an IP rail that shares its subnet with another.
+Diagnosis diagnose_route(const CheckContext& context, NicId id) {
+    if (context.health == nullptr) return not_recorded();
+    const Nic& nic = context.machine.nics[id];
+    const NicHealth* const facts = context.health->find_nic(nic.name, nic.port);
+    const char* const mend =
+        "give each rail a subnet of its own; or give each a routing table, an `ip rule from "
+        "ADDRESS` that leads to it, and the sysctl arp_filter=1";
+    if (facts == nullptr || !facts->routes_own_address) {
+        return {Status::unknown, "it shares its subnet, and its route is unknown",
+                "Linux may send the traffic of all those rails through one", mend};
+    }
+    if (*facts->routes_own_address)
+        return {Status::ok, "it carries the traffic of its own address"};
+    return {Status::warning, "its traffic leaves by another NIC of its subnet",
+            "the rails of that subnet together carry only what one NIC does", mend};
 }
 
 bool share_a_switch(const Tree& tree, NodeId a, NodeId b) {
@@ -201,15 +228,15 @@ void check_access(const CheckContext& context) {
 }
 
 void check_ports(const CheckContext& context) {
-    std::map<decltype(board_of(context, 0)), std::optional<Bandwidth>> fastest;
+    std::map<decltype(board_of(context, 0)), std::vector<Bandwidth>> rates;
     for (const NicId id : context.plan.usable_nics()) {
-        if (!has_rdma_fabric(context.plan) || !context.machine.nics[id].pci) continue;
-        std::optional<Bandwidth>& best = fastest[board_of(context, id)];
-        best = std::max(best, context.machine.nics[id].line_rate);
+        const Nic& nic = context.machine.nics[id];
+        if (has_rdma_fabric(context.plan) && nic.pci && nic.line_rate)
+            rates[board_of(context, id)].push_back(*nic.line_rate);
     }
     const Losses losses(context);
     for (const NicId id : nics_that_matter(context)) {
-        if (auto diagnosis = diagnose_port(context, losses, id, fastest[board_of(context, id)]))
+        if (auto diagnosis = diagnose_port(context, losses, id, rates[board_of(context, id)]))
             context.report_nic(id, std::move(*diagnosis));
     }
 }
@@ -222,6 +249,19 @@ void check_partitions(const CheckContext& context) {
         if (context.plan.nics[id].network == Network::infiniband && !nic.partition_keys.empty() &&
             !is_down(nic))
             context.report_nic(id, diagnose_partitions(context, losses, id));
+    }
+}
+
+void check_routes(const CheckContext& context) {
+    // RDMA traffic is bound to its NIC, but IP traffic follows the routing table.
+    if (has_rdma_fabric(context.plan)) return;
+    const std::vector<NicId> rails = context.plan.usable_nics();
+    std::map<std::string, std::size_t> counts;
+    for (const NicId id : rails) ++counts[context.plan.nics[id].subnet];
+    for (const NicId id : rails) {
+        const std::string& subnet = context.plan.nics[id].subnet;
+        if (!subnet.empty() && counts[subnet] > 1)
+            context.report_nic(id, diagnose_route(context, id));
     }
 }
 

@@ -13,15 +13,17 @@ bool is_meant_for_data(const CheckContext& context, NicId id) {
     if (use.role != Role::rail || use.verdict == Verdict::duplicate || nic.network == Network::ip ||
         (facts != nullptr && facts->unfit))
         return false;
-    // A pod either lacks the device node, or has a namespace that hides the device.
-    const bool withheld = nic.inaccessible || (nic.name.empty() && !nic.fault.empty());
-    return !(withheld && context.is_in_allocation && has_rdma_fabric(context.plan));
+    return !(is_withheld(nic) && context.is_in_allocation && has_rdma_fabric(context.plan));
 }
 
 }  // namespace
 
 bool is_down(const Nic& nic) {
     return nic.state == PortState::down || nic.state == PortState::initializing;
+}
+
+bool is_withheld(const Nic& nic) {
+    return nic.inaccessible || (nic.name.empty() && !nic.fault.empty());
 }
 
 std::vector<NicId> nics_that_matter(const CheckContext& context) {
@@ -89,7 +91,8 @@ Diagnosis Losses::of(NicId id, std::string what, std::string mend) const {
         diagnosis.cost = "the accelerators near it have fewer or farther rails";
     } else {
         diagnosis.status = Status::warning;
-        diagnosis.cost = "its bandwidth, unless it is meant to be spare";
+        diagnosis.cost =
+            "no accelerator uses this port, which is a loss unless it is meant to be spare";
     }
     return diagnosis;
 }

@@ -13,6 +13,9 @@ namespace ft::doctor {
 
 bool is_down(const Nic& nic);
 
+/// Whether this process lacks its device node, or has a namespace that hides the device.
+bool is_withheld(const Nic& nic);
+
 /// The usable NICs, and the others whose role is that of a rail, apart from what a pod was not
 /// given.
 std::vector<NicId> nics_that_matter(const CheckContext& context);

@@ -93,6 +93,7 @@ void find_way(const CheckContext& context, PcieRoute& route) {
         return;
     }
     route.way = fork.shared.empty() ? Way::through_cpu : Way::on_a_switch;
+    if (!fork.far_side.empty()) route.entry = fork.far_side.back();
     for (const std::vector<PciAddress>& side : {fork.near_side, fork.far_side}) {
         for (const PciAddress port : side) {
             // On the way to the CPU the switches send all upwards anyway.
@@ -103,7 +104,7 @@ void find_way(const CheckContext& context, PcieRoute& route) {
 }
 
 void read_ports(const CheckContext& context, PcieRoute& route) {
-    bool all_pass_translated = true;
+    bool passes_translated = true;
     PortNeeds settable;
     for (const auto& [port, pattern] : route.ports) {
         const PciHealth* const facts = context.pci_facts(port);
@@ -115,11 +116,13 @@ void read_ports(const CheckContext& context, PcieRoute& route) {
         const std::uint16_t control = *facts->controls->acs;
         if (fits_pattern(control, pattern)) continue;
         route.misfits.push_back(port);
-        if ((control & PciControls::acs_direct_translated) == 0) all_pass_translated = false;
+        // Only the NIC sends requests, and a port's ACS acts on those that enter by it.
+        if (port == route.entry && (control & PciControls::acs_direct_translated) == 0)
+            passes_translated = false;
     }
     route.ports = std::move(settable);
     route.passes_by_ats = route.way != Way::data_direct && !route.misfits.empty() &&
-                          all_pass_translated && uses_ats(context, route.rail);
+                          passes_translated && uses_ats(context, route.rail);
 }
 
 }  // namespace

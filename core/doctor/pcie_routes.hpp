@@ -31,7 +31,9 @@ struct PcieRoute {
     std::vector<PciAddress> misfits{};         ///< Those of them that are set otherwise.
     bool unreadable = false;                   ///< Some port's ACS could not be read.
     bool unrecorded = false;                   ///< The facts lack some port altogether.
-    bool passes_by_ats = false;  ///< The NIC uses ATS, and all misfits let such requests pass.
+    bool passes_by_ats = false;  ///< The NIC uses ATS, and `entry` lets such requests pass.
+    /// The port by which the NIC's requests enter the switch or CPU where they turn.
+    std::optional<PciAddress> entry{};
 };
 
 /// From each of these accelerators to each of its rails that has hardware.

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include "core/doctor/check_context.hpp"
+#include "core/doctor/nic_roles.hpp"
+#include "topo/base/text.hpp"
 #include "topo/model/path.hpp"
 #include "topo/plan/ways.hpp"
 #include "topo/system/sysfs.hpp"
@@ -12,9 +14,33 @@ namespace ft::doctor {
 namespace {
 
 constexpr double even_enough = 0.9;
-constexpr const char* see_why =
-    "repair the NICs that other findings name, if any; `fabtopo explain ADDRESS` says why it has "
-    "these rails";
+
+/// For an accelerator whose rails are few or far.
+std::string mend_for_rails(const CheckContext& context) {
+    const Losses losses(context);
+    std::vector<NicId> lost = nics_that_matter(context);
+    std::erase_if(lost,
+                  [&](NicId id) { return context.plan.nics[id].usable() || losses.is_spare(id); });
+    const std::string see_why = "`fabtopo explain ADDRESS` says why it has these rails";
+    if (lost.empty()) return see_why;
+    return fmt::format("bring {} back into use; {}", in_words(context.topology.labels(lost)),
+                       see_why);
+}
+
+/// The path to the nearest NIC of the rails' network that a pod or a job was not given.
+std::optional<Path> nearest_withheld(const CheckContext& context, AcceleratorId id) {
+    std::optional<Path> nearest;
+    for (NicId other = 0; context.is_in_allocation && other < context.machine.nics.size();
+         ++other) {
+        const Nic& nic = context.machine.nics[other];
+        if (!is_withheld(nic) || context.plan.nics[other].role != Role::rail ||
+            nic.network != context.plan.fabric->network)
+            continue;
+        const auto path = path_to(context.machine, context.machine.accelerators[id].node, other);
+        if (path && (!nearest || path < nearest)) nearest = path;
+    }
+    return nearest;
+}
 
 /// By the better way into each NIC. Nothing without rails, or if the path to one is unknown.
 std::optional<Path> farthest_path(const CheckContext& context, AcceleratorId id) {
@@ -64,7 +90,7 @@ bool shares_rails_by_design(const Plan& plan) {
 
 /// `twins` has the known paths of the accelerators of its model, in order.
 Diagnosis diagnose_distance(std::optional<Path> path, const std::vector<Path>& twins,
-                            bool by_design) {
+                            bool by_design, const std::string& see_why) {
     if (!path) {
         return {Status::unknown, "the path to its rails is unknown",
                 "traffic may cross between sockets", "supply the locality with --overlay"};
@@ -156,6 +182,7 @@ void check_rails(const CheckContext& context) {
 void check_balance(const CheckContext& context) {
     const Plan& plan = context.plan;
     if (!has_rdma_fabric(plan) || context.accelerators.size() < 2) return;
+    const std::string see_why = mend_for_rails(context);
     for (const std::vector<AcceleratorId>& twins : context.twins()) {
         const double usual = usual_gbps(plan, twins);
         for (const AcceleratorId id : twins) {
@@ -176,12 +203,10 @@ void check_balance(const CheckContext& context) {
             }
             context.report_accelerator(
                 id, {Status::warning,
-                     own.expected
-                         ? fmt::format(
-                               "its share of the rails is {:.4g} Gb/s, where another's is {:.4g}",
-                               gbps, usual)
-                         : fmt::format("its share of the rails is {:.0f}% of another's",
-                                       100 * gbps / usual),
+                     own.expected ? fmt::format("its rails give it {:.4g} Gb/s, but others {:.4g}",
+                                                gbps, usual)
+                                  : fmt::format("its share of the rails is {:.0f}% of another's",
+                                                100 * gbps / usual),
                      "a collective runs at the pace of its slowest member", see_why});
         }
     }
@@ -189,6 +214,7 @@ void check_balance(const CheckContext& context) {
 
 void check_distance(const CheckContext& context) {
     if (!has_rdma_fabric(context.plan)) return;
+    const std::string see_why = mend_for_rails(context);
     const bool by_design = shares_rails_by_design(context.plan);
     const bool has_data_direct = std::ranges::any_of(context.plan.usable_nics(), [&](NicId id) {
         return context.machine.nics[id].data_direct.has_value();
@@ -200,8 +226,19 @@ void check_distance(const CheckContext& context) {
         }
         std::ranges::sort(paths);
         for (const AcceleratorId id : twins) {
-            Diagnosis diagnosis = diagnose_distance(farthest_path(context, id), paths,
-                                                    by_design || takes_idle_nics(context.plan, id));
+            const auto path = farthest_path(context, id);
+            // Such an accelerator has the near NICs of its allocation, and far ones besides.
+            const bool takes_idle = takes_idle_nics(context.plan, id);
+            Diagnosis diagnosis = diagnose_distance(path, paths, by_design || takes_idle, see_why);
+            if (const auto nearest = nearest_withheld(context, id);
+                nearest && nearest < path && !takes_idle) {
+                diagnosis = {Status::warning,
+                             fmt::format("it was given NICs at {}, not its own at {}",
+                                         name_of(*path), name_of(*nearest)),
+                             "traffic takes a longer way, and shares links with its neighbours'",
+                             "have the scheduler give out an accelerator with the NICs of its own "
+                             "PCIe switch"};
+            }
             if (has_data_direct) diagnosis.what += ", for libraries that use data direct";
             context.report_accelerator(id, std::move(diagnosis));
         }

@@ -44,7 +44,7 @@ Finding finding_of(const Topology& topology, const Trial& trial, const Reply& re
                 Status::warning,
                 finding.diagnosis.what + ", but libfabric copied it through host memory",
                 "the NIC does not reach the accelerator's memory directly, so transfers are slower",
-                "mend the findings on peer memory first; FI_LOG_LEVEL=warn shows libfabric's "
+                "see the findings on peer memory first; FI_LOG_LEVEL=warn shows libfabric's "
                 "reason"};
         } else if (const std::string& why = reply.answer.at(3); !why.empty()) {
             finding.diagnosis = {
@@ -67,7 +67,7 @@ Finding finding_of(const Topology& topology, const Trial& trial, const Reply& re
                 : "";
         finding.diagnosis = {Status::problem, whose + reply.why_none,
                              "transfers over this rail are likely to fail in the same way",
-                             "mend the other findings first; FI_LOG_LEVEL=warn shows libfabric's "
+                             "see the other findings first; FI_LOG_LEVEL=warn shows libfabric's "
                              "reasons, and --timeout gives it longer"};
         if (reply.code == EBADMSG) finding.diagnosis.mend = faulty_nic_cure;
     }

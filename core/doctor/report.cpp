@@ -1,7 +1,6 @@
 #include "core/doctor/report.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <tuple>
 
@@ -12,79 +11,111 @@
 namespace ft::doctor {
 namespace {
 
-constexpr std::array gravest_first{Status::problem, Status::warning, Status::unknown, Status::ok};
-
-std::size_t number_with(const std::vector<Finding>& findings, Status status) {
-    return static_cast<std::size_t>(std::ranges::count(
-        findings, status, [](const Finding& finding) { return finding.diagnosis.status; }));
-}
-
-std::string counts_text(const std::vector<Finding>& findings) {
-    return fmt::format("{}, {}, {} unknown, {} ok",
-                       counted(number_with(findings, Status::problem), "problem"),
-                       counted(number_with(findings, Status::warning), "warning"),
-                       number_with(findings, Status::unknown), number_with(findings, Status::ok));
-}
-
+/// Findings of one check, with one status, cost and mend.
 struct Alike {
+    struct Wording {
+        std::string what;
+        std::vector<std::string> devices{};
+    };
+
     const Finding* first;
-    std::vector<std::string> devices{};
+    std::vector<Wording> wordings{};
+
+    [[nodiscard]] Status status() const { return first->diagnosis.status; }
+    /// Of the wordings from that one on.
+    [[nodiscard]] std::vector<std::string> devices(std::size_t from = 0) const {
+        std::vector<std::string> names;
+        for (; from < wordings.size(); ++from)
+            names.insert(names.end(), wordings[from].devices.begin(), wordings[from].devices.end());
+        return names;
+    }
 };
 
-/// The gravest last.
+/// Whether a finding says less than others of its status. It names an accelerator that suffers from
+/// a NIC's fault, or only what was not compared.
+bool is_secondary(const Finding& finding) {
+    return finding.check == "rails" || finding.check == "balance" || finding.check == "distance" ||
+           (finding.check == expect_check && finding.diagnosis.status == Status::unknown);
+}
+
+/// The gravest first, and causes before their effects. Repeats are left out.
 std::vector<Alike> group_alike(const std::vector<Finding>& findings) {
+    using Key = std::tuple<std::string, Status, std::string, std::string, std::string>;
     std::vector<Alike> groups;
-    std::map<std::tuple<std::string, Status, std::string, std::string, std::string>, std::size_t>
-        places;
+    std::map<Key, std::size_t> places;
+    std::map<std::pair<std::size_t, std::string>, std::size_t> wordings;
     for (const Finding& finding : findings) {
+        if (finding.is_repeat) continue;
         const auto& [status, what, cost, mend] = finding.diagnosis;
-        const auto [place, is_new] =
-            places.try_emplace({finding.check, status, what, cost, mend}, groups.size());
+        // In these, another wording is another matter.
+        const bool apart = status == Status::ok || finding.check == expect_check ||
+                           finding.check == probe_check || finding.check == timeout_check;
+        const auto [place, is_new] = places.try_emplace(
+            {finding.check, status, apart ? what : "", cost, mend}, groups.size());
         if (is_new) groups.push_back({&finding});
-        groups[place->second].devices.push_back(finding.device.name);
+        auto& known = groups[place->second].wordings;
+        const auto [wording, is_first] = wordings.try_emplace({place->second, what}, known.size());
+        if (is_first) known.push_back({what});
+        known[wording->second].devices.push_back(finding.device.name);
     }
-    std::ranges::stable_sort(groups, {},
-                             [](const Alike& group) { return group.first->diagnosis.status; });
+    std::ranges::stable_sort(groups, std::greater{}, [](const Alike& group) {
+        return std::pair(group.status(),
+                         group.status() == Status::ok || !is_secondary(*group.first));
+    });
     return groups;
 }
 
-std::string devices_text(const Alike& group, bool verbose) {
+std::string devices_text(std::vector<std::string> names, Status status, bool verbose) {
     constexpr std::size_t most_named = 8;
-    std::vector<std::string> names = group.devices;
     if (verbose || names.size() == 1) return join(names, ", ");
-    if (group.first->diagnosis.status == Status::ok) return counted(names.size(), "device");
+    if (status == Status::ok) return counted(names.size(), "device");
     if (names.size() <= most_named) return join(names, ", ");
+    const std::size_t more = names.size() - most_named / 2;
     names.resize(most_named / 2);
-    return fmt::format("{} and {} more (-v lists them)", join(names, ", "),
-                       group.devices.size() - names.size());
+    return fmt::format("{} and {} more (-v lists them)", join(names, ", "), more);
 }
 
-void add_paragraphs(std::vector<Paragraph>& text, const std::string& subject,
-                    const Diagnosis& diagnosis) {
-    const auto& [status, what, cost, mend] = diagnosis;
-    if (status != Status::ok) text.emplace_back();
-    text.push_back({fmt::format("{:<9}", name_of(status)), subject + ": " + what, status});
-    if (status == Status::ok) return;
-    text.push_back({"         Cost: ", cost});
-    text.push_back({"         Mend: ", mend});
-}
-
-/// These findings name an accelerator that suffers from the fault of a NIC, which others name.
-bool tells_an_effect(const Finding& finding) {
-    return finding.check == "rails" || finding.check == "balance" || finding.check == "distance";
-}
-
-std::string label_value(std::string_view text) {
-    std::string value;
-    for (const char letter : printable(text)) {
-        if (letter == '\\' || letter == '"') value += '\\';
-        value += letter;
+std::vector<std::string> lines_of(const Alike& group, bool verbose) {
+    constexpr std::size_t most_worded = 3;
+    const std::size_t worded =
+        verbose || group.wordings.size() <= most_worded ? group.wordings.size() : 1;
+    std::vector<std::string> lines;
+    for (std::size_t at = 0; at < worded; ++at) {
+        const auto& [what, devices] = group.wordings[at];
+        lines.push_back(fmt::format("[{}] {}: {}", group.first->check,
+                                    devices_text(devices, group.status(), verbose), what));
     }
-    return value;
+    if (worded < group.wordings.size())
+        lines.push_back("Likewise " + devices_text(group.devices(worded), group.status(), verbose));
+    return lines;
 }
 
-std::string gauge_header(std::string_view name, std::string_view help) {
-    return fmt::format("# HELP {0} {1}\n# TYPE {0} gauge\n", name, help);
+void add_paragraphs(std::vector<Paragraph>& text, const std::vector<std::string>& lines,
+                    const Diagnosis& diagnosis) {
+    const std::string indent(9, ' ');
+    const Status status = diagnosis.status;
+    // Only the entries that are ok stand together.
+    if (!text.empty() && text.back().status != Status::ok) text.emplace_back();
+    for (const std::string& line : lines) {
+        const bool is_first = &line == lines.data();
+        text.push_back({is_first ? fmt::format("{:<9}", name_of(status)) : indent, line, status});
+    }
+    if (status == Status::ok) return;
+    text.push_back({indent + "Cost: ", diagnosis.cost});
+    text.push_back({indent + "Mend: ", diagnosis.mend});
+}
+
+/// Kubernetes's node-problem-detector keeps no more.
+constexpr std::size_t brief_bytes = 80;
+
+/// Cuts at the end of a clause, else of a word, but not within the first `head` bytes if they fit.
+std::string cut_to_brief(std::string line, std::size_t head) {
+    if (line.size() <= brief_bytes) return line;
+    const std::size_t clause = line.rfind("; ", brief_bytes);
+    if (clause != std::string::npos && clause > head) return line.substr(0, clause);
+    const std::size_t word = line.rfind(' ', brief_bytes - 3);
+    line.resize(word != std::string::npos && word > head ? word : brief_bytes - 3);
+    return line + "...";
 }
 
 }  // namespace
@@ -94,15 +125,16 @@ Json findings_json(const std::vector<Finding>& findings) {
     for (const Status status : gravest_first)
         counts[name_of(status)] = number_with(findings, status);
     Json list = Json::array();
-    for (const auto& [check, device, diagnosis, gbps] : findings) {
-        list.push_back({{"check", check},
+    for (const Finding& finding : findings) {
+        const Diagnosis& diagnosis = finding.diagnosis;
+        list.push_back({{"check", finding.check},
                         {"status", name_of(diagnosis.status)},
-                        {"device", device.name},
-                        {"pci", json_of(device.pci)},
+                        {"device", finding.device.name},
+                        {"pci", json_of(finding.device.pci)},
                         {"what", diagnosis.what},
                         {"cost", json_of(diagnosis.cost)},
                         {"mend", json_of(diagnosis.mend)},
-                        {"gbps", gbps ? Json(*gbps) : Json()}});
+                        {"gbps", finding.gbps ? Json(*finding.gbps) : Json()}});
     }
     return {{"status", name_of(worst_of(findings))},
             {"complete", is_complete(findings)},
@@ -122,84 +154,60 @@ std::vector<Paragraph> findings_text(const std::vector<Finding>& findings, bool 
         }
     }
     std::vector<Paragraph> text;
+    const auto add_unmade = [&] {
+        if (unmade.empty()) return;
+        add_paragraphs(text, {fmt::format("[{}]: {}", join(unmade, ", "), unrecorded.what)},
+                       unrecorded);
+        unmade.clear();
+    };
     std::map<std::string, const Finding*> first_with_mend;
     for (const Alike& group : group_alike(rest)) {
-        constexpr std::size_t long_mend = 100;
+        constexpr std::size_t long_mend = 140;
+        if (group.status() == Status::ok) add_unmade();
         Diagnosis diagnosis = group.first->diagnosis;
         const auto [first, is_new] = first_with_mend.try_emplace(diagnosis.mend, group.first);
         if (!is_new && diagnosis.mend.size() > long_mend) {
             diagnosis.mend =
                 fmt::format("see [{}] {} above", first->second->check, first->second->device.name);
         }
-        add_paragraphs(text,
-                       fmt::format("[{}] {}", group.first->check, devices_text(group, verbose)),
-                       diagnosis);
+        add_paragraphs(text, lines_of(group, verbose), diagnosis);
     }
-    if (!unmade.empty()) add_paragraphs(text, "[" + join(unmade, ", ") + "]", unrecorded);
-    text.emplace_back();
-    text.push_back({"", counts_text(findings)});
+    add_unmade();
     return text;
 }
 
-std::string findings_brief(const std::vector<Finding>& findings) {
-    constexpr std::size_t most_named = 3;
-    // What is merely unknown would crowd out what is wrong.
-    const Status least = std::clamp(worst_of(findings), Status::unknown, Status::warning);
+std::string counts_text(std::vector<Finding> findings) {
+    std::erase_if(findings, [](const Finding& finding) { return finding.is_repeat; });
+    return fmt::format("{}, {}, {} unknown, {} ok",
+                       counted(number_with(findings, Status::problem), "problem"),
+                       counted(number_with(findings, Status::warning), "warning"),
+                       number_with(findings, Status::unknown), number_with(findings, Status::ok));
+}
+
+std::string findings_brief(const std::vector<Finding>& findings, Status threshold) {
     std::vector<Alike> groups = group_alike(findings);
-    std::erase_if(groups,
-                  [&](const Alike& group) { return group.first->diagnosis.status < least; });
+    std::erase_if(groups, [](const Alike& group) { return group.status() == Status::ok; });
     if (groups.empty()) return "ok: " + counts_text(findings);
-    std::ranges::stable_sort(groups, std::greater{}, [](const Alike& group) {
-        return std::pair(group.first->diagnosis.status, !tells_an_effect(*group.first));
+    const auto unfinished = std::ranges::find(
+        groups, timeout_check, [](const Alike& group) { return group.first->check; });
+    const bool fails = groups.front().status() >= threshold;
+    const Alike& worst = fails || unfinished == groups.end() ? groups.front() : *unfinished;
+
+    const std::vector<std::string> devices = worst.devices();
+    const std::string what = printable(worst.first->diagnosis.what);
+    const auto head_with = [&](const std::string& more) {
+        return printable(fmt::format("{} [{}] {}{}: ", name_of(worst.status()), worst.first->check,
+                                     devices.front(), devices.size() > 1 ? more : ""));
+    };
+    std::string head = head_with(fmt::format(" and {} more", devices.size() - 1));
+    if (head.size() + what.size() > brief_bytes)
+        head = head_with(fmt::format(" +{}", devices.size() - 1));
+    const auto others = std::ranges::count_if(groups, [&](const Alike& group) {
+        return &group != &worst && group.status() >= Status::warning;
     });
-    groups.resize(std::min(groups.size(), most_named));
-    std::string line;
-    for (const auto& [first, devices] : groups) {
-        line += fmt::format(
-            "{} [{}] {}{}: {}; ", name_of(first->diagnosis.status), first->check, devices.front(),
-            devices.size() > 1 ? fmt::format(" and {} more", devices.size() - 1) : "",
-            first->diagnosis.what);
-    }
-    return printable(line + "in all " + counts_text(findings));
-}
-
-std::string findings_prometheus(const std::vector<Finding>& findings) {
-    constexpr const char* scale = "0 ok, 1 unknown, 2 warning, 3 problem.";
-    constexpr double bytes_in_a_gigabit = 1e9 / 8;
-    // A series may appear only once, and a check may have several findings on one device.
-    std::map<std::string, Status> statuses;
-    std::map<std::string, double> rates;
-    for (const auto& [check, device, diagnosis, gbps] : findings) {
-        const std::string labels = fmt::format(R"(device="{}",pci="{}")", label_value(device.name),
-                                               device.pci ? device.pci->text() : "");
-        Status& worst = statuses[fmt::format(R"(check="{}",{})", check, labels)];
-        worst = std::max(worst, diagnosis.status);
-        if (!gbps) continue;
-        double& slowest = rates.try_emplace(labels, *gbps).first->second;
-        slowest = std::min(slowest, *gbps);
-    }
-
-    std::string text =
-        gauge_header("fabtopo_doctor_status", fmt::format("The worst finding: {}", scale));
-    text += fmt::format("fabtopo_doctor_status {}\n", static_cast<int>(worst_of(findings)));
-    text += gauge_header("fabtopo_doctor_findings", "How many findings have each status.");
-    for (const Status status : gravest_first) {
-        text += fmt::format("fabtopo_doctor_findings{{status=\"{}\"}} {}\n", name_of(status),
-                            number_with(findings, status));
-    }
-    text += gauge_header("fabtopo_doctor_check_status",
-                         fmt::format("A check's worst finding on a device: {}", scale));
-    for (const auto& [labels, status] : statuses)
-        text +=
-            fmt::format("fabtopo_doctor_check_status{{{}}} {}\n", labels, static_cast<int>(status));
-    if (rates.empty()) return text;
-    text += gauge_header("fabtopo_doctor_probe_bytes_per_second",
-                         "The rate of a rail's slowest probe.");
-    for (const auto& [labels, gbps] : rates) {
-        text += fmt::format("fabtopo_doctor_probe_bytes_per_second{{{}}} {:.0f}\n", labels,
-                            gbps * bytes_in_a_gigabit);
-    }
-    return text;
+    const std::string tail =
+        others == 0 ? "" : "; " + counted(static_cast<std::size_t>(others), "other finding");
+    return cut_to_brief(head + what + tail, head.size());
 }
 
 }  // namespace ft::doctor

@@ -20,15 +20,17 @@ struct Paragraph {
     std::optional<Status> status{};  ///< Of the finding that it heads.
 };
 
-/// Findings of one wording appear once, the gravest last, and so does a long mend. Without
-/// `verbose`, the devices that are ok are only counted, and the checks that a recording cannot
-/// serve share one closing entry.
+/// The gravest come first. Findings of one kind share an entry, and a long mend appears once.
+/// Without `verbose`, the devices that are ok are only counted, and the checks that a recording
+/// cannot serve share one entry.
 std::vector<Paragraph> findings_text(const std::vector<Finding>& findings, bool verbose);
 
-/// One printable line without its end. It starts with the worst finding's status and device.
-std::string findings_brief(const std::vector<Finding>& findings);
+/// "1 problem, 0 warnings, 4 unknown, 13 ok". Like the other texts, it leaves out repeats.
+std::string counts_text(std::vector<Finding> findings);
 
-/// Gauges in Prometheus's text format, without timestamps.
-std::string findings_prometheus(const std::vector<Finding>& findings);
+/// One printable line of at most 80 bytes, without its end: the worst finding, or a step that
+/// did not finish if no finding reaches `threshold`.
+std::string findings_brief(const std::vector<Finding>& findings,
+                           Status threshold = Status::problem);
 
 }  // namespace ft::doctor

@@ -58,15 +58,15 @@ void fleet_2000_against_200(benchmark::State& state, unsigned odd_every) {
             fleet_host(odd ? std::uint64_t{host} << 30U : ft::Health::unlimited));
     }
     const std::vector<std::string> few(many.begin(), many.begin() + few_captures);
-    const auto survey = [&](const std::vector<std::string>& files) {
+    const auto compare = [&](const std::vector<std::string>& files) {
         return ft::bench::seconds_of([&] {
             const std::size_t groups = files.size() / odd_every + (odd_every > 1 ? 1 : 0);
-            if (ft::survey_fleet(files, {}).groups.size() != groups)
+            if (ft::compare_fleet(files, {}).models.at(0).odd.size() + 1 != groups)
                 state.SkipWithError("the groups are wrong");
         });
     };
     ft::bench::compare(
-        state, [&] { return survey(few); }, [&] { return survey(many); });
+        state, [&] { return compare(few); }, [&] { return compare(many); });
     std::filesystem::remove_all(folder);
 }
 BENCHMARK_CAPTURE(fleet_2000_against_200, one_in_20_odd, 20)

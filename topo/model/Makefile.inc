@@ -16,6 +16,7 @@ CORE_FILES += \
 	topo/model/partitions.cpp topo/model/partitions.hpp \
 	topo/model/path.cpp topo/model/path.hpp \
 	topo/model/pci_address.cpp topo/model/pci_address.hpp \
+	topo/model/pcie_link.cpp topo/model/pcie_link.hpp \
 	topo/model/peer_memory.hpp \
 	topo/model/provider.cpp topo/model/provider.hpp \
 	topo/model/registration_table.hpp \

@@ -2,6 +2,7 @@ CORE_UNITS += topo/system/CORE.unity.cpp
 CORE_FILES += \
 	topo/system/address_labels.cpp topo/system/address_labels.hpp \
 	topo/system/amd_links.cpp topo/system/amd_links.hpp \
+	topo/system/egress.cpp topo/system/egress.hpp \
 	topo/system/fabric_domains.cpp topo/system/fabric_domains.hpp \
 	topo/system/file_stamp.cpp topo/system/file_stamp.hpp \
 	topo/system/kfd.cpp topo/system/kfd.hpp \

@@ -27,8 +27,10 @@ Names changes(const Machine& before, const std::function<void(Machine&)>& change
     Machine after = before;
     change(after);
     Names lines;
-    for (const auto& found : differences(topology_of(before), topology_of(after)))
-        lines.push_back(fmt::format("{} {}: {} > {}", found.id, found.property, found.a, found.b));
+    for (const auto& found :
+         compare(inventory_of(topology_of(before)), inventory_of(topology_of(after))).differences)
+        lines.push_back(
+            fmt::format("{} {}: {} > {}", found.subject.id, found.property, found.a, found.b));
     return lines;
 }
 
@@ -150,6 +152,18 @@ TEST(Diff, AnIdleGpusLinkIsNoDifferenceWithoutHealthFactsEither) {
     EXPECT_THAT(at(252), ElementsAre("0000:03:00.0 pcie: 504 Gb/s > 252 Gb/s"));
 }
 
+TEST(Diff, NicsWithMadeUpAddressesAreMatchedByName) {
+    Machine before = pair_on_a_switch();
+    before.made_up_addresses = true;
+    EXPECT_THAT(changes(before,
+                        [](Machine& machine) {
+                            machine.nics.pop_back();
+                            machine.nics[0].name = "n1";
+                        }),
+                testing::AllOf(Contains("n0 present: yes > no"),
+                               testing::Not(Contains(HasSubstr("n1 present")))));
+}
+
 TEST(Diff, TheCommandExitsOneOnADifference) {
     const std::string file = data_path("server.hwloc2.xml");
     const Outcome same = run_clean({}, {"diff", file, "-"}, read_file(file));
@@ -159,13 +173,16 @@ TEST(Diff, TheCommandExitsOneOnADifference) {
     const std::string renamed = replaced(read_file(file), "eno1", "eno2");
     const Outcome text = run_clean({}, {"diff", file, "-"}, renamed);
     EXPECT_EQ(text.status, 1);
-    EXPECT_EQ(text.out, "A: " + file +
-                            "\nB: -\n\nNIC eno1 (0000:10:03.0)\n  name: eno1 -> eno2\n\n"
-                            "1 difference\n");
+    EXPECT_EQ(text.out,
+              "A: " + file +
+                  "\nB: -\n\nNIC eno1 (0000:10:03.0)\n  name: eno1 -> eno2\n\n"
+                  "Not compared: settings such as acs (a recording has no health facts)\n\n"
+                  "1 difference\n");
     const Outcome data = run_clean({}, {"diff", file, "-i", "-", "--json"}, renamed);
     EXPECT_EQ(data.status, 1);
     EXPECT_EQ(json::parse(data.out), json::parse(R"({"format": 1, "differences": [{"kind": "nic",
-        "id": "0000:10:03.0", "property": "name", "a": "eno1", "b": "eno2"}]})"));
+        "id": "0000:10:03.0", "property": "name", "a": "eno1", "b": "eno2"}],
+        "not_compared": [{"properties": ["settings such as acs"], "reason": "no_health"}]})"));
     EXPECT_THAT(run_clean({}, {"diff", file}).out, HasSubstr("B: this machine"));
 }
 

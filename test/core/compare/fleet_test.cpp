@@ -1,45 +1,11 @@
 #include "core/compare/fleet.hpp"
 
-#include "test/core/doctor/fixture.hpp"
-#include "test/support/export_fixtures.hpp"
-#include "topo/formats/snapshot.hpp"
+#include "test/core/compare/fixture.hpp"
 
 namespace ft::test {
 namespace {
 
 using testing::HasSubstr;
-
-class Fleets : public Doctor {
-protected:
-    Fleets() { pci("12:00.0").controls->acs = 0; }
-
-    /// Saves the sound server with a change.
-    void save(
-        const std::string& name, const std::function<void()>& change = [] {}) {
-        const Machine sound = machine;
-        change();
-        files.push_back(folder.write(name, write_snapshot(machine, SnapshotForm::identified)));
-        machine = sound;
-    }
-
-    /// Each group's files, and the properties in which it differs.
-    [[nodiscard]] Names groups() const {
-        Names lines;
-        for (const auto& [paths, found] : survey_fleet(files, {}).groups) {
-            Names words;
-            for (const std::string& path : paths)
-                words.push_back(std::filesystem::path(path).filename());
-            for (const Difference& one : found) {
-                if (one.nature != Nature::consequence) words.push_back("/" + one.property);
-            }
-            lines.push_back(join(words, " "));
-        }
-        return lines;
-    }
-
-    Scratch folder;
-    Names files;
-};
 
 TEST_F(Fleets, OddCapturesAreGroupedAgainstTheMajorityWhereverItStands) {
     const auto lose_a_nic = [&] { machine.nics.pop_back(); };
@@ -76,6 +42,63 @@ TEST_F(Fleets, CapturesThatKnowLessNeitherSplitTheMajorityNorHideAFault) {
     save("acs", [&] { pci("12:00.0").controls->acs = 0x1d; });
     for (const char* const name : {"x", "y", "z"}) save(name, [&] { machine.nics.pop_back(); });
     EXPECT_EQ(groups(), (Names{"user1 user2 root1 root2", "x y z /present", "acs /acs"}));
+}
+
+TEST_F(Fleets, ItSaysThatAcsWentUncomparedWithoutRoot) {
+    const auto without_root = [&] { pci("12:00.0").controls.reset(); };
+    save("user1", without_root);
+    save("user2", without_root);
+    EXPECT_THAT(gaps(), testing::Contains("acs (only root can read that): user1 user2"));
+    save("root");
+    EXPECT_THAT(gaps(), testing::Contains("acs (only root can read that): user1 user2"));
+}
+
+TEST_F(Fleets, EachModelIsHeldAgainstItsOwnMajorityAndALoneMachineIsOdd) {
+    for (const char* const name : {"a1", "a2", "a3", "a4"}) save(name);
+    for (const char* const name : {"bare1", "bare2"})
+        save(name, [&] { machine.accelerators.clear(); });
+    build(mi300x, Network::infiniband);
+    save("b-down", [&] { machine.nics[0].state = PortState::down; });
+    save("b1");
+    EXPECT_EQ(groups().size(), 4U);
+    save("b2");
+    EXPECT_EQ(groups(), (Names{"a1 a2 a3 a4", "bare1 bare2 /present /present /present /present",
+                               "b1 b2", "b-down /state"}));
+    TestMachine other;
+    other.numa(0).gpus(1).nics(1);
+    machine = other.machine();
+    files.resize(4);
+    save("c1");
+    EXPECT_THAT(groups(), testing::ElementsAre("a1 a2 a3 a4", testing::StartsWith("c1 /")));
+    save("c2");
+    EXPECT_EQ(groups(), (Names{"a1 a2 a3 a4", "c1 c2"}));
+    EXPECT_FALSE(compare_fleet(files, {}).has_faults());
+}
+
+TEST_F(Fleets, AProblemThatAllShareFailsTheFleetUnlessItIsSkipped) {
+    for (const char* const name : {"a", "b"})
+        save(name, [&] { pci("12:00.0").controls->acs = 0x1d; });
+    const Outcome text = run_clean({}, {"fleet", files[0], files[1]});
+    EXPECT_EQ(text.status, 1);
+    EXPECT_THAT(text.out, testing::StartsWith("Problems (2 of 2): "));
+    EXPECT_THAT(text.out, HasSubstr("problem  [acs] 0000:13:00.0"));
+    const Json answer = Json::parse(run_clean({}, {"fleet", "--json", files[0], files[1]}).out);
+    EXPECT_EQ(answer["problems"][0]["findings"][0]["check"], "acs");
+    save("mended");
+    EXPECT_EQ(run_clean({}, {"fleet", "--skip", "acs", files[0], files[1], files[2]}).status, 0);
+}
+
+TEST_F(Fleets, OneChangeOnManyDevicesIsSaidOnce) {
+    save("a");
+    save("b", [&] {
+        for (auto& [address, device] : health().pci) device.iommu = "DMA";
+    });
+    const std::string text = run_clean({}, {"fleet", files[0], files[1]}).out;
+    EXPECT_THAT(text,
+                testing::StartsWith("Odd (1): " + files[1] +
+                                    "\n  - accelerator 0000:13:00.0 and 3 more: iommu DMA "
+                                    "instead of identity\n  - NIC n0 (0000:15:00.0) and 3 more"));
+    EXPECT_THAT(run_clean({}, {"fleet", "-v", files[0], files[1]}).out, HasSubstr("NIC n3 "));
 }
 
 TEST_F(Fleets, TheCommandNamesOddAndBadFilesAndGoesOn) {

@@ -4,4 +4,5 @@ UNIT_TEST_FILES += \
 	test/core/doctor/data_path_test.cpp \
 	test/core/doctor/doctor_test.cpp \
 	test/core/doctor/fixture.hpp \
-	test/core/doctor/gate_test.cpp
+	test/core/doctor/gate_test.cpp \
+	test/core/doctor/report_test.cpp

@@ -81,7 +81,7 @@ TEST_F(Doctor, RailsAreMissedWhereThereAreNoneOrOnlyIp) {
 TEST_F(Doctor, SharedRailsAreUnevenOnlyBesideUnsharedOnes) {
     filters.exclude = NicPatterns("n0");
     EXPECT_EQ(alarms("balance"), "warning 0000:13:00.0, warning 0000:14:00.0");
-    EXPECT_THAT(said, HasSubstr("200 Gb/s, where another's is 400"));
+    EXPECT_THAT(said, HasSubstr("200 Gb/s, but others 400"));
     filters.exclude = NicPatterns("n0,n2");
     EXPECT_EQ(alarms("balance"), "");
 }
@@ -134,7 +134,12 @@ TEST_F(Doctor, APortThatIsDownIsAProblemUnlessItIsSpareOrLeftOut) {
 TEST_F(Doctor, APortIsSlowBesideItsLike) {
     machine.nics[3].line_rate = gbps(100);
     machine.nics[0].state = PortState::unknown;
-    EXPECT_EQ(alarms("port"), "unknown n0, warning n3");
+    EXPECT_EQ(alarms("port"), "unknown n0, problem n3");
+    machine.nics[0].state = PortState::up;
+    machine.nics[3].line_rate = gbps(200);
+    EXPECT_EQ(alarms("port"), "problem n3");
+    machine.nics[2].line_rate = gbps(200);
+    EXPECT_EQ(alarms("port"), "warning n2, warning n3") << "half of them may be meant so";
 }
 
 TEST_F(Doctor, ALinkBelowWhatBothEndsCanDoIsAProblem) {
@@ -142,14 +147,15 @@ TEST_F(Doctor, ALinkBelowWhatBothEndsCanDoIsAProblem) {
     pci("21:00.0").current.lanes = 8;
     pci("13:00.0").current = {2500, 8};
     EXPECT_EQ(alarms("pcie-link"), "problem 0000:13:00.0, problem n0, problem switch 0000:21:00.0");
-    EXPECT_THAT(said, HasSubstr("runs at 16 GT/s x16, though both ends can do 32 GT/s x16; it "
-                                "carries 252 Gb/s instead of 504"));
+    EXPECT_THAT(said, HasSubstr("runs at Gen4 x16 (252 Gb/s); it and the port 0000:12:02.0 can do "
+                                "Gen5 x16 (504 Gb/s); it carries 252 Gb/s instead of 504"));
     machine.nics[0].line_rate = gbps(200);
     EXPECT_THAT(alarms("pcie-link"), HasSubstr("warning n0"));
 }
 
 TEST_F(Doctor, AnIdleGpuAndAnOlderSlotAreHealthy) {
-    pci("13:00.0").current.megatransfers = 2500;
+    for (const Accelerator& gpu : machine.accelerators)
+        health().pci.at(gpu.pci).current.megatransfers = 2500;
     pci("15:00.0").current = pci("12:02.0").most = {16000, 8};
     EXPECT_EQ(alarms("pcie-link"), "");
     // As the switch inside an AMD GPU, this one now leads to no rail.
@@ -158,6 +164,23 @@ TEST_F(Doctor, AnIdleGpuAndAnOlderSlotAreHealthy) {
     EXPECT_EQ(alarms("pcie-link"), "");
     pci("12:02.0").most = {};
     EXPECT_EQ(alarms("pcie-link"), "unknown n0");
+}
+
+TEST_F(Doctor, AGpuThatIsSlowerThanItsTwinsOrThanAnIdleOneIsNotKnownToBeSound) {
+    pci("13:00.0").current.megatransfers = 2500;
+    EXPECT_EQ(alarms("pcie-link"), "unknown 0000:13:00.0");
+    for (const Accelerator& gpu : machine.accelerators)
+        health().pci.at(gpu.pci).current.megatransfers = 8000;
+    EXPECT_EQ(alarms("pcie-link"), all_gpus("unknown"));
+    EXPECT_THAT(said, HasSubstr("its link runs at Gen3 x16 (126 Gb/s); it may be idle"));
+}
+
+TEST_F(Doctor, IpRailsOfOneSubnetMustEachCarryTheirOwnTraffic) {
+    build(h100, Network::ip);
+    for (Nic& nic : machine.nics) nic.ip_subnet = nic.name == "n3" ? "10.1.0.0/24" : "10.0.0.0/24";
+    health().nics = {{.name = "n0", .routes_own_address = true},
+                     {.name = "n1", .routes_own_address = false}};
+    EXPECT_EQ(alarms("route"), "warning n1, unknown n2");
 }
 
 TEST_F(Doctor, AcsCountsOnlyOnThePath) {
@@ -196,6 +219,15 @@ TEST_F(Doctor, AtsIsMissedOnlyUnderAcs) {
     EXPECT_EQ(alarms("acs"), "problem 0000:13:00.0");
     pci("15:00.0").controls->ats = 0x8000;
     EXPECT_EQ(alarms("ats") + alarms("acs"), "");
+}
+
+TEST_F(Doctor, OnlyTheNicsOwnPortNeedsToPassItsAtsRequests) {
+    pci("15:00.0").controls->ats = 0x8000;
+    pci("12:00.0").controls->acs = 0x001d;
+    pci("12:02.0").controls->acs = 0x005d;
+    EXPECT_EQ(alarms("acs"), "");
+    std::swap(pci("12:00.0").controls, pci("12:02.0").controls);
+    EXPECT_EQ(alarms("acs"), "problem 0000:13:00.0");
 }
 
 TEST_F(Doctor, AnIommuThatTranslatesIsAWarning) {

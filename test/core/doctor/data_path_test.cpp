@@ -80,6 +80,26 @@ TEST_F(Doctor, DataDirectNeedsItsOwnAcsBitsAndNoOtherPortCounts) {
                                 "xx101x1@0009:02:01.0'"));
 }
 
+TEST_F(Doctor, LibfabricsWayToADataDirectNicIsJudgedToo) {
+    machine = grace_with_data_direct();
+    pci("0008:00:00.0").most.lanes = 16;  // no coherent link, so that way leads through the CPU
+    EXPECT_EQ(alarms("acs"), "warning 0008:04:00.0");
+    EXPECT_THAT(said, HasSubstr("ACS redirects its traffic with n0 at 0000:00:00.0;"));
+    EXPECT_EQ(alarms("iommu"), "warning n0");
+    pci("0008:02:00.0").controls->acs = 0;
+    EXPECT_EQ(alarms("acs"), "problem 0008:04:00.0, warning 0008:04:00.0");
+    pci("0000:00:00.0").controls->acs = 0;
+    EXPECT_EQ(alarms("acs"), "problem 0008:04:00.0");
+}
+
+TEST_F(Doctor, AcsThatNowSuitsDataDirectIsAsExpected) {
+    expected = machine = grace_with_data_direct();
+    expected->health->pci.at({8, 2, 0, 0}).controls->acs = 0;
+    EXPECT_EQ(all_alarms(), "");
+    std::swap(machine, *expected);
+    EXPECT_THAT(all_alarms(), HasSubstr("acs 0008:04:00.0"));
+}
+
 TEST_F(Doctor, ADataDirectFunctionThatOnlyTheVitalProductDataShowsMayBeOfNoUse) {
     machine = grace_with_data_direct();
     health().rdma = {{.name = "n0", .access = NodeAccess::granted},
@@ -206,6 +226,21 @@ TEST_F(Doctor, APodsGpuThatTakesItsFartherNicIsNoAlarm) {
     EXPECT_EQ(all_alarms(), "");
 }
 
+TEST_F(Doctor, APodThatWasGivenTheNeighbouringSwitchsNicsIsWarned) {
+    TestMachine box;
+    for (int bridge = 0; bridge < 2; ++bridge) box.numa(0).pci_switch().gpus(2).nics(2);
+    machine = box.machine();
+    for (const Accelerator& gpu : machine.accelerators)
+        machine.driver_devices.push_back(
+            {.pci = gpu.pci, .accessible = machine.driver_devices.size() < 2});
+    for (const NicId id : {0U, 1U}) {
+        machine.nics[id].inaccessible = true;
+        machine.nics[id].fault = "its device node is missing";
+    }
+    EXPECT_EQ(alarms("distance"), "warning 0000:03:00.0, warning 0000:04:00.0");
+    EXPECT_THAT(said, HasSubstr("it was given NICs at NODE, not its own at PIX"));
+}
+
 TEST_F(Doctor, AFrontEndNicIsNotOnTheDatasWay) {
     TestMachine box;
     box.numa(0).gpus(4).nics({.count = 4, .gbps = 400, .state = PortState::up, .device = 1});
@@ -292,11 +327,15 @@ TEST_F(Doctor, AGpuWithFewerLinksThanItsTwinsIsNamed) {
     };
     EXPECT_EQ(linked({{0, 4, 18}, {1, 4, 18}, {2, 4, 18}, {3, 4, 18}}), "");
     EXPECT_EQ(linked({{0, 4, 18}, {1, 4, 17}, {3, 4, 18}}),
-              "warning 0000:14:00.0, warning 0000:23:00.0");
-    EXPECT_THAT(said, HasSubstr("over NVLink it has 17 links, where others of its model have 18"));
+              "warning 0000:14:00.0, problem 0000:23:00.0");
+    EXPECT_THAT(said, HasSubstr("over NVLink it has 17 links, but others 18"));
+    machine.accelerators[2].has_mig_instance = true;
+    EXPECT_EQ(alarms("links"), "warning 0000:14:00.0, warning 0000:23:00.0");
+    EXPECT_EQ(linked({{0, 4, 18}, {1, 4, 0}, {2, 4, 18}, {3, 4, 9}}),
+              "problem 0000:14:00.0, problem 0000:24:00.0");
     EXPECT_EQ(linked({{0, 1, 3}, {0, 2, 4}, {0, 3, 4}, {1, 2, 4}, {1, 3, 4}, {2, 3, 4}}),
               "warning 0000:13:00.0, warning 0000:14:00.0");
-    EXPECT_EQ(linked({{0, 1, 4}, {0, 2, 4}, {1, 2, 4}}), "warning 0000:24:00.0");
+    EXPECT_EQ(linked({{0, 1, 4}, {0, 2, 4}, {1, 2, 4}}), "problem 0000:24:00.0");
     EXPECT_EQ(linked({{0, 1, 4}, {2, 3, 4}, {0, 2, 1}}), "") << "an uneven layout";
     EXPECT_EQ(linked({{0, 1, 12}}), "") << "one bridge";
     machine.accelerators.pop_back();

@@ -285,11 +285,11 @@ TEST(DoctorCommand, TheLiveMachineIsAsItsCaptureExpectsUntilASettingChanges) {
     run_fabtopo({"capture", "-o", file});
     const Names gate{"doctor", "--json", "--timeout", "60", "--expect", file};
     EXPECT_EQ(findings_of(run_fabtopo(gate), "expect").at(0)["what"],
-              "it has all that is expected");
+              "what could be compared is as expected");
     EXPECT_EQ(run_fabtopo({"diff", file}).status, 0);
     sys.write("sys/module/nvidia_peermem", {{"version", "1"}});
     EXPECT_EQ(findings_of(run_fabtopo(gate), "expect").at(0)["what"],
-              "peer memory is nvidia_peermem, where none is expected");
+              "peer memory is nvidia_peermem, not none, which is no worse");
     EXPECT_THAT(run_fabtopo({"diff", file}).out, HasSubstr("peer memory: none -> nvidia_peermem"));
 }
 

@@ -94,12 +94,13 @@ protected:
     std::string alarms(const std::string& check) {
         Names lines;
         said.clear();
-        for (const auto& [name, device, diagnosis, rate] : findings()) {
-            if (name != check) continue;
+        for (const Finding& finding : findings()) {
+            if (finding.check != check) continue;
+            const doctor::Diagnosis& diagnosis = finding.diagnosis;
             said += join({diagnosis.what, diagnosis.cost, diagnosis.mend}, "; ") + "\n";
             if (diagnosis.status == Status::ok) continue;
             EXPECT_FALSE(diagnosis.cost.empty() || diagnosis.mend.empty()) << diagnosis.what;
-            lines.push_back(fmt::format("{} {}", name_of(diagnosis.status), device.name));
+            lines.push_back(fmt::format("{} {}", name_of(diagnosis.status), finding.device.name));
         }
         return join(lines, ", ");
     }

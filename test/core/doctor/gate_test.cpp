@@ -1,8 +1,7 @@
-// `fabtopo doctor` as a gate: --expect, --fail-on, --skip, --brief and --prometheus.
+// `fabtopo doctor` as a gate: --expect, --fail-on and --skip.
 #include "core/doctor/report.hpp"
 #include "test/core/doctor/fixture.hpp"
 #include "test/support/export_fixtures.hpp"
-#include "topo/base/file.hpp"
 #include "topo/formats/snapshot.hpp"
 
 namespace ft::test {
@@ -25,8 +24,9 @@ TEST_F(Doctor, WhatIsLostSlowerOrChangedIsNotAsExpected) {
     EXPECT_EQ(after([&] { machine.nics[0].state = PortState::down; }), "problem n0");
     EXPECT_EQ(after([&] { machine.nics[0].fault = "libfabric does not offer it"; }), "problem n0");
     EXPECT_EQ(after([&] { machine.nics[1].line_rate = gbps(200); }), "problem n1");
-    EXPECT_THAT(said, HasSubstr("speed is 200 Gb/s, where 400 Gb/s is expected"));
+    EXPECT_THAT(said, HasSubstr("speed is 200 Gb/s, not 400 Gb/s"));
     EXPECT_EQ(after([&] { pci("15:00.0").current.megatransfers = 16000; }), "problem n0");
+    EXPECT_THAT(said, HasSubstr("pcie is Gen4 x16 (252 Gb/s), not Gen5 x16 (504 Gb/s)"));
     EXPECT_EQ(after([&] { pci("13:00.0").current = {2500, 8}; }), "problem 0000:13:00.0");
     EXPECT_EQ(after([&] {
                   pci("12:00.0").most = pci("13:00.0").current = {16000, 16};
@@ -52,6 +52,37 @@ TEST_F(Doctor, AnIdleGpuAndWhatIsBetterAreAsExpected) {
     EXPECT_EQ(alarms("expect"), "");
 }
 
+TEST_F(Doctor, AMendedSettingIsNoProblem) {
+    for (const char* const port : {"10:01.0", "12:00.0"}) pci(port).controls->acs = 0;
+    pci("15:00.0").controls->ats = 0x8000;
+    machine.nics[0].partition_keys = {0xffff};
+    expected = machine;
+    Health& before = *expected->health;
+    for (auto& [address, device] : before.pci) {
+        device.iommu = "DMA";
+        if (device.controls->acs) device.controls->acs = 0x1d;
+        if (device.controls->ats) device.controls->ats = 0;
+    }
+    before.peer_memory.clear();
+    before.rdma_dmabuf = before.libfabric_takes[Vendor::nvidia] = false;
+    expected->nics[0].partition_keys = {0x7fff};
+    EXPECT_EQ(alarms("expect"), "");
+    std::swap(machine, *expected);
+    EXPECT_THAT(alarms("expect"), HasSubstr("problem port 0000:10:01.0"));
+}
+
+TEST_F(Doctor, AcsThatOnlyRootCanReadIsNotComparedAndPasses) {
+    pci("12:00.0").controls->acs = 0;
+    expected = machine;
+    for (auto& [address, device] : health().pci) device.controls.reset();
+    EXPECT_EQ(alarms("expect"), "unknown host");
+    EXPECT_THAT(said, HasSubstr("not compared: acs and ats (only root can read that)"));
+    Scratch folder;
+    const std::string good = folder.write("good.json", write_snapshot(*expected));
+    EXPECT_EQ(
+        run_clean({}, {"doctor", "--expect", good, "-i", "-"}, write_snapshot(machine)).status, 0);
+}
+
 TEST_F(Doctor, AGpuThatStaysOnTheBusCanStillBeLost) {
     for (const Accelerator& gpu : machine.accelerators) {
         machine.driver_devices.push_back({.pci = gpu.pci, .device_node = "/dev/nvidia0"});
@@ -74,11 +105,11 @@ TEST_F(Doctor, AnotherKernelDriverIsNotAsExpectedButASandboxWithoutTheDriversLis
     }
     expected = machine;
     machine.driver_devices.clear();
-    EXPECT_EQ(alarms("expect"), "");
+    EXPECT_EQ(alarms("expect"), "unknown host");
     pci("13:00.0").driver = "none";
     pci("14:00.0").driver = "nouveau";
     pci("23:00.0").driver.clear();
-    EXPECT_EQ(alarms("expect"), "problem 0000:13:00.0, problem 0000:14:00.0");
+    EXPECT_EQ(alarms("expect"), "problem 0000:13:00.0, problem 0000:14:00.0, unknown host");
 }
 
 TEST_F(Doctor, OnlyAMemlockLimitThatIsClearlyLowerIsNotAsExpected) {
@@ -148,19 +179,6 @@ TEST_F(Doctor, SkippingACheckAlsoSkipsWhatIsExpectedOfItsFacts) {
     EXPECT_EQ(alarms("expect"), "");
 }
 
-TEST_F(Doctor, TheBriefLineStartsWithTheWorstCause) {
-    const auto brief = [&] { return doctor::findings_brief(findings()); };
-    EXPECT_THAT(brief(), StartsWith("ok: 0 problems"));
-    health().memlock_bytes.reset();
-    EXPECT_THAT(brief(), StartsWith("unknown [memlock] host: "));
-    machine.nics[1].line_rate = gbps(200);
-    EXPECT_THAT(brief(), StartsWith("warning [port] n1: its port runs at 200 Gb/s"));
-    machine.nics[2].state = machine.nics[3].state = PortState::down;
-    machine.nics[2].name = "a\nb";
-    EXPECT_THAT(brief(),
-                StartsWith("problem [port] a\\x0ab and 1 more: its port is down; warning"));
-}
-
 TEST_F(Doctor, TheExitStatusFollowsFailOn) {
     health().memlock_bytes = 1U << 30U;
     const auto status = [&](Names words) {
@@ -177,42 +195,6 @@ TEST_F(Doctor, TheExitStatusFollowsFailOn) {
     expect_refused({"doctor", "-o", "x"}, "goes with --prometheus");
     expect_refused({"doctor", "--expect", "missing.json"}, "missing.json");
     expect_refused({"doctor", "--expect", "-", "-i", "-"}, "only once");
-}
-
-/// With two findings of one check on one device, a name that must be escaped, and two probes.
-std::string metrics_of_odd_findings() {
-    const doctor::Device nic{"a\"b\\\n\xff", PciAddress::parse("01:00.0")};
-    return doctor::findings_prometheus({{"probe", nic, {Status::problem}},
-                                        {"probe", nic, {}, 8},
-                                        {"probe", nic, {}, 16},
-                                        {"memlock", {"host"}, {Status::warning}}});
-}
-
-TEST(Prometheus, EachSeriesAppearsOnceWithItsWorstValue) {
-    Names samples = split(metrics_of_odd_findings(), '\n');
-    std::erase_if(samples, [](const std::string& line) { return line.starts_with('#'); });
-    const std::string nic = R"(device="a\"b\\\\x0a\\xff",pci="0000:01:00.0"})";
-    EXPECT_EQ(samples,
-              (Names{"fabtopo_doctor_status 3", R"(fabtopo_doctor_findings{status="problem"} 1)",
-                     R"(fabtopo_doctor_findings{status="warning"} 1)",
-                     R"(fabtopo_doctor_findings{status="unknown"} 0)",
-                     R"(fabtopo_doctor_findings{status="ok"} 2)",
-                     R"(fabtopo_doctor_check_status{check="memlock",device="host",pci=""} 2)",
-                     R"(fabtopo_doctor_check_status{check="probe",)" + nic + " 3",
-                     "fabtopo_doctor_probe_bytes_per_second{" + nic + " 1000000000"}));
-}
-
-TEST(Prometheus, PromtoolAcceptsTheMetrics) {
-    if (!has_program("promtool")) GTEST_SKIP() << "Prometheus's promtool is not installed";
-    const Scratch folder;
-    const std::string file = folder.path() / "fabtopo.prom";
-    EXPECT_EQ(run_clean({}, {"doctor", "--sample", "mixed", "--prometheus", "-o", file}).out, "");
-    const Names check{"env", "promtool", "check", "metrics"};
-    for (const std::string& metrics : {read_file(file), metrics_of_odd_findings()}) {
-        const Outcome verdict = run_program(check, metrics);
-        EXPECT_EQ(verdict.status, 0) << verdict.err << metrics;
-    }
-    EXPECT_NE(run_program(check, replaced(metrics_of_odd_findings(), "a\\\"", "a\"")).status, 0);
 }
 
 }  // namespace
