@@ -6,6 +6,7 @@
 
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
+#include "topo/system/egress.hpp"
 #include "topo/system/subnets.hpp"
 
 namespace ft {
@@ -70,11 +71,23 @@ std::optional<std::uint32_t> active_mtu(const Nic& nic, const std::vector<RdmaDe
     return port != device->ports.end() ? port->mtu_bytes : std::nullopt;
 }
 
+std::optional<bool> routes_own_address(const Nic& nic, const std::vector<InterfaceAddress>& all) {
+    const InterfaceAddress* own = nullptr;
+    bool is_shared = false;
+    for (const InterfaceAddress& one : all) {
+        if (one.subnet != nic.ip_subnet) continue;
+        is_shared = is_shared || one.interface != nic.netdev;
+        if (own == nullptr && one.interface == nic.netdev) own = &one;
+    }
+    return own != nullptr && is_shared ? leaves_by_own_interface(*own) : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<NicHealth> read_nic_health(const Machine& machine, const Sysfs& sysfs,
                                        const std::vector<RdmaDevice>& rdma_devices) {
     const GidReader gids(sysfs);
+    const std::vector<InterfaceAddress> addresses = list_addresses();
     std::vector<NicHealth> nics;
     for (const Nic& nic : machine.nics) {
         if (nic.name.empty() || nic.backing == Backing::loopback) continue;
@@ -83,6 +96,7 @@ std::vector<NicHealth> read_nic_health(const Machine& machine, const Sysfs& sysf
             health.mtu_bytes = parse_integer<std::uint32_t>(
                 read_attribute(sysfs.root() / "class/net" / nic.netdev / "mtu"));
         }
+        health.routes_own_address = routes_own_address(nic, addresses);
         health.rdma_mtu_bytes = active_mtu(nic, rdma_devices);
         if (nic.network == Network::roce) health.gids = gids.of(nic);
     }

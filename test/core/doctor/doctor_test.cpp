@@ -119,6 +119,32 @@ TEST(DoctorCommand, BadUsageExits2) {
     }
 }
 
+TEST(OneSubnet, TheKernelSendsThroughOneNicUntilEachHasARule) {
+    if (run_program({"unshare", "-rn", "ip", "link", "add", "type", "veth"}).status != 0)
+        GTEST_SKIP() << "no veth can be made in a network namespace here";
+    const char* const script = R"sh(set -e
+        for n in 1 2 3; do
+            ip link add name r$n type veth peer name p$n
+            ip link set dev r$n up && ip link set dev p$n up
+            ip address add $1$n/$2 dev r$n $3
+        done
+        for try in $(seq 100); do [ "$(ip link | grep -c 'state UP')" = 6 ] || sleep 0.1; done
+        ip $4 route add ${1}0/$2 dev r2 table 2
+        ip $4 rule add from ${1}2 table 2
+        "$0" doctor --json -p tcp --include 'r*')sh";
+    const SysTree no_devices;
+    for (const Names& family :
+         {Names{"192.0.2.", "24", "", "-4"}, Names{"2001:db8::", "64", "nodad", "-6"}}) {
+        const Outcome outcome =
+            run_program(Names{"unshare", "-rn", "sh", "-c", script, built_command} + family);
+        ASSERT_EQ(outcome.status, 0) << outcome.err;
+        Names found;
+        for (const json& finding : findings_of(outcome, "route"))
+            found.push_back(finding.value("device", "") + " " + finding.value("status", ""));
+        EXPECT_EQ(found, (Names{"r1 ok", "r2 ok", "r3 warning"})) << family[0];
+    }
+}
+
 TEST(Probe, ItMovesDataOverLoopback) {
     const Outcome outcome = run_fabtopo(over_loopback);
     const json probe = findings_of(outcome, "probe").at(0);
