@@ -77,7 +77,7 @@ bool forwards_packets(const nlohmann::json& chassis) {
     return std::ranges::any_of(lldp_elements(chassis, "capability"), [](const auto& capability) {
         const std::string type = lldp_attribute(capability, "type");
         return (type == "Bridge" || type == "Router") && capability.contains("enabled") &&
-               capability.at("enabled") == true;
+               capability.at("enabled") == nlohmann::json(true);
     });
 }
 
