@@ -77,16 +77,19 @@ AnyTextInANameStaysText() {
 }
 
 TwoSwappedCablesShowInADiff() {
-    ip link delete rail0
-    ip link delete rail1
-    plug 0 leaf2 swp4
-    plug 1 leaf1 swp3
-    ip link set rail1 mtu 9000
+    ip -n leaf1 link set swp3 down
+    ip -n leaf1 link set swp3 name moving
+    ip -n leaf1 link set moving netns leaf2
+    ip -n leaf2 link set swp4 netns leaf1
+    soon hears_nobody
+    ip -n leaf1 link set swp4 name swp3 up
+    ip -n leaf2 link set moving name swp4 up
     soon hears rail0 leaf2
     soon hears rail1 leaf1
     capture -o swapped.json
-    fabtopo diff swapped.json
-    fabtopo diff anonymous.json swapped.json
+    fabtopo diff swapped.json >differences
+    fabtopo diff anonymous.json swapped.json >differences
+    has "$(<differences)" "Not compared"
     local status=0
     fabtopo diff right.json swapped.json >differences || status=$?
     same "$status" 1
@@ -96,7 +99,7 @@ TwoSwappedCablesShowInADiff() {
 
 AHungLldpdLeavesThemUnknown() {
     kill -STOP -- "-$(<host.pid)"
-    capture --timeout 4 -o hung.json 2>errors
+    capture --timeout 6 -o hung.json 2>errors
     has "$(<errors)" "asking lldpd"
     same "$(cables hung.json)" ""
     same "$(jq '.machine.health.nics[0].mtu' hung.json)" 1500

@@ -36,7 +36,7 @@ start_switch() {
         "system capabilities enabled bridge" "lldp portidsubtype ifname"
 }
 
-# plug RAIL SWITCH PORT: the host's interface railN keeps its addresses, wherever it is plugged in.
+# plug NUMBER SWITCH PORT: gives the host an interface railNUMBER, with a cable to that port.
 plug() {
     ip link add "rail$1" address "00:00:5e:00:53:0$1" type veth peer name "$3" netns "$2"
     ip address add "192.0.2.$(($1 * 64 + 1))/26" dev "rail$1"
@@ -58,6 +58,9 @@ hears() {
     for socket in /run/*.socket; do lldpcli -u "$socket" update >/dev/null 2>&1; done
     lldpcli -f keyvalue show neighbors ports "$1" 2>/dev/null | grep -aqF "$2"
 }
+
+# lldpd forgets a port's neighbours a second after its link has gone down.
+hears_nobody() { [[ -z $(lldpcli -f keyvalue show neighbors) ]]; }
 
 # A subnet of two switches, in which this host's port leads to port 17 of the first. Its console is
 # descriptor 9.
