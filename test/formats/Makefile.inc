@@ -8,6 +8,7 @@ UNIT_TEST_FILES += \
 	test/formats/overlay_test.cpp \
 	test/formats/paste_test.cpp \
 	test/formats/smi_test.cpp \
-	test/formats/snapshot_test.cpp
+	test/formats/snapshot_test.cpp \
+	test/formats/survey_test.cpp
 
-EXTRA_DIST += test/formats/snapshot-format-1.json
+EXTRA_DIST += test/formats/snapshot-format-1.json test/formats/survey-format-1.jsonl

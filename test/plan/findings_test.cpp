@@ -64,6 +64,16 @@ TEST(SurveyedPlan, ItTellsStorageFromRailsAmongInterfacesWithoutAccelerators) {
     EXPECT_EQ(usable(host.plan()), "n0 n1");
 }
 
+TEST(SurveyedPlan, VirtualInterfacesAreJudgedBesideAWiredOneIfOneReachedTheRails) {
+    SurveyedMachine host(one_switch(0, {.count = 3, .network = Network::ip}));
+    host.machine.nics[1].backing = host.machine.nics[2].backing = Backing::software;
+    host.entry(0).reached = Reached::other_network;
+    host.entry(2).reached = Reached::nobody;
+    EXPECT_EQ(usable(host.plan()), "n1");
+    host.trained = {2};
+    EXPECT_EQ(usable(host.plan()), "n1 n2");
+}
+
 TEST(SurveyedPlan, RolesHoldWhenARailVanishes) {
     for (const Reached reached : {Reached::other_network, Reached::rails_by_router}) {
         SurveyedMachine host(near_rails_and_a_far_nic(2));

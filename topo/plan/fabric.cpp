@@ -16,7 +16,8 @@
 namespace ft {
 namespace {
 
-/// IP interfaces serve in this order, each only where there is none of an earlier sort.
+/// IP interfaces serve in this order, each only where there is none of an earlier sort, or
+/// where a survey shows one of its sort to reach the rails.
 enum class InterfaceSort { wired, wireless, software, link_local, loopback };
 
 InterfaceSort sort_of(const Nic& nic) {
@@ -120,13 +121,13 @@ private:
             std::erase_if(ids, [&](NicId id) { return !wanted.contains(model(id)); });
         }
         if (over_ip && !ids.empty()) {
-            const auto sort = [&](NicId id) {
-                const bool is_proven =
-                    is_surveyed(Network::ip) && findings_.nics[id].reached == Reached::rails;
-                return is_proven ? InterfaceSort::wired : sort_of(machine_.nics[id]);
-            };
-            const InterfaceSort best = sort(std::ranges::min(ids, {}, sort));
-            std::erase_if(ids, [&](NicId id) { return sort(id) != best && !pinned_[id]; });
+            const auto sort = [&](NicId id) { return sort_of(machine_.nics[id]); };
+            InterfaceSort last = sort(std::ranges::min(ids, {}, sort));
+            for (const NicId id : ids) {
+                if (is_surveyed(Network::ip) && findings_.nics[id].reached == Reached::rails)
+                    last = std::max(last, sort(id));
+            }
+            std::erase_if(ids, [&](NicId id) { return sort(id) > last && !pinned_[id]; });
         }
         return ids;
     }

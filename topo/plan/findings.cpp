@@ -180,8 +180,8 @@ Findings match_survey(const Machine& machine, const std::vector<NicHardware>& ha
             gone.push_back(fmt::format("{} ({})", printable(entry->hardware.name), pci->text()));
     }
     warn_of_entries(std::move(changed),
-                    "the hardware of {} has changed since the survey, so the plan does without it "
-                    "there; run `fabtopo survey` again",
+                    "the hardware of {} has changed since the survey, so its findings there are "
+                    "ignored; run `fabtopo survey` again",
                     findings.warnings);
     warn_of_entries(std::move(gone), "the survey found {}, which this machine no longer has",
                     findings.warnings);
