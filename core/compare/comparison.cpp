@@ -7,6 +7,7 @@
 #include "core/doctor/facts.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
+#include "topo/formats/anonymize.hpp"
 
 namespace ft {
 
@@ -22,6 +23,12 @@ Topology open_beside(const std::string& file, Request& other) {
     return open_topology(std::move(request));
 }
 
+bool names_switches(const Machine& machine) {
+    return machine.health && std::ranges::any_of(machine.health->nics, [](const NicHealth& nic) {
+               return !nic.neighbours.empty() && !is_placeholder(nic.neighbours.front().switch_id);
+           });
+}
+
 ComparedMachines compare_machines(const std::string& a, Request b, std::string_view host_name) {
     b.cache = "off";  // a cache would hide what has just changed
     b.survey = "";
@@ -29,7 +36,8 @@ ComparedMachines compare_machines(const std::string& a, Request b, std::string_v
     if (const auto& facts = result.a.machine.health) {
         result.unfinished = doctor::add_facts(result.b, doctor::usual_step,
                                               {.libfabric = !facts->libfabric_takes.empty(),
-                                               .dmabuf = !facts->exports_dmabuf.empty()})
+                                               .dmabuf = !facts->exports_dmabuf.empty(),
+                                               .neighbours = names_switches(result.a.machine)})
                                 .steps;
     }
     if (!result.b.live) host_name = {};

@@ -21,6 +21,9 @@ struct ComparedMachines {
 /// once for both.
 Topology open_beside(const std::string& file, Request& other);
 
+/// Whether it is worth asking another machine for its switches, to compare them with these.
+bool names_switches(const Machine& machine);
+
 /// Compares the machine in the file `a` with that of `b`. `host_name` is the live machine's.
 ComparedMachines compare_machines(const std::string& a, Request b, std::string_view host_name);
 

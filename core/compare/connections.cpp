@@ -5,6 +5,7 @@
 
 #include "core/compare/properties.hpp"
 #include "core/compare/votes.hpp"
+#include "topo/base/text.hpp"
 
 namespace ft {
 namespace {
@@ -25,8 +26,10 @@ public:
                        Comparison& result)
         : property_(property), result_(result) {
         for (const auto& [key, one] : a) {
-            const Connection*& holder = holders_[one.value];
-            if (holder == nullptr || (one.is_rail && !holder->is_rail)) holder = &one;
+            for (const std::string& part : split(one.value, '\n')) {
+                const Connection*& holder = holders_[part];
+                if (holder == nullptr || (one.is_rail && !holder->is_rail)) holder = &one;
+            }
             const auto other = b.find(key);
             if (other != b.end() && !(one.label.filtered && other->second.label.filtered))
                 pairs_.push_back({&key, &one, &other->second});
@@ -41,10 +44,9 @@ public:
         const bool is_one_rack = equal_less_unequal > 0;
         std::vector<ConnectionPair> elsewhere;
         for (const ConnectionPair& pair : pairs_) {
-            const auto holder = holders_.find(pair.b->value);
-            if (!pair.is_equal() && holder != holders_.end()) {
-                add(pair, pair.a->text, pair.is_rail() || holder->second->is_rail,
-                    holder->second->label.name + " belongs there");
+            if (const Connection* const holder = rightful_holder(pair)) {
+                add(pair, pair.a->text, pair.is_rail() || holder->is_rail,
+                    holder->label.name + " belongs there");
             } else if (pair.is_rail() && !is_one_rack) {
                 elsewhere.push_back(pair);
             } else if (pair.is_rail() && !pair.is_equal()) {
@@ -56,6 +58,18 @@ public:
     }
 
 private:
+    /// Another device of the first machine, which is where this one is on the second. Null if none.
+    [[nodiscard]] const Connection* rightful_holder(const ConnectionPair& pair) const {
+        if (pair.is_equal()) return nullptr;
+        const std::vector<std::string> own = split(pair.a->value, '\n');
+        for (const std::string& part : split(pair.b->value, '\n')) {
+            const auto holder = holders_.find(part);
+            if (holder != holders_.end() && std::ranges::count(own, part) == 0)
+                return holder->second;
+        }
+        return nullptr;
+    }
+
     void compare_sharing(const std::vector<ConnectionPair>& rails) {
         result_.gaps.push_back({{}, property_, Obstacle::other_rack});
         std::map<std::string, Votes<std::string>> counterparts;  // by the first machine's value

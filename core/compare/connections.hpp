@@ -17,8 +17,8 @@ namespace ft {
 
 struct Connection {
     SubjectLabel label;
-    std::string value;
-    std::string text;  ///< The value as people know it.
+    std::string value;  ///< With a line for each switch, where a bond leads to several.
+    std::string text;   ///< The value as people know it.
     bool is_rail = false;
 };
 

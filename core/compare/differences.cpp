@@ -130,12 +130,13 @@ private:
             const auto found = std::ranges::find(of_one_nic, property, &Difference::property);
             return found != of_one_nic.end() && found->trend == Trend::worse;
         };
-        const bool is_down = is_worse(port_state);
+        const bool one_is_down =
+            std::ranges::count(of_one_nic, port_state, &Difference::property) > 0;
         const bool is_slower = is_worse("speed") || is_worse("pcie");
         for (Difference& one : of_one_nic) {
             const PropertyRow* const row = find_property_row(one.property);
             const bool is_of_port = row != nullptr && row->check == "port";
-            if ((is_down && is_of_port && one.property != port_state) ||
+            if ((one_is_down && is_of_port && one.property != port_state) ||
                 (is_slower && one.property == usability))
                 one.nature = Nature::consequence;
         }

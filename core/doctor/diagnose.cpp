@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/compare/comparison.hpp"
 #include "core/compare/properties.hpp"
 #include "core/doctor/expectation.hpp"
 #include "core/doctor/facts.hpp"
@@ -33,8 +34,8 @@ std::vector<Finding> diagnose(Topology& topology, const DiagnoseOptions& options
         topology, options.limit,
         {.libfabric = needed && wants("libfabric"),
          .dmabuf = needed && (wants("dma-buf") || wants("peer-memory")),
-         .neighbours =
-             options.expected != nullptr && wants(expect_check) && wants(connection_facts)});
+         .neighbours = options.expected != nullptr && wants(expect_check) &&
+                       wants(connection_facts) && names_switches(options.expected->machine)});
 
     std::vector<Finding> findings;
     findings.reserve(unfinished.steps.size());

@@ -54,6 +54,16 @@ TEST_F(Cabled, SwappedCablesAndSubnetsAreProblemsThatNameEachOther) {
     EXPECT_EQ(alarms("expect"), "");
 }
 
+TEST_F(Cabled, OneSwappedCableOfABondIsFoundButNotItsMembersOrder) {
+    for (NicId id = 0; id < 4; ++id)
+        health().nics[id].neighbours.push_back({"second", fmt::format("spare{}", id), "", "1"});
+    expected = machine;
+    std::ranges::reverse(health().nics[0].neighbours);
+    EXPECT_EQ(alarms("expect"), "");
+    std::swap(far_end(1), far_end(2));
+    EXPECT_EQ(alarms("expect"), "problem n1, problem n2");
+}
+
 TEST_F(Cabled, AStrayRailIsAProblemButANewSwitchOrAnotherPortIsAWarning) {
     machine.nics[0].subnet = "10.0.9.0/24";
     far_end(1).switch_id = "02:00:00:00:ff:ff";
@@ -98,7 +108,8 @@ TEST_F(Cabled, AFilterBySubnetMakesNoDifferenceAndHidesNoLoss) {
     }
     expected = machine = good;
     machine.nics[1].subnet = "192.0.2.0/24";
-    EXPECT_THAT(all_alarms(), HasSubstr("expect n1")) << "a rail has left the subnets of the filter";
+    EXPECT_THAT(all_alarms(), HasSubstr("expect n1"))
+        << "a rail has left the subnets of the filter";
 }
 
 TEST_F(Cabled, ASmallerMtuOrALostGidIsAProblemAndAnotherIndexOrVersionAWarning) {

@@ -52,8 +52,9 @@ protected:
         return run_program(
             {"env", "-i", "-C", folder, "PATH=" + folder + ":" BUILD_DIR ":/usr/bin:/bin",
              "TMPDIR=" + folder,
-             "FABTOPO_INPUT=" + folder_.write("machine.json", write_snapshot(machine_)), "sh", "-c",
-             recipe});
+             "FABTOPO_INPUT=" +
+                 folder_.write("machine.json", write_snapshot(machine_, SnapshotForm::identified)),
+             "sh", "-c", recipe});
     }
 
     void expect_no_start(const std::string& recipe) {
@@ -109,6 +110,34 @@ TEST_F(Recipes, InAPodTheServersGetOnlyItsOwnGpusAndNics) {
     const Outcome sglang = follow(recipes_under("SGLang").at(0));
     EXPECT_EQ(sglang.out, "started n1:1 =n1:1 \n{\n  \"0\": \"n1\"\n}\n");
     EXPECT_THAT(sglang.err, testing::Not(HasSubstr("n0")));
+}
+
+TEST_F(Recipes, TheHealthCheckDrainsANodeForAProblemAndNeverForAnUnknown) {
+    Names recipes = recipes_under("A health check");
+    ASSERT_EQ(recipes.size(), 3U);
+    for (std::string& recipe : recipes) recipe = replaced(recipe, "/etc/", "");
+    program("scontrol", R"(echo "scontrol $*")");
+    program("logger", R"(echo "logger $*")");
+    const std::string check = "SLURMD_NODENAME=node1\n" + recipes[1];
+    EXPECT_THAT(follow(check).out, testing::StartsWith("logger ")) << "there is no baseline yet";
+
+    machine_.nics[0].subnet = "fec0:0000:0000:0001";
+    machine_.nics[1].subnet = "fec0:0000:0000:0002";
+    ASSERT_EQ(follow(recipes[0]).status, 0);
+    EXPECT_EQ(follow(check).out, "") << "the checks that need health facts are unknown";
+    const std::string crashing =
+        "unset FABTOPO_INPUT\nexport FAULTY=crash-early LD_PRELOAD=" BUILD_DIR
+        "/test/fakes/.libs/libfaulty.so ASAN_OPTIONS=verify_asan_link_order=0";
+    program("fabtopo", crashing + "\nexec " + built_command + R"( "$@")");
+    EXPECT_THAT(follow(check).out,
+                testing::StartsWith("logger -t fabtopo the check did not finish: unknown"));
+    std::filesystem::remove(folder_.path() / "fabtopo");
+
+    std::swap(machine_.nics[0].subnet, machine_.nics[1].subnet);
+    const std::string drained = "scontrol update NodeName=node1 State=DRAIN Reason=problem ";
+    EXPECT_THAT(follow(check).out, testing::StartsWith(drained + "[expect] n0: subnet"));
+    follow(replaced(recipes[2], "/var/lib/prometheus/node-exporter/", ""));
+    EXPECT_THAT(read_file(folder_.path() / "fabtopo.prom"), HasSubstr("fabtopo_doctor_status 3"));
 }
 
 }  // namespace

@@ -93,8 +93,8 @@ TwoSwappedCablesShowInADiff() {
     local status=0
     fabtopo diff right.json swapped.json >differences || status=$?
     same "$status" 1
-    has "$(grep rail0 differences)" leaf2
-    has "$(grep rail1 differences)" leaf1
+    has "$(grep -A2 'NIC rail0' differences | xargs)" "leaf2; rail1 belongs there"
+    has "$(grep -A2 'NIC rail1' differences | xargs)" "rail0 belongs there"
 }
 
 AHungLldpdLeavesThemUnknown() {
