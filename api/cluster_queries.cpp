@@ -213,13 +213,16 @@ int fabtopo_cluster_pair_rails(const fabtopo_cluster* cluster, int local, int re
     if (const int status = check_rank(cluster, remote)) return status;
     return ft::guarded([&] {
         const ft::cluster::RankTable& ranks = cluster->cluster.rank_table();
-        auto pairs = pair_rails(ranks, unsigned_of(local), unsigned_of(remote),
-                                ft::routing_of_flags("fabtopo_cluster_pair_rails", flags));
+        auto pairs =
+            ft::pair_for_caller("fabtopo_cluster_pair_rails",
+                                ends_of(ranks, unsigned_of(local), unsigned_of(remote)), flags);
         // Callers index their own rails with the result, so it must name no backup.
-        std::erase_if(pairs, [&](const ft::cluster::RailPair& pair) {
+        const std::size_t dropped = std::erase_if(pairs, [&](const ft::cluster::RailPair& pair) {
             return pair.local >= ranks[unsigned_of(local)].rail_count ||
                    pair.remote >= ranks[unsigned_of(remote)].rail_count;
         });
+        if (dropped > 0 && pairs.empty())
+            ft::fail(0, "the ranks meet only through backups, which fabtopo_cluster_pairs() gives");
         ft::count_pairs(pairs, room, *count);
         std::ranges::transform(pairs, local_rails, &ft::cluster::RailPair::local);
         std::ranges::transform(pairs, remote_rails, &ft::cluster::RailPair::remote);
@@ -240,8 +243,9 @@ int fabtopo_cluster_pairs(const fabtopo_cluster* cluster, int local, int remote,
         return *id;
     };
     return ft::guarded([&] {
-        const auto found = pair_rails(ranks, unsigned_of(local), unsigned_of(remote),
-                                      ft::routing_of_flags("fabtopo_cluster_pairs", flags));
+        const auto found =
+            ft::pair_for_caller("fabtopo_cluster_pairs",
+                                ends_of(ranks, unsigned_of(local), unsigned_of(remote)), flags);
         ft::count_pairs(found, room, *count);
         std::ranges::transform(found, pairs, [&](const ft::cluster::RailPair& pair) {
             return fabtopo_pair{id_of(local, pair.local), id_of(remote, pair.remote), pair.weight};

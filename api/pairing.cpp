@@ -1,11 +1,15 @@
 #include "api/pairing.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "api/handle.hpp"
 #include "api/status.hpp"
 #include "topo/base/error.hpp"
+#include "topo/base/log.hpp"
+#include "topo/base/settings.hpp"
+#include "topo/base/text.hpp"
 
 namespace {
 
@@ -18,13 +22,37 @@ ft::cluster::RailOffer read_offer(const char* which, const char* text) {
     });
 }
 
+std::atomic_flag has_warned_of_flags;
+
+/// Neither end can see the other's flags, and ends that disagree hang. So unlike a topology's log,
+/// this line is written unless the user turns it off.
+void warn_once_of_flags(const char* function, const ft::cluster::Ends& ends, ft::Wiring flags) {
+    if (has_warned_of_flags.test() || !depends_on_flags(ends, flags) ||
+        has_warned_of_flags.test_and_set() ||
+        ft::lower(ft::trim(ft::resolve(ft::Setting::log))) == "off")
+        return;
+    ft::Log(ft::LogLevel::warn)
+        .write(ft::LogLevel::warn,
+               "{}: a peer that does not pass the same flags gets other pairs. Set "
+               "FABTOPO_WIRING={} in their place, which both ends see",
+               function, name_of(flags));
+}
+
 }  // namespace
 
-ft::cluster::Routing ft::routing_of_flags(const char* function, unsigned flags) {
+std::vector<ft::cluster::RailPair> ft::pair_for_caller(const char* function,
+                                                       const cluster::Ends& ends, unsigned flags) {
     if ((flags & ~(FABTOPO_PAIR_ROUTED | FABTOPO_PAIR_ISOLATED)) != 0)
         throw Error(FI_EBADFLAGS, "{}: unknown flags {:#x}", function, flags);
-    return cluster::routing_of((flags & FABTOPO_PAIR_ROUTED) != 0,
-                               (flags & FABTOPO_PAIR_ISOLATED) != 0);
+    const Wiring said{(flags & FABTOPO_PAIR_ROUTED) != 0, (flags & FABTOPO_PAIR_ISOLATED) != 0};
+    warn_once_of_flags(function, ends, said);
+    auto pairs = agreed_pairs(ends, said);
+    if (pairs.empty()) {
+        fail(0, "no NICs meet: {}",
+             why_no_pairs(ends, said,
+                          {"this end", "the peer", "pass FABTOPO_PAIR_ROUTED at both ends"}));
+    }
+    return pairs;
 }
 
 void ft::count_pairs(const std::vector<cluster::RailPair>& pairs, std::size_t room,
@@ -76,10 +104,9 @@ int fabtopo_pair_offers(const char* local, const char* remote, unsigned flags, f
     const size_t room = count != nullptr && pairs != nullptr ? *count : 0;
     if (const int status = ft::begin_call(__func__, count, local, remote)) return status;
     return ft::guarded([&] {
-        const ft::cluster::Routing routing = ft::routing_of_flags("fabtopo_pair_offers", flags);
         const ft::cluster::RailOffer ours = read_offer("the local offer", local);
         const ft::cluster::RailOffer theirs = read_offer("the remote offer", remote);
-        const auto found = pair_offers(ours, theirs, routing);
+        const auto found = ft::pair_for_caller("fabtopo_pair_offers", ends_of(ours, theirs), flags);
         ft::count_pairs(found, room, *count);
         std::ranges::transform(found, pairs, [&](const ft::cluster::RailPair& pair) {
             return fabtopo_pair{*ours[pair.local].id, *theirs[pair.remote].id, pair.weight};

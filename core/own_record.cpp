@@ -80,6 +80,7 @@ cluster::Record own_record(const Topology& topology, const RecordRequest& reques
     cluster::RailOffer offer = RailSets(topology).describe(owner, rails);
     record.rails = std::move(offer.rails);
     record.backups = std::move(offer.backups);
+    record.wiring = offer.wiring;
 
     about("this rank's record", [&] {
         cluster::Record parsed;

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "topo/cluster/agreement.hpp"
 #include "topo/cluster/cluster.hpp"
-#include "topo/cluster/pairing.hpp"
 
 namespace ft {
 
@@ -20,11 +20,12 @@ struct PairedRails {
 /// How two ranks of a cluster reach each other.
 struct RankPair {
     cluster::Tier tier;
+    cluster::Agreement agreement;
     std::vector<PairedRails> rails{};
     std::string why_no_rails{};  ///< Empty if there are some.
 };
 
 RankPair pair_ranks(const cluster::Cluster& world, cluster::Rank local, cluster::Rank remote,
-                    cluster::Routing routing);
+                    Wiring flags);
 
 }  // namespace ft

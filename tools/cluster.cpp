@@ -140,7 +140,15 @@ class ClusterCommand : public Subcommand {
     void print_pair(const cluster::Cluster& world, const Invocation& invocation) const {
         const cluster::Rank a = rank_in(world, "--pair", pair_[0]);
         const cluster::Rank b = rank_in(world, "--pair", pair_[1]);
-        const RankPair pair = pair_ranks(world, a, b, cluster::routing_of(routed_, isolated_));
+        const Wiring flags{routed_, isolated_};
+        const RankPair pair = pair_ranks(world, a, b, flags);
+        const auto [wiring, source] = pair.agreement;
+        if (source == cluster::WiringSource::ends && flags != Wiring() && flags != wiring) {
+            print_warnings(
+                {fmt::format("--routed and --isolated are passed over, since the records "
+                             "say that the wiring is '{}'",
+                             name_of(wiring))});
+        }
         const char* const tier = name_of(pair.tier);
         Json rails = Json::array();
         Table table;
@@ -153,7 +161,11 @@ class ClusterCommand : public Subcommand {
                            subnet.empty() ? unknown : subnet});
         }
         if (invocation.json) {
-            print_json({{"ranks", {a, b}}, {"tier", tier}, {"rails", rails}});
+            print_json({{"ranks", {a, b}},
+                        {"tier", tier},
+                        {"wiring", name_of(wiring)},
+                        {"rails", rails},
+                        {"why_no_rails", json_of(pair.why_no_rails)}});
             return;
         }
         fmt::print("{}\n", tier);
@@ -162,6 +174,12 @@ class ClusterCommand : public Subcommand {
             fmt::print("No rails meet: {}.\n", pair.why_no_rails);
         } else {
             table.print();
+            if (source == cluster::WiringSource::guess) {
+                print_wrapped(
+                    "The ranks share no subnet and the wiring is unknown, so equal ids are "
+                    "paired as if routed. `fabtopo survey` finds the wiring.",
+                    "");
+            }
         }
     }
 

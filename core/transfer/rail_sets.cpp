@@ -108,7 +108,7 @@ cluster::Record::Rail RailSets::describe(NicId id) const {
 cluster::RailOffer RailSets::describe(const RailOwner& owner,
                                       const std::vector<NicId>& rails) const {
     const Plan& plan = topology_.plan;
-    cluster::RailOffer offer;
+    cluster::RailOffer offer{.wiring = {.is_stated = true, .known = plan.wiring}};
     const auto add = [&](auto& list, NicId id, std::optional<Bandwidth> rate) -> auto& {
         cluster::Record::Rail& rail = list.emplace_back(describe(id));
         if (rate != rail.bandwidth) rail.rate = rate;

@@ -193,7 +193,8 @@ int fabtopo_cluster_ranks_at(const struct fabtopo_cluster* cluster, const int co
 
 /*
  * The weighted pairs of two ranks, as fabtopo_pair_offers() gives them for two offers, with the
- * same flags and the same use of `pairs` and `*count`. A rank's record has its backups too.
+ * same flags and the same use of `pairs` and `*count`. A rank's record has its backups and the
+ * wiring too. Where there is no pair, fabtopo_last_error() says why.
  *   -FI_ENODATA  a record names a paired rail without its id
  */
 int fabtopo_cluster_pairs(const struct fabtopo_cluster* cluster, int local, int remote,
@@ -202,7 +203,7 @@ int fabtopo_cluster_pairs(const struct fabtopo_cluster* cluster, int local, int 
 /*
  * Those of the same pairs that name no backup, without their weights: pair I is local_rails[I] and
  * remote_rails[I], as indices for fabtopo_cluster_rail(). There are none if no two of the ranks'
- * own rails can meet.
+ * own rails can meet, and fabtopo_last_error() then says why.
  *
  * `*count` holds the room in each array, and receives the number of pairs. The sum of the two
  * ranks' rails is always enough. It allocates.

@@ -211,6 +211,10 @@ public:
         return detail::list_of<fabtopo_pair>(FABTOPO_PAIRS_MAX, fabtopo_cluster_pairs, get(), local,
                                              remote, flags);
     }
+    // Empty if there are pairs.
+    [[nodiscard]] std::string why_no_pairs(int local, int remote, unsigned flags = 0) const {
+        return pairs(local, remote, flags).empty() ? fabtopo_last_error() : "";
+    }
     [[nodiscard]] std::vector<RailPair> pair_rails(int local, int remote,
                                                    unsigned flags = 0) const {
         std::size_t count = rank(local).rails + rank(remote).rails;

@@ -53,11 +53,11 @@ int fabtopo_backups(const struct fabtopo* topology, const struct fabtopo_acceler
 
 /*
  * Writes an offer: a line of printable ASCII, with a NUL, that tells a peer of the set. It holds
- * each NIC's id, network, subnet and weighted rate, and the best of the memory's backups whose
- * links are up now. On EFA and Slingshot, where any two NICs meet, it holds no backups, so put one
- * in the set when all rails have failed. It holds no endpoint address, so send those beside it, by
- * NIC id. The order of the set changes nothing. Offers carry their format's version, and later
- * versions of the library read earlier offers.
+ * each NIC's id, network, subnet and weighted rate, the site's wiring, and the best of the
+ * memory's backups whose links are up now. On EFA and Slingshot, where any two NICs meet, it holds
+ * no backups, so put one in the set when all rails have failed. It holds no endpoint address, so
+ * send those beside it, by NIC id. The order of the set changes nothing. Offers carry their
+ * format's version, and later versions of the library read earlier offers.
  *
  * `*length` holds the room at `text`, and receives the room that the offer takes. That grows if a
  * backup comes up between two calls.
@@ -77,7 +77,12 @@ struct fabtopo_pair {
 /* Two ends never have more pairs. */
 #define FABTOPO_PAIRS_MAX 512
 
-/* Flags that say what the network joins. Both ends must pass the same. */
+/*
+ * Flags that say what the network joins. Both ends must pass the same, so prefer the wiring of
+ * struct fabtopo_options or of a survey, which offers carry. If either offer has it, flags count
+ * only with a peer of API 1.2 or earlier. Where flags change the pairs and the wiring could take
+ * their place, one line in each process says so on standard error, unless FABTOPO_LOG is "off".
+ */
 
 /* Routers join the subnets, so NICs in different ones may pair. */
 #define FABTOPO_PAIR_ROUTED 1U
@@ -92,14 +97,16 @@ struct fabtopo_pair {
  * Pairs this end's offer with a peer's. The peer, which passes them the other way round, gets the
  * same pairs with the same weights in the same order. It needs no topology, and it allocates.
  *
- * Pairs stay within a network and a subnet. They join EFAs that are the same function of their
- * cards, else NICs with equal ids, and load the end with fewer NICs by their rates. A NIC that can
- * meet none is in no pair. Weights follow what the slower end of each pair can carry, so fast NICs
- * pair with each other across ids where the network surely joins them.
+ * Pairs stay within a network and, unless the wiring is routed, a subnet. If it is unknown and the
+ * ends share no subnet, NICs with equal ids pair as if routed. Pairs join EFAs that are the same
+ * function of their cards, else NICs with equal ids, and load the end with fewer NICs by their
+ * rates. A NIC that can meet none is in no pair. Weights follow what the slower end of each pair
+ * can carry, so fast NICs pair with each other across ids where the network surely joins them.
  *
  * If no NIC of one set meets any of the other, as for two GPUs on isolated rails, the ends meet
  * through their backups. So be ready for a `local` that is not in your set but among
- * fabtopo_backups(). If the backups do not meet either, there are no pairs and the call succeeds.
+ * fabtopo_backups(). If the backups do not meet either, there are no pairs: the call succeeds,
+ * and fabtopo_last_error() says why.
  *
  * `*count` holds the room at `pairs`, and receives the number of pairs.
  *   -FI_ETOOSMALL  they do not fit; `pairs` may be NULL to ask

@@ -60,6 +60,12 @@ inline std::vector<Pair> pair_offers(const std::string& local, const std::string
                                  remote.c_str(), flags);
 }
 
+// Empty if there are pairs.
+inline std::string why_no_pairs(const std::string& local, const std::string& remote,
+                                unsigned flags = 0) {
+    return pair_offers(local, remote, flags).empty() ? fabtopo_last_error() : "";
+}
+
 }  // namespace fabtopo_cxx
 
 #endif

@@ -32,7 +32,7 @@ extern "C" {
 /* The library's version, as "MAJOR.MINOR.PATCH". Never NULL. */
 const char* fabtopo_version(void);
 
-/* The message of this thread's last failed call; "" if none has failed. Never NULL. */
+/* The message of this thread's last call that failed or found no pair, else "". Never NULL. */
 const char* fabtopo_last_error(void);
 
 /* ---- Opening ---- */

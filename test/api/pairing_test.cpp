@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <array>
 #include <thread>
 
@@ -121,6 +123,35 @@ TEST_F(Striping, GpusOnIsolatedRailsMeetOnOneButNeverOnARailThatWasLeftOut) {
               "1-1 100%");
 }
 
+TEST_F(Striping, TheWiringOfOneEndReachesTheOtherInItsOffer) {
+    const Topology unaware(options);
+    options.wiring = "isolated";
+    const Topology aware(options);
+    const auto offer_of = [](const Topology& topology, std::size_t gpu) {
+        const auto& accelerator = topology.accelerators()[gpu];
+        return offer(topology, accelerator, topology.rails(accelerator));
+    };
+    const std::string first = offer_of(aware, 0);
+    const std::string second = offer_of(unaware, 1);
+    EXPECT_EQ(text_of(fabtopo_cxx::pair_offers(first, second)), "0-0 100%");
+    EXPECT_EQ(text_of(fabtopo_cxx::pair_offers(second, first, FABTOPO_PAIR_ROUTED)), "0-0 100%");
+    EXPECT_EQ(fabtopo_cxx::why_no_pairs(first, second), "");
+    EXPECT_EQ(fabtopo_cxx::why_no_pairs(first, offer(aware, Location::host(), RailSet())),
+              "no NICs meet: the peer has no NIC to offer");
+}
+
+/// The warning comes once in a process, so it needs a new one.
+TEST(PairingDeathTest, AFlagThatThePeerMayLackIsWarnedOf) {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    const auto pair_with_a_flag = [] {
+        const std::string start = R"({"format":1,"kind":"offer","wiring":"unknown",)";
+        fabtopo_cxx::pair_offers(start + R"("rails":[0],"backups":[1]})",
+                                 start + R"("rails":[1],"backups":[0]})", FABTOPO_PAIR_ISOLATED);
+        _exit(0);
+    };
+    EXPECT_EXIT(pair_with_a_flag(), testing::ExitedWithCode(0), "Set FABTOPO_WIRING=isolated");
+}
+
 TEST_F(Striping, RanksPairAsOffersDoAndTheCallWithIndicesNamesNoBackup) {
     const Topology topology(options);
     std::string records;
@@ -134,6 +165,11 @@ TEST_F(Striping, RanksPairAsOffersDoAndTheCallWithIndicesNamesNoBackup) {
     EXPECT_EQ(text_of(cluster.pairs(1, 0)), "1-0 100%");
     EXPECT_EQ(text_of(cluster.pairs(1, 0, FABTOPO_PAIR_ISOLATED)), "0-0 100%");
     EXPECT_TRUE(cluster.pair_rails(1, 0, FABTOPO_PAIR_ISOLATED).empty());
+    EXPECT_THAT(fabtopo_last_error(), HasSubstr("meet only through backups"));
+    EXPECT_EQ(cluster.why_no_pairs(1, 0), "");
+    EXPECT_THAT(
+        fabtopo_cxx::Cluster::parse(R"({"rank":0,"host":"a","pci":null})").why_no_pairs(0, 0),
+        HasSubstr("has no NIC"));
     const auto unnumbered =
         fabtopo_cxx::Cluster::parse(R"({"rank":0,"host":"a","pci":null,"rails":["eth0"]})");
     EXPECT_THAT(error_of([&] { (void)unnumbered.pairs(0, 0); }), HasSubstr("without an id"));

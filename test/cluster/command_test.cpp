@@ -81,6 +81,33 @@ TEST(ClusterCommand, PairPrintsTheTierAndOnRequestTheRails) {
                 testing::Not(HasSubstr("far")));
 }
 
+TEST(ClusterCommand, RecordsCarryTheWiring) {
+    const auto records = [](const char* wiring) {
+        std::string text;
+        for (const char* const rank : {"0", "1"}) {
+            text += cluster_output({"--record", "--sample", "mi300x-roce", "--rank", rank, "--gpu",
+                                    rank, "--wiring", wiring});
+        }
+        return text;
+    };
+    const Outcome routed = run_fabtopo({"cluster", "-", "--pair", "0", "1", "--json", "--isolated"},
+                                       records("routed"));
+    EXPECT_THAT(routed.err, HasSubstr("passed over"));
+    const json pair = json::parse(routed.out);
+    EXPECT_EQ(pair["wiring"], "routed");
+    EXPECT_NE(pair["rails"][0]["local"]["id"], pair["rails"][0]["remote"]["id"]);
+
+    const auto apart = [](const std::string& wiring) {
+        const std::string start = R"(, "wiring": ")" + wiring + R"(", "rails": [{"id": 0, )";
+        return record_text(0, "a", 0, start + R"("subnet": "x"}])") +
+               record_text(1, "b", 0, start + R"("subnet": "y"}])");
+    };
+    EXPECT_THAT(cluster_output({"-", "--pair", "0", "1", "-v"}, apart("unknown")),
+                HasSubstr("the wiring is unknown"));
+    EXPECT_THAT(cluster_output({"-", "--pair", "0", "1", "--json"}, apart("subnets")),
+                HasSubstr("they share no subnet. The wiring is 'subnets' at rank 0"));
+}
+
 TEST(ClusterCommand, PeersAreListedByTier) {
     EXPECT_EQ(cluster_output({format_1_path, "--peers", "2"}),
               "node:   2-3\nfabric: 0-1\nrdma:   4-7\n");

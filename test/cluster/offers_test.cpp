@@ -9,7 +9,7 @@
 #include "test/support/scratch.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
-#include "topo/cluster/pairing.hpp"
+#include "topo/cluster/agreement.hpp"
 #include "topo/cluster/reader.hpp"
 
 namespace ft::test {
@@ -20,10 +20,9 @@ using cluster::RailOffer;
 using testing::HasSubstr;
 
 /// "0-4 75%, 1-5 25%", by id.
-std::string offered_pairs(const RailOffer& local, const RailOffer& remote,
-                          cluster::Routing routing = cluster::Routing::subnet) {
+std::string offered_pairs(const RailOffer& local, const RailOffer& remote, Wiring flags = {}) {
     std::vector<std::string> words;
-    for (const auto& [from, to, weight] : pair_offers(local, remote, routing))
+    for (const auto& [from, to, weight] : agreed_pairs(ends_of(local, remote), flags))
         words.push_back(
             fmt::format("{}-{} {:.0f}%", *local[from].id, *remote[to].id, weight * 100));
     return join(words, ", ");
@@ -60,7 +59,7 @@ TEST(Offers, ThoseOfFormat1StayReadableAndPairAsTheyDid) {
     }
     ASSERT_EQ(offers.size(), 5U);
     EXPECT_EQ(offered_pairs(offers[0], offers[1]), "0-0 100%");
-    EXPECT_EQ(offered_pairs(offers[0], offers[1], cluster::Routing::routed), "0-2 100%");
+    EXPECT_EQ(offered_pairs(offers[0], offers[1], Wiring{.routed = true}), "0-2 100%");
     EXPECT_EQ(offered_pairs(offers[2], offers[3]), "5-4 25%, 4-5 75%");
     EXPECT_EQ(offered_pairs(offers[0], offers[2]), "");
     EXPECT_EQ(offered_pairs(offers[2], offers[4]), "");
@@ -80,6 +79,7 @@ TEST(Offers, AStoredOneIsReadAsSavedAndABadOneNamesItsFault) {
         {head + R"("rails":["eth0"]})", "'id' is missing"},
         {head + R"("rails":[1],"backups":[1]})", "rail 1 is given twice"},
         {head + R"("rails":[{"id":0,"function":256}]})", "'function' must be"},
+        {head + R"("wiring":"mesh","rails":[]})", "'wiring' must be"},
         {head + R"("rails":[],"backups":7})", "'backups' must be"},
         {head + std::string(70'000, ' '), "longer than an offer's limit"}};
     for (const auto& fault : faults)
@@ -116,22 +116,21 @@ RailOffer offer_on_network(const char* network, const std::vector<unsigned>& spe
 }
 
 TEST(Offers, FastNicsFindEachOtherWhereTheNetworkSurelyJoinsThem) {
-    using cluster::Routing;
     const auto crossed = [](const char* network, const std::vector<std::string>& subnets,
-                            Routing routing) {
+                            Wiring flags) {
         return offered_pairs(offer_on_network(network, {400, 100}, subnets),
-                             offer_on_network(network, {100, 400}, subnets), routing);
+                             offer_on_network(network, {100, 400}, subnets), flags);
     };
     const std::string by_speed = "1-0 20%, 0-1 80%";  // in the order of the lesser offer
     const std::string by_id = "0-0 50%, 1-1 50%";
-    EXPECT_EQ(crossed("roce", {"s"}, Routing::subnet), by_speed);
-    EXPECT_EQ(crossed("ip", {"s"}, Routing::subnet), by_speed);
-    EXPECT_EQ(crossed("efa", {""}, Routing::subnet), by_speed);
-    EXPECT_EQ(crossed("infiniband", {"s"}, Routing::routed), by_speed);
-    EXPECT_EQ(crossed("infiniband", {"s"}, Routing::subnet), by_id);
-    EXPECT_EQ(crossed("roce", {""}, Routing::subnet), by_id);
-    EXPECT_EQ(crossed("roce", {"s"}, Routing::rail), by_id);
-    EXPECT_EQ(crossed("roce", {"s", "t"}, Routing::routed), by_id);
+    EXPECT_EQ(crossed("roce", {"s"}, Wiring()), by_speed);
+    EXPECT_EQ(crossed("ip", {"s"}, Wiring()), by_speed);
+    EXPECT_EQ(crossed("efa", {""}, Wiring()), by_speed);
+    EXPECT_EQ(crossed("infiniband", {"s"}, Wiring{.routed = true}), by_speed);
+    EXPECT_EQ(crossed("infiniband", {"s"}, Wiring()), by_id);
+    EXPECT_EQ(crossed("roce", {""}, Wiring()), by_id);
+    EXPECT_EQ(crossed("roce", {"s"}, Wiring{.isolated = true}), by_id);
+    EXPECT_EQ(crossed("roce", {"s", "t"}, Wiring{.routed = true}), by_id);
 
     const auto paired = [](const std::vector<unsigned>& ours, const std::vector<unsigned>& theirs) {
         return offered_pairs(offer_on_network("roce", ours), offer_on_network("roce", theirs));
@@ -167,7 +166,7 @@ TEST(Offers, GpusOnIsolatedRailsMeetOnOneEndsRailsAndLoadAllRailsAlike) {
         for (unsigned at = 0; at < 64; ++at) {
             const RailOffer local = offer_on_rail(at / 8, width);
             const RailOffer remote = offer_on_rail(at % 8, width);
-            const auto pairs = pair_offers(local, remote, cluster::Routing::subnet);
+            const auto pairs = agreed_pairs(ends_of(local, remote), Wiring());
             EXPECT_EQ(pairs.size(), width);
             for (const cluster::RailPair& pair : pairs) {
                 EXPECT_EQ(local[pair.local].id, remote[pair.remote].id);
@@ -188,8 +187,8 @@ TEST(Offers, TheEndWithTheCheaperBackupMovesAndTwoBackupsAreTheLastResort) {
     EXPECT_EQ(offered_pairs(local, remote), "0-0 100%");
     remote.backups.erase(remote.backups.begin());
     EXPECT_EQ(offered_pairs(local, remote), "2-2 100%");
-    EXPECT_EQ(offered_pairs(local, remote, cluster::Routing::routed), "0-1 100%");
-    EXPECT_EQ(offered_pairs(local, remote, cluster::Routing::routed_rail), "2-2 100%");
+    EXPECT_EQ(offered_pairs(local, remote, Wiring{.routed = true}), "0-1 100%");
+    EXPECT_EQ(offered_pairs(local, remote, Wiring{.routed = true, .isolated = true}), "2-2 100%");
 }
 
 RailOffer any_offer() {
@@ -206,6 +205,9 @@ RailOffer any_offer() {
                 .cost = role == 1 ? 0 : pick(0, 2)};
         if (pick(0, 1) == 1) rail.function = static_cast<std::uint8_t>(pick(0, 1));
     }
+    offer.wiring.is_stated = pick(0, 3) > 0;
+    if (offer.wiring.is_stated && pick(0, 2) == 0)
+        offer.wiring.known = Wiring{pick(0, 1) == 0, pick(0, 1) == 0};
     return offer;
 }
 
@@ -213,10 +215,10 @@ TEST(Offers, BothEndsAgreeAndRecordsPairAsOffersDo) {
     for_all([] {
         const RailOffer ours = any_offer();
         const RailOffer theirs = pick(0, 9) == 0 ? ours : any_offer();
-        const cluster::Routing routing = cluster::routing_of(pick(0, 3) == 0, pick(0, 3) == 0);
+        const Wiring flags{pick(0, 3) == 0, pick(0, 3) == 0};
         RC_ASSERT(parse_offer(offer_line(ours)) == ours);
-        const auto pairs = pair_offers(ours, theirs, routing);
-        auto mirrored = pair_offers(theirs, ours, routing);
+        const auto pairs = agreed_pairs(ends_of(ours, theirs), flags);
+        auto mirrored = agreed_pairs(ends_of(theirs, ours), flags);
         for (cluster::RailPair& pair : mirrored) std::swap(pair.local, pair.remote);
         RC_ASSERT(pairs == mirrored);
         double total = 0;
@@ -224,14 +226,103 @@ TEST(Offers, BothEndsAgreeAndRecordsPairAsOffersDo) {
         RC_ASSERT(pairs.empty() || std::abs(total - 1) < 1e-9);
 
         const auto line = [](cluster::Rank rank, const RailOffer& offer) {
-            return cluster::record_line(
-                {.rank = rank, .host = "h", .rails = offer.rails, .backups = offer.backups});
+            return cluster::record_line({.rank = rank,
+                                         .host = "h",
+                                         .rails = offer.rails,
+                                         .backups = offer.backups,
+                                         .wiring = offer.wiring});
         };
-        const cluster::Rank own = ours <= theirs ? 0 : 1;
+        const cluster::Rank own = ends_of(ours, theirs).local_first ? 0 : 1;
         const auto world = cluster::parse_cluster(line(own, ours) + "\n" + line(1 - own, theirs));
-        RC_ASSERT(pair_rails(world.rank_table(), own, 1 - own, routing) == pairs);
+        RC_ASSERT(agreed_pairs(ends_of(world.rank_table(), own, 1 - own), flags) == pairs);
         RC_ASSERT(world.rank_table().record(own).backups == ours.backups);
+        RC_ASSERT(world.rank_table().record(own).wiring == ours.wiring);
     });
+}
+
+TEST(Offers, AnEndThatStatesNoWiringIsPairedWithByTheFlagsAlone) {
+    for_all([] {
+        RailOffer ours = any_offer();
+        RailOffer older = any_offer();
+        older.wiring = {};
+        const Wiring flags{pick(0, 1) == 0, pick(0, 1) == 0};
+        const auto pairs = agreed_pairs(ends_of(ours, older), flags);
+        ours.wiring = {};
+        RC_ASSERT(pairs == pair_ends(ends_of(ours, older), flags));
+    });
+}
+
+TEST(Offers, AFlagAtOneEndChangesNothingOrIsNoticed) {
+    for_all([] {
+        RailOffer ours = any_offer();
+        RailOffer theirs = any_offer();
+        ours.wiring.is_stated = theirs.wiring.is_stated = true;
+        const Wiring flags{pick(0, 1) == 0, pick(0, 1) == 0};
+        auto at_peer = agreed_pairs(ends_of(theirs, ours), {});
+        for (cluster::RailPair& pair : at_peer) std::swap(pair.local, pair.remote);
+        const bool agree = at_peer == agreed_pairs(ends_of(ours, theirs), flags);
+        RC_ASSERT(agree != depends_on_flags(ends_of(ours, theirs), flags));
+        RC_ASSERT(agree || (!ours.wiring.known && !theirs.wiring.known));
+    });
+}
+
+/// One GPU of a host whose NICs are all in `subnet`, with the others as its backups.
+RailOffer stating(const char* wiring, unsigned gpu, const std::string& subnet) {
+    RailOffer offer = offer_on_rail(gpu);
+    for (auto* const list : {&offer.rails, &offer.backups}) {
+        for (auto& rail : *list) {
+            rail.network = "roce";
+            rail.subnet = subnet;
+        }
+    }
+    offer.wiring = {true, parse_wiring(wiring)};
+    return offer;
+}
+
+TEST(Offers, TheWiringThatEitherEndStatesDecidesWithoutFlags) {
+    const auto paired = [](const char* ours, const char* theirs, const char* their_subnet,
+                           Wiring flags = {}) {
+        return offered_pairs(stating(ours, 0, "a"), stating(theirs, 3, their_subnet), flags);
+    };
+    EXPECT_EQ(paired("unknown", "unknown", "a"), "0-3 100%");
+    EXPECT_EQ(paired("isolated", "unknown", "a"), "0-0 100%");
+    EXPECT_EQ(paired("unknown", "routed", "b"), "0-3 100%");
+    EXPECT_EQ(paired("subnets", "unknown", "b", {.routed = true}), "");
+    EXPECT_EQ(paired("routed", "isolated,routed", "b"), "0-0 100%");
+    EXPECT_EQ(paired("routed", "subnets", "b"), "");
+}
+
+TEST(Offers, EndsThatKnowNothingAndShareNoSubnetPairEqualIds) {
+    const RailOffer ours = stating("unknown", 0, "a");
+    EXPECT_EQ(offered_pairs(ours, stating("unknown", 0, "b")), "0-0 100%");
+    RailOffer theirs = stating("unknown", 3, "b");
+    EXPECT_EQ(offered_pairs(ours, theirs), "0-0 100%");
+    EXPECT_EQ(offered_pairs(ours, theirs, {.isolated = true}), "0-0 100%");
+    EXPECT_EQ(offered_pairs(ours, theirs, {.routed = true}), "0-3 100%");
+    theirs.backups.back().subnet = "a";
+    EXPECT_EQ(offered_pairs(ours, theirs), "0-7 100%");
+}
+
+TEST(Offers, WhereThereIsNoPairTheCauseIsNamed) {
+    const auto why = [](const RailOffer& ours, const RailOffer& theirs, Wiring flags = {}) {
+        EXPECT_EQ(offered_pairs(ours, theirs, flags), "");
+        return why_no_pairs(ends_of(ours, theirs), flags, {"A", "B", "pass the flag"});
+    };
+    const auto alone = [](RailOffer offer) {
+        offer.backups.clear();
+        return offer;
+    };
+    const RailOffer first = alone(stating("unknown", 0, "a"));
+    EXPECT_EQ(why(first, {}), "B has no NIC to offer");
+    EXPECT_EQ(why(first, offer_on_network("efa", {100})), "A is on roce, and B on efa");
+    EXPECT_EQ(why(first, offer_on_network("roce", {100})),
+              "they share no subnet. If routers join them, pass the flag");
+    EXPECT_THAT(why(first, stating("subnets", 0, "b")),
+                HasSubstr("no subnet. The wiring is 'unknown' at A and 'subnets' at B"));
+    EXPECT_THAT(why(first, alone(stating("unknown", 3, "b"))),
+                HasSubstr("no subnet and no NIC id. If routers join all"));
+    EXPECT_EQ(why(first, alone(stating("unknown", 3, "a")), {.isolated = true}),
+              "the rails are isolated, and they have no NIC id in common within a subnet");
 }
 
 }  // namespace

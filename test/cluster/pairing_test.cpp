@@ -1,4 +1,4 @@
-#include "topo/cluster/pairing.hpp"
+#include "topo/cluster/agreement.hpp"
 
 #include <algorithm>
 #include <map>
@@ -28,10 +28,10 @@ RankTable two_ranks(const RailList& first, const RailList& second) {
 }
 
 /// The pairs by id: "0-4 1-5".
-std::string paired(const RailList& first, const RailList& second,
-                   Routing routing = Routing::subnet) {
+std::string paired(const RailList& first, const RailList& second, Wiring flags = {}) {
     std::vector<std::string> words;
-    for (const auto [local, remote, weight] : pair_rails(two_ranks(first, second), 0, 1, routing))
+    for (const auto [local, remote, weight] :
+         agreed_pairs(ends_of(two_ranks(first, second), 0, 1), flags))
         words.push_back(fmt::format("{}-{}", *first[local].id, *second[remote].id));
     return join(words, " ");
 }
@@ -60,8 +60,8 @@ TEST(Pairing, SubnetsMeetOnlyIfRoutedAndNetworksNever) {
     const RailList first{rail_on(0, "a", "roce"), rail_on(1, "b", "roce")};
     const RailList second{rail_on(1, "c", "roce"), rail_on(0, "d", "roce")};
     EXPECT_EQ(paired(first, second), "");
-    EXPECT_EQ(paired(first, second, Routing::routed), "0-0 1-1");
-    EXPECT_EQ(paired(first, {rail_on(0, "a", "efa")}, Routing::routed), "");
+    EXPECT_EQ(paired(first, second, Wiring{.routed = true}), "0-0 1-1");
+    EXPECT_EQ(paired(first, {rail_on(0, "a", "efa")}, Wiring{.routed = true}), "");
     EXPECT_EQ(paired(first, {}), "");
 }
 
@@ -85,8 +85,8 @@ TEST(Pairing, BothSidesAgreeAndUseEveryRailThatCanMeetOne) {
         const RailList first = some_rails({"", "x", "y"});
         const RailList second = some_rails({"", "x", "y"});
         const RankTable rank_table = two_ranks(first, second);
-        const std::vector<RailPair> pairs = pair_rails(rank_table, 0, 1);
-        std::vector<RailPair> mirrored = pair_rails(rank_table, 1, 0);
+        const std::vector<RailPair> pairs = agreed_pairs(ends_of(rank_table, 0, 1), {});
+        std::vector<RailPair> mirrored = agreed_pairs(ends_of(rank_table, 1, 0), {});
         for (RailPair& pair : mirrored) std::swap(pair.local, pair.remote);
         RC_ASSERT(pairs == mirrored);
         for (std::size_t a = 0; a < first.size(); ++a) {
@@ -106,7 +106,8 @@ TEST(Pairing, WithinASubnetLoadsDifferByOneAtMostAndEqualIdsPair) {
     for_all([] {
         const RailList first = some_rails({"x", "y"});
         const RailList second = some_rails({"x", "y"});
-        const std::vector<RailPair> pairs = pair_rails(two_ranks(first, second), 0, 1);
+        const std::vector<RailPair> pairs =
+            agreed_pairs(ends_of(two_ranks(first, second), 0, 1), {});
         const auto is_even = [&](const RailList& rails, std::size_t RailPair::*side) {
             std::map<std::string, std::vector<std::ptrdiff_t>> loads;
             for (std::size_t at = 0; at < rails.size(); ++at)

@@ -7,8 +7,8 @@
 
 #include "hmem/device_lists.hpp"
 #include "topo/base/error.hpp"
+#include "topo/cluster/agreement.hpp"
 #include "topo/cluster/oddities.hpp"
-#include "topo/cluster/pairing.hpp"
 #include "topo/cluster/reader.hpp"
 #include "topo/discover/pci_config.hpp"
 #include "topo/formats/address_map.hpp"
@@ -137,8 +137,8 @@ void fuzz_records(std::string_view bytes) {
         for (const auto tier : {cluster::Tier::node, cluster::Tier::fabric, cluster::Tier::rdma})
             peers += world.peers(rank, tier).size();
         require(peers == world.size(), "the peers cover the world");
-        require(cluster::pair_rails(world.rank_table(), 0, rank).size() ==
-                    cluster::pair_rails(world.rank_table(), rank, 0).size(),
+        require(agreed_pairs(ends_of(world.rank_table(), 0, rank), {}).size() ==
+                    agreed_pairs(ends_of(world.rank_table(), rank, 0), {}).size(),
                 "both sides pair alike");
     }
 }
@@ -149,12 +149,15 @@ void fuzz_offers(std::string_view bytes) {
     const cluster::RailOffer ours = cluster::parse_offer(bytes.substr(0, middle));
     const cluster::RailOffer theirs =
         middle + 1 < bytes.size() ? cluster::parse_offer(bytes.substr(middle)) : ours;
-    const cluster::Routing routing =
-        cluster::routing_of(bytes.size() % 4 == 1, bytes.size() % 3 == 1);
-    const auto pairs = pair_offers(ours, theirs, routing);
-    auto mirrored = pair_offers(theirs, ours, routing);
+    const Wiring flags{bytes.size() % 4 == 1, bytes.size() % 3 == 1};
+    const auto pairs = agreed_pairs(ends_of(ours, theirs), flags);
+    auto mirrored = agreed_pairs(ends_of(theirs, ours), flags);
     for (cluster::RailPair& pair : mirrored) std::swap(pair.local, pair.remote);
     require(pairs == mirrored, "both ends get the same pairs");
+    if (pairs.empty()) {
+        require(!why_no_pairs(ends_of(ours, theirs), flags, {"a", "b", "c"}).empty(),
+                "no pair has a cause");
+    }
     double sum = 0;
     for (const cluster::RailPair& pair : pairs) {
         require(pair.weight > 0 && ours[pair.local].id && theirs[pair.remote].id,

@@ -154,7 +154,7 @@ TEST(OwnOffer, ALiveEfaHasTheFunctionInItsGuidAndNoBackups) {
     EXPECT_FALSE(RailSets(topology).describe({.accelerator = 0}, {0}).rails[0].function);
     make_live(topology, scratch);
     EXPECT_EQ(RailSets(topology).offer({.accelerator = 0}, {2, 1, 0}),
-              R"({"format":1,"kind":"offer","rails":[)"
+              R"({"format":1,"kind":"offer","wiring":"unknown","rails":[)"
               R"({"id":0,"network":"efa","gbps":100,"function":1},)"
               R"({"id":1,"network":"efa","gbps":100,"function":0},)"
               R"({"id":2,"network":"efa","gbps":100}]})");

@@ -13,16 +13,6 @@ namespace {
 
 using RailPairs = std::vector<RailPair>;
 
-/// The NICs of one end: its rails, and then its backups.
-struct End {
-    std::vector<RailView> nics;
-    std::size_t rail_count = 0;
-
-    [[nodiscard]] std::span<const RailView> rails() const {
-        return std::span(nics).first(rail_count);
-    }
-};
-
 bool known_to_differ(std::string_view a, std::string_view b) noexcept {
     return !a.empty() && !b.empty() && a != b;
 }
@@ -42,15 +32,10 @@ bool is_same_function(const RailView& a, const RailView& b) noexcept {
 
 bool is_any_pair(const RailView& /*a*/, const RailView& /*b*/) noexcept { return true; }
 
-bool is_routed(Routing routing) noexcept {
-    return routing == Routing::routed || routing == Routing::routed_rail;
-}
-
-bool meet(const RailView& a, const RailView& b, Routing routing) noexcept {
-    const bool isolated = routing == Routing::rail || routing == Routing::routed_rail;
+bool meet(const RailView& a, const RailView& b, Wiring wiring) noexcept {
     return !known_to_differ(a.network, b.network) &&
-           (is_routed(routing) || !known_to_differ(a.subnet, b.subnet)) &&
-           (!isolated || is_same_rail(a, b));
+           (wiring.routed || !known_to_differ(a.subnet, b.subnet)) &&
+           (!wiring.isolated || is_same_rail(a, b));
 }
 
 RailPairs mirrored(RailPairs pairs) {
@@ -63,8 +48,8 @@ std::uint64_t known_mbps(const RailView& rail) noexcept {
 }
 
 /// Whether two NICs that meet are sure to reach each other whatever their ids.
-bool surely_meet(const RailView& a, const RailView& b, Routing routing) noexcept {
-    if (routing == Routing::routed) return true;
+bool surely_meet(const RailView& a, const RailView& b, Wiring wiring) noexcept {
+    if (wiring.routed && !wiring.isolated) return true;
     const NetworkRow* const network =
         a.network == b.network ? find_network_row(a.network) : nullptr;
     return network != nullptr &&
@@ -73,8 +58,8 @@ bool surely_meet(const RailView& a, const RailView& b, Routing routing) noexcept
 
 /// Whether `own` may leave `partner` for `other` without losing more than an equal id.
 bool may_change_partner(const RailView& own, const RailView& partner, const RailView& other,
-                        Routing routing) {
-    return meet(own, other, routing) && surely_meet(own, other, routing) &&
+                        Wiring wiring) {
+    return meet(own, other, wiring) && surely_meet(own, other, wiring) &&
            !is_same_function(own, partner) &&
            (share_subnet(own, other) || !share_subnet(own, partner));
 }
@@ -82,8 +67,8 @@ bool may_change_partner(const RailView& own, const RailView& partner, const Rail
 /// Steps 1 and 2.
 class RailMatcher {
 public:
-    RailMatcher(std::span<const RailView> local, std::span<const RailView> remote, Routing routing)
-        : local_(local), remote_(remote), routing_(routing) {}
+    RailMatcher(std::span<const RailView> local, std::span<const RailView> remote, Wiring wiring)
+        : local_(local), remote_(remote), wiring_(wiring) {}
 
     RailPairs run(bool with_trades) && {
         for (const bool in_subnet : {true, false}) {
@@ -138,7 +123,7 @@ private:
             for (std::size_t to = 0; to < remote_.rails.size() && local_.loads[from] == 0; ++to) {
                 const RailView& a = local_.rails[from];
                 const RailView& b = remote_.rails[to];
-                if (remote_.loads[to] == 0 && fits(a, b) && meet(a, b, routing_) &&
+                if (remote_.loads[to] == 0 && fits(a, b) && meet(a, b, wiring_) &&
                     (!in_subnet || share_subnet(a, b)))
                     add(from, to);
             }
@@ -156,7 +141,7 @@ private:
         };
         return carried(a, b) != 0 && carried(c, d) != 0 &&
                10 * (carried(a, d) + carried(c, b)) > 11 * (carried(a, b) + carried(c, d)) &&
-               may_change_partner(a, b, d, routing_) && may_change_partner(c, d, b, routing_);
+               may_change_partner(a, b, d, wiring_) && may_change_partner(c, d, b, wiring_);
     }
 
     void trade_partners() {
@@ -179,12 +164,12 @@ private:
         const RailView& rail = own.rails[spare];
         const auto cost = [&](std::size_t at) {
             const bool apart = !share_subnet(rail, other.rails[at]);
-            return std::tuple(apart && !is_routed(routing_), lost_mbps(rail, other, at),
-                              other.loads[at], apart, !is_same_function(rail, other.rails[at]));
+            return std::tuple(apart && !wiring_.routed, lost_mbps(rail, other, at), other.loads[at],
+                              apart, !is_same_function(rail, other.rails[at]));
         };
         std::optional<std::size_t> best;
         for (std::size_t at = 0; at < other.rails.size(); ++at) {
-            if (meet(rail, other.rails[at], routing_) && (!best || cost(at) < cost(*best)))
+            if (meet(rail, other.rails[at], wiring_) && (!best || cost(at) < cost(*best)))
                 best = at;
         }
         return best;
@@ -192,7 +177,7 @@ private:
 
     Side local_;
     Side remote_;
-    Routing routing_;
+    Wiring wiring_;
     RailPairs pairs_;
 };
 
@@ -205,7 +190,7 @@ struct Detour {
     [[nodiscard]] auto rank() const { return std::tuple(pairs.empty(), cost, -std::ssize(pairs)); }
 };
 
-Detour detour_to(const End& staying, const End& moving, Routing routing) {
+Detour detour_to(const End& staying, const End& moving, Wiring wiring) {
     Detour detour;
     std::vector<std::size_t> loads(moving.nics.size());
     for (std::size_t from = 0; from < staying.rail_count; ++from) {
@@ -216,8 +201,7 @@ Detour detour_to(const End& staying, const End& moving, Routing routing) {
         };
         std::optional<std::size_t> best;
         for (std::size_t at = moving.rail_count; at < moving.nics.size(); ++at) {
-            if (meet(rail, moving.nics[at], routing) && (!best || rank(at) < rank(*best)))
-                best = at;
+            if (meet(rail, moving.nics[at], wiring) && (!best || rank(at) < rank(*best))) best = at;
         }
         if (!best) continue;
         ++loads[*best];
@@ -234,14 +218,14 @@ bool local_stays(const End& local, const End& remote) {
     return (place(local) < place(remote)) == ((place(local) + place(remote)) % 2 == 1);
 }
 
-RailPairs cheapest_backups(const End& local, const End& remote, Routing routing) {
+RailPairs cheapest_backups(const End& local, const End& remote, Wiring wiring) {
     const auto cost = [&](const RailPair& pair) {
         return local.nics[pair.local].cost + remote.nics[pair.remote].cost;
     };
     RailPairs best;
     for (std::size_t from = local.rail_count; from < local.nics.size(); ++from) {
         for (std::size_t to = remote.rail_count; to < remote.nics.size(); ++to) {
-            if (meet(local.nics[from], remote.nics[to], routing) &&
+            if (meet(local.nics[from], remote.nics[to], wiring) &&
                 (best.empty() || cost({from, to}) < cost(best[0])))
                 best = {{from, to}};
         }
@@ -250,10 +234,10 @@ RailPairs cheapest_backups(const End& local, const End& remote, Routing routing)
 }
 
 /// Step 3.
-RailPairs pair_through_backups(const End& local, const End& remote, Routing routing) {
-    const Detour ours = detour_to(local, remote, routing);
-    const Detour theirs = detour_to(remote, local, routing);
-    if (ours.pairs.empty() && theirs.pairs.empty()) return cheapest_backups(local, remote, routing);
+RailPairs pair_through_backups(const End& local, const End& remote, Wiring wiring) {
+    const Detour ours = detour_to(local, remote, wiring);
+    const Detour theirs = detour_to(remote, local, wiring);
+    if (ours.pairs.empty() && theirs.pairs.empty()) return cheapest_backups(local, remote, wiring);
     const bool stays =
         ours.rank() == theirs.rank() ? local_stays(local, remote) : ours.rank() < theirs.rank();
     return stays ? ours.pairs : mirrored(theirs.pairs);
@@ -295,24 +279,9 @@ bool has_one_speed(const End& end) {
     });
 }
 
-/// Both ends work from the side of the one that comes first, so that ties fall the same way.
-RailPairs pair_ends(const End& local, const End& remote, bool local_first, Routing routing) {
-    const End& first = local_first ? local : remote;
-    const End& second = local_first ? remote : local;
-    RailPairs pairs = RailMatcher(first.rails(), second.rails(), routing).run(false);
-    if (pairs.empty()) pairs = pair_through_backups(first, second, routing);
-    const double carried = weigh_pairs(first, second, pairs);
-    // Step 2 can undo what a trade gains, so the totals decide.
-    if (!has_one_speed(first) && !has_one_speed(second)) {
-        RailPairs traded = RailMatcher(first.rails(), second.rails(), routing).run(true);
-        if (weigh_pairs(first, second, traded) > carried + 0.5) pairs = std::move(traded);
-    }
-    return local_first ? pairs : mirrored(pairs);
-}
-
 End end_of(const RankTable& rank_table, Rank rank) {
     const RankTable::Entry entry = rank_table[rank];
-    End end{{}, entry.rail_count};
+    End end{{}, entry.rail_count, entry.wiring};
     const std::size_t count = entry.rail_count + entry.backup_count;
     end.nics.reserve(count);
     for (std::size_t at = 0; at < count; ++at) end.nics.push_back(rank_table.rail(rank, at));
@@ -320,7 +289,7 @@ End end_of(const RankTable& rank_table, Rank rank) {
 }
 
 End end_of(const RailOffer& offer) {
-    End end{{}, offer.rails.size()};
+    End end{{}, offer.rails.size(), offer.wiring};
     const std::size_t count = offer.rails.size() + offer.backups.size();
     end.nics.reserve(count);
     for (std::size_t at = 0; at < count; ++at) end.nics.push_back(offer[at].as<std::string_view>());
@@ -329,20 +298,34 @@ End end_of(const RailOffer& offer) {
 
 }  // namespace
 
-Routing routing_of(bool routed, bool isolated) noexcept {
-    if (isolated) return routed ? Routing::routed_rail : Routing::rail;
-    return routed ? Routing::routed : Routing::subnet;
+Ends ends_of(const RankTable& rank_table, Rank local, Rank remote) {
+    return {end_of(rank_table, local), end_of(rank_table, remote), local <= remote};
 }
 
-std::vector<RailPair> pair_rails(const RankTable& rank_table, Rank local, Rank remote,
-                                 Routing routing) {
-    return pair_ends(end_of(rank_table, local), end_of(rank_table, remote), local <= remote,
-                     routing);
+Ends ends_of(const RailOffer& local, const RailOffer& remote) {
+    return {end_of(local), end_of(remote),
+            std::tie(local.rails, local.backups) <= std::tie(remote.rails, remote.backups)};
 }
 
-std::vector<RailPair> pair_offers(const RailOffer& local, const RailOffer& remote,
-                                  Routing routing) {
-    return pair_ends(end_of(local), end_of(remote), local <= remote, routing);
+bool any_meet(const Ends& ends, Wiring wiring) {
+    return std::ranges::any_of(ends.local.nics, [&](const RailView& ours) {
+        return std::ranges::any_of(
+            ends.remote.nics, [&](const RailView& theirs) { return meet(ours, theirs, wiring); });
+    });
+}
+
+std::vector<RailPair> pair_ends(const Ends& ends, Wiring wiring) {
+    const End& first = ends.local_first ? ends.local : ends.remote;
+    const End& second = ends.local_first ? ends.remote : ends.local;
+    RailPairs pairs = RailMatcher(first.rails(), second.rails(), wiring).run(false);
+    if (pairs.empty()) pairs = pair_through_backups(first, second, wiring);
+    const double carried = weigh_pairs(first, second, pairs);
+    // Step 2 can undo what a trade gains, so the totals decide.
+    if (!has_one_speed(first) && !has_one_speed(second)) {
+        RailPairs traded = RailMatcher(first.rails(), second.rails(), wiring).run(true);
+        if (weigh_pairs(first, second, traded) > carried + 0.5) pairs = std::move(traded);
+    }
+    return ends.local_first ? pairs : mirrored(pairs);
 }
 
 }  // namespace ft::cluster

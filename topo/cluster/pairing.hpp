@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "topo/cluster/rank_table.hpp"
@@ -17,17 +18,30 @@ struct RailPair {
     bool operator==(const RailPair&) const = default;
 };
 
-/// Which NICs of one network can talk to each other.
-enum class Routing {
-    subnet,      ///< NICs on different subnets do not meet.
-    routed,      ///< Routers join the subnets.
-    rail,        ///< As `subnet`, and NICs with different ids do not meet either.
-    routed_rail  ///< NICs with one id meet across subnets, and no others meet.
+/// One end of a transfer. Its texts belong to the table or offer that it is of.
+struct End {
+    std::vector<RailView> nics;  ///< Its rails, and then its backups.
+    std::size_t rail_count = 0;
+    StatedWiring wiring{};
+
+    [[nodiscard]] std::span<const RailView> rails() const {
+        return std::span(nics).first(rail_count);
+    }
 };
 
-Routing routing_of(bool routed, bool isolated) noexcept;
+struct Ends {
+    End local;
+    End remote;
+    bool local_first;  ///< Both work from the side of the first, so that ties fall the same way.
+};
 
-/// Both ranks get the same pairs in the same order, each from its own side. Rails of different
+Ends ends_of(const RankTable& rank_table, Rank local, Rank remote);
+Ends ends_of(const RailOffer& local, const RailOffer& remote);
+
+/// Whether any NIC of one end, rail or backup, meets any of the other's under that wiring.
+bool any_meet(const Ends& ends, Wiring wiring);
+
+/// Both ends get the same pairs in the same order, each from its own side. Rails of different
 /// networks never pair, and what is unknown stands in no pair's way.
 ///  1. Pair rails one to one: within a subnet before the rest, and there equal EFA functions, then
 ///     equal ids, before the rest. Two of these pairs then trade partners where the speeds call for
@@ -36,10 +50,6 @@ Routing routing_of(bool routed, bool isolated) noexcept;
 ///  3. If there is still no pair, one end keeps its rails, and the other meets them with backups.
 ///     Failing that, two backups meet.
 ///  4. Weigh each pair by what it carries when all are used.
-std::vector<RailPair> pair_rails(const RankTable& rank_table, Rank local, Rank remote,
-                                 Routing routing = Routing::subnet);
-
-/// The same for two offers.
-std::vector<RailPair> pair_offers(const RailOffer& local, const RailOffer& remote, Routing routing);
+std::vector<RailPair> pair_ends(const Ends& ends, Wiring wiring);
 
 }  // namespace ft::cluster

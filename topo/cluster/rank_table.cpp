@@ -21,7 +21,9 @@ RankTable::Entry RankTable::operator[](Rank rank) const noexcept {
             .pci = kind.has_pci != 0 ? std::optional(pci) : std::nullopt,
             .partition = kind.partition,
             .rail_count = kind.rail_count,
-            .backup_count = kind.backup_count};
+            .backup_count = kind.backup_count,
+            .wiring = {kind.states_wiring,
+                       kind.knows_wiring ? std::optional(kind.wiring) : std::nullopt}};
 }
 
 RailView RankTable::rail(Rank rank, std::size_t index) const noexcept {
@@ -50,7 +52,8 @@ Record RankTable::record(Rank rank) const {
                   .pci = entry.pci,
                   .partition = entry.partition,
                   .model = std::string(texts_[entry.model]),
-                  .fabric = fabric(rank)};
+                  .fabric = fabric(rank),
+                  .wiring = entry.wiring};
     for (std::size_t at = 0; at < entry.rail_count + entry.backup_count; ++at) {
         auto& list = at < entry.rail_count ? result.rails : result.backups;
         list.push_back(rail(rank, at).as<std::string>());
@@ -92,7 +95,10 @@ void RankTable::Builder::add(const Record& record, std::size_t line) {
                              .has_pci = static_cast<std::uint8_t>(record.pci.has_value()),
                              .pci_bus = pci.bus,
                              .pci_device = pci.device,
-                             .pci_function = pci.function};
+                             .pci_function = pci.function,
+                             .states_wiring = record.wiring.is_stated,
+                             .knows_wiring = record.wiring.known.has_value(),
+                             .wiring = record.wiring.known.value_or(Wiring())};
     rank_table_.entries_.push_back(
         {.kind = rank_table_.rank_kinds_.add_value(rank_kind),
          .host = add_text(record.host),

@@ -33,6 +33,7 @@ public:
         std::uint32_t partition;
         std::uint32_t rail_count;
         std::uint32_t backup_count;
+        StatedWiring wiring;
     };
 
     [[nodiscard]] Rank size() const noexcept { return static_cast<Rank>(entries_.size()); }
@@ -64,6 +65,9 @@ private:
         std::uint8_t pci_bus;
         std::uint8_t pci_device;
         std::uint8_t pci_function;
+        bool states_wiring;
+        bool knows_wiring;
+        Wiring wiring;
     };
 
     struct StoredRank {

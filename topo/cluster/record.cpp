@@ -22,6 +22,10 @@ void put_known(Object& object, const char* key, std::optional<Bandwidth> rate) {
     object[key] = mbps % 1000 == 0 ? Object(mbps / 1000) : Object(rate->in_gbps());
 }
 
+void put_stated(Object& object, const StatedWiring& wiring) {
+    if (wiring.is_stated) object["wiring"] = wiring.known ? name_of(*wiring.known) : "unknown";
+}
+
 Object array_of(const std::vector<Record::Rail>& rails, bool with_names) {
     Object array = Object::array();
     for (const Record::Rail& rail : rails) {
@@ -52,6 +56,7 @@ std::string record_line(const Record& record) {
     put_known(object, "model", record.model);
     if (is_fabric(record.fabric))
         object["fabric"] = {{"id", hex_of(record.fabric)}, {"clique", record.fabric.clique}};
+    put_stated(object, record.wiring);
     object["rails"] = array_of(record.rails, true);
     if (!record.backups.empty()) object["backups"] = array_of(record.backups, true);
     try {
@@ -65,6 +70,7 @@ std::string record_line(const Record& record) {
 
 std::string offer_line(const RailOffer& offer) {
     Object object{{"format", offer_format}, {"kind", "offer"}};
+    put_stated(object, offer.wiring);
     object["rails"] = array_of(offer.rails, false);
     if (!offer.backups.empty()) object["backups"] = array_of(offer.backups, false);
     return object.dump(-1, ' ', true, Object::error_handler_t::replace);

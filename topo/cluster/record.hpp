@@ -11,6 +11,7 @@
 #include "topo/model/bandwidth.hpp"
 #include "topo/model/interconnect.hpp"
 #include "topo/model/pci_address.hpp"
+#include "topo/model/wiring.hpp"
 
 namespace ft::cluster {
 
@@ -47,6 +48,16 @@ struct BasicRail {
     auto operator<=>(const BasicRail&) const = default;
 };
 
+/// What a record or an offer says of its site's wiring.
+struct StatedWiring {
+    /// Whether it has the key at all. One without it comes from a version that pairs by the
+    /// caller's flags alone.
+    bool is_stated = false;
+    std::optional<Wiring> known{};
+
+    bool operator==(const StatedWiring&) const = default;
+};
+
 /// What one rank says about itself. docs/cluster.md has the stored form.
 struct Record {
     using Rail = BasicRail<std::string>;
@@ -63,18 +74,20 @@ struct Record {
     FabricId fabric{};
     std::vector<Rail> rails{};
     std::vector<Rail> backups{};  ///< Best first.
+    StatedWiring wiring{};
 };
 
 /// What one end of a transfer tells the other. docs/pairing.md has the stored form.
 struct RailOffer {
     std::vector<Record::Rail> rails{};
     std::vector<Record::Rail> backups{};
+    StatedWiring wiring{};
 
     /// The backups are counted after the rails.
     const Record::Rail& operator[](std::size_t index) const noexcept {
         return index < rails.size() ? rails[index] : backups[index - rails.size()];
     }
-    auto operator<=>(const RailOffer&) const = default;
+    bool operator==(const RailOffer&) const = default;
 };
 
 /// Reads one line into `record`, whose storage it reuses. Throws an Error with the cause alone.

@@ -37,6 +37,7 @@ enum class Field {
     model,
     platform,
     fabric,
+    wiring,
     rails,
     backups,
     platform_name,
@@ -82,6 +83,8 @@ constexpr std::array fields = std::to_array<FieldInfo>({
     {Field::record, "model", "'model'", a_text},
     {Field::record, "platform", "'platform'", "an object with 'name' and 'version'"},
     {Field::record, "fabric", "'fabric'", "an object with 'id' and 'clique'"},
+    {Field::record, "wiring", "'wiring'",
+     R"("unknown", "subnets", "routed", "isolated" or "isolated,routed")"},
     {Field::record, "rails", "'rails'", "an array of at most 256 rails"},
     {Field::record, "backups", "'backups'", "an array of at most 256 rails"},
     {Field::platform, "name", "the platform's 'name'", a_text},
@@ -107,7 +110,9 @@ enum class LineKind { record, offer };
 /// Whether that kind of line has the field. If not, its key is passed over like any unknown one.
 bool belongs_to(LineKind kind, Field field) noexcept {
     if (field == Field::unknown || fields[slot_of(field)].parent != Field::record) return true;
-    if (field == Field::format || field == Field::rails || field == Field::backups) return true;
+    if (field == Field::format || field == Field::wiring || field == Field::rails ||
+        field == Field::backups)
+        return true;
     return (field == Field::kind) == (kind == LineKind::offer);
 }
 
@@ -163,6 +168,8 @@ public:
                 return store(list().back().subnet, lower(trim(text)));
             case Field::pci:
                 return (record_.pci = PciAddress::parse(text)) || refuse();
+            case Field::wiring:
+                return read_wiring(text);
             case Field::fabric_id: {
                 const auto fabric = parse_fabric_id(text, record_.fabric.clique);
                 return fabric ? store(record_.fabric, *fabric) : refuse();
@@ -242,6 +249,14 @@ private:
                     throw Error(EINVAL, "rail {} is given twice", *rail.id);
                 *end++ = *rail.id;
             }
+        }
+    }
+
+    bool read_wiring(const std::string& text) {
+        try {
+            return store(record_.wiring, StatedWiring{true, parse_wiring(text)});
+        } catch (const Error&) {
+            return refuse();
         }
     }
 
@@ -356,6 +371,7 @@ void clear_keeping_storage(Record& record) {
     record.pci.reset();
     record.partition = 0;
     record.fabric = {};
+    record.wiring = {};
     record.rails.clear();
     record.backups.clear();
 }
@@ -385,7 +401,7 @@ void parse_record(std::string_view line, Record& record) {
 RailOffer parse_offer(std::string_view line) {
     Record record;
     parse_line(LineKind::offer, line, record);
-    return {std::move(record.rails), std::move(record.backups)};
+    return {std::move(record.rails), std::move(record.backups), record.wiring};
 }
 
 }  // namespace ft::cluster
