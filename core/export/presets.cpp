@@ -1,10 +1,8 @@
 #include "core/export/presets.hpp"
 
+#include <algorithm>
 #include <filesystem>
-#include <string_view>
 #include <system_error>
-#include <utility>
-#include <vector>
 
 #include <fmt/format.h>
 
@@ -20,56 +18,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Assignments = std::vector<std::pair<std::string, Preset>>;
-
-/// None for a file that cannot be read, which the libraries skip too.
-std::vector<std::string> conf_lines(const fs::path& file) {
+/// Empty for a file that cannot be read, which the libraries skip too.
+std::string conf_text(const fs::path& file) {
     std::error_code failure;
     if (!fs::is_regular_file(file, failure)) return {};
-    std::vector<std::string> lines(1);
     try {
-        for (const char letter : read_file(fs::path(".") / file)) {
-            if (letter == '\n') {
-                lines.emplace_back();
-            } else if (letter != '\r') {
-                lines.back() += letter;
-            }
-        }
+        return read_file(fs::path(".") / file);
     } catch (const Error&) {
         return {};
     }
+}
+
+std::vector<std::string> conf_lines(std::string_view text) {
+    std::vector<std::string> lines(1);
+    for (const char letter : text) {
+        if (letter == '\n') {
+            lines.emplace_back();
+        } else if (letter != '\r') {
+            lines.back() += letter;
+        }
+    }
     return lines;
-}
-
-/// NCCL, RCCL and libfabric cut a line at its first "=" and trim nothing, so a comment or an
-/// indented line sets none of their variables.
-Assignments read_plain_conf(const fs::path& file) {
-    Assignments found;
-    for (const std::string& line : conf_lines(file)) {
-        if (const std::size_t cut = line.find('='); cut != std::string::npos)
-            found.emplace_back(line.substr(0, cut), Preset{line.substr(cut + 1), file});
-    }
-    return found;
-}
-
-/// An INI file, in which the last assignment counts. It comes first in the result.
-Assignments read_ini_conf(const fs::path& file) {
-    Assignments found;
-    bool is_conditional = false;
-    for (const std::string& whole : conf_lines(file)) {
-        std::string_view line = whole;
-        if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
-        line = trim(line.substr(0, std::min(line.find(" ;"), line.find("\t;"))));
-        if (line.starts_with('[')) is_conditional = false;
-        const std::size_t cut = line.find_first_of("=:");
-        if (cut == std::string_view::npos) continue;
-        const std::string name(trim(line.substr(0, cut)));
-        if (name == "CPU vendor" || name == "CPU model" || name == "Product name")
-            is_conditional = true;
-        found.emplace_back(name,
-                           Preset{std::string(trim(line.substr(cut + 1))), file, is_conditional});
-    }
-    return {found.rbegin(), found.rend()};
 }
 
 /// The folder "etc" beside that of the library, if a search path has the library.
@@ -90,6 +59,34 @@ fs::path file_in(const fs::path& folder, const char* name) {
 
 }  // namespace
 
+Assignments read_plain_conf(std::string_view text) {
+    Assignments found;
+    for (const std::string& line : conf_lines(text)) {
+        if (const std::size_t cut = line.find('='); cut != std::string::npos)
+            found.emplace_back(line.substr(0, cut), Preset{line.substr(cut + 1)});
+    }
+    return found;
+}
+
+Assignments read_ini_conf(std::string_view text) {
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    Assignments found;
+    bool is_conditional = false;
+    for (const std::string& whole : conf_lines(text)) {
+        const std::string_view line =
+            trim(std::string_view(whole).substr(0, std::min(whole.find(" ;"), whole.find("\t;"))));
+        if (line.starts_with('[')) is_conditional = false;
+        const std::size_t cut = line.find_first_of("=:");
+        if (cut == std::string_view::npos) continue;
+        const std::string name(trim(line.substr(0, cut)));
+        if (name == "CPU vendor" || name == "CPU model" || name == "Product name")
+            is_conditional = true;
+        found.emplace_back(name, Preset{.value = std::string(trim(line.substr(cut + 1))),
+                                        .is_conditional = is_conditional});
+    }
+    return {found.rbegin(), found.rend()};
+}
+
 std::string Preset::text(const std::string& name) const {
     return fmt::format("{}={}{}{}", name, value, file.empty() ? "" : " in ", file);
 }
@@ -99,11 +96,12 @@ Presets::Presets(const Machine& machine) : own_(OwnVariables::from_environment()
     const fs::path etc = fs::path(folder_in("HWLOC_FSROOT") + "/etc").lexically_normal();
     const fs::path home = folder_in("HOME");
     // The first file to set a variable wins, unless it does so only on a condition.
-    const auto read = [&](std::string_view prefix, Assignments (*reader)(const fs::path&),
+    const auto read = [&](std::string_view prefix, Assignments (*reader)(std::string_view),
                           std::initializer_list<fs::path> files) {
         for (const fs::path& file : files) {
-            for (const auto& [name, preset] : reader(file)) {
+            for (auto& [name, preset] : reader(conf_text(file))) {
                 if (!name.starts_with(prefix)) continue;
+                preset.file = file;
                 Preset& known = in_files_.try_emplace(name, preset).first->second;
                 if (known.is_conditional && !preset.is_conditional) known = preset;
             }
@@ -117,9 +115,10 @@ Presets::Presets(const Machine& machine) : own_(OwnVariables::from_environment()
     if (amd == 0 || machine.count_accelerators(Vendor::nvidia) > 0)
         read_collectives(".nccl.conf", "nccl.conf");
     if (amd > 0) read_collectives(".rccl.conf", "rccl.conf");
+    const fs::path ucx_etc = etc_beside("libucs.so.0");  // older versions have no folder in it
     read("UCX_", read_ini_conf,
          {"ucx.conf", file_in(folder_in("UCX_CONFIG_DIR"), "ucx.conf"), file_in(home, "ucx.conf"),
-          file_in(etc_beside("libucs.so.0"), "ucx/ucx.conf"), etc / "ucx/ucx.conf"});
+          file_in(ucx_etc, "ucx/ucx.conf"), file_in(ucx_etc, "ucx.conf"), etc / "ucx/ucx.conf"});
     read("NVSHMEM_", read_ini_conf,
          {folder_in("NVSHMEM_CONF_FILE"), file_in(home, ".nvshmem.conf"), etc / "nvshmem.conf"});
     const fs::path libfabric = loaded_libfabric_file();

@@ -5,6 +5,9 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "core/export/own_variables.hpp"
 #include "topo/model/machine.hpp"
@@ -20,6 +23,16 @@ struct Preset {
     /// "NAME=value", with " in FILE" where there is one.
     [[nodiscard]] std::string text(const std::string& name) const;
 };
+
+/// A file's variables by name. Of several with one name, the first counts.
+using Assignments = std::vector<std::pair<std::string, Preset>>;
+
+/// NCCL, RCCL and libfabric cut a line at its first "=" and trim nothing, so a comment or an
+/// indented line sets none of their variables.
+Assignments read_plain_conf(std::string_view text);
+
+/// An INI file, as UCX has, in which a later line wins.
+Assignments read_ini_conf(std::string_view text);
 
 class Presets {
 public:

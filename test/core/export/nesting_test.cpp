@@ -42,7 +42,7 @@ TEST_F(Nested, TheInnerRunGivesWhatItWouldAlone) {
             ASSERT_THAT(alone, HasSubstr("UCX_NET_DEVICES=n"));
             for (const std::string outer :
                  {"fabtopo run --gpu all -- ", "fabtopo run --gpu 0 --per-rank -- "})
-                EXPECT_EQ(variables_after(user + outer + inner), alone) << outer << inner;
+                EXPECT_EQ(variables_after(join({user, outer, inner}, "")), alone) << outer << inner;
         }
     }
 }
