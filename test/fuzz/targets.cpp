@@ -10,6 +10,7 @@
 #include "topo/cluster/agreement.hpp"
 #include "topo/cluster/oddities.hpp"
 #include "topo/cluster/reader.hpp"
+#include "topo/discover/lldp.hpp"
 #include "topo/discover/pci_config.hpp"
 #include "topo/formats/address_map.hpp"
 #include "topo/formats/kfd_properties.hpp"
@@ -125,6 +126,10 @@ void fuzz_kfd(std::string_view bytes) {
     require(properties.need("simd_count") == properties["simd_count"], "a value is kept");
 }
 
+void fuzz_lldp(std::string_view bytes) {
+    if (read_lldp_neighbours(bytes, {}).empty()) throw Error(EINVAL, "it has no neighbour");
+}
+
 void fuzz_pci_config(std::string_view bytes) {
     if (!parse_pci_controls(bytes)) throw Error(EINVAL, "it does not tell");
 }
@@ -173,6 +178,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
     static const std::map<std::string, FuzzTarget> targets{{"address", fuzz_address},
                                                            {"hwloc", fuzz_hwloc},
                                                            {"kfd", fuzz_kfd},
+                                                           {"lldp", fuzz_lldp},
                                                            {"nccl", fuzz_nccl},
                                                            {"offers", fuzz_offers},
                                                            {"pci-config", fuzz_pci_config},
