@@ -8,6 +8,40 @@
 #include "topo/plan/speeds.hpp"
 
 namespace ft {
+namespace {
+
+/// For a NIC that the plan's provider could drive.
+void reject_on_fabric(NicUse& use, const Nic& nic, Network network, const Grounds& grounds,
+                      const NicRole& role) {
+    const auto main = grounds.main_speed;
+    if (network == Network::ip && nic.is_link_local(Network::ip)) {
+        reject(use, Verdict::isolated, why_isolated(nic, Network::ip));
+    } else if (role.evidence == Evidence::survey) {
+        reject(
+            use, Verdict::side,
+            use.reached == Reached::other_network
+                ? "it is a side NIC: in the survey it reached only another network than the rails'"
+                : "it is a side NIC, as it was at the time of the survey");
+    } else if (role.evidence != Evidence::guess) {
+        reject(use, Verdict::other_fabric,
+               nic.backing == Backing::loopback ? "loopback is used only when nothing else is"
+               : nic.backing == Backing::software
+                   ? "it is a virtual interface, and others have hardware"
+                   : "it is wireless, and others are wired");
+    } else if (is_slow(use.bandwidth, main)) {
+        reject_as_slow(use, use.bandwidth.value(), main.value());
+    } else {
+        reject(use, Verdict::side,
+               role.has_main_kind
+                   ? "it is a side NIC, probably for storage: it is of the rails' kind, but "
+                     "they are nearer to the accelerators"
+                   : "it is a side NIC, probably for storage or the front end: the rails are "
+                     "of another kind, " +
+                         grounds.roles.main_kind);
+    }
+}
+
+}  // namespace
 
 void reach_by(NicUse& use, const Nic& nic, Fabric fabric) {
     use.provider = fabric.provider;
@@ -80,35 +114,11 @@ void warn_of_idle_filters(const Machine& machine, const Filters& filters, Plan& 
 
 void leave_out(const Machine& machine, const Filters& filters, const Grounds& grounds, NicId id,
                Plan& plan) {
-    const auto main = grounds.main_speed;
     const Nic& nic = machine.nics[id];
     NicUse& use = plan.nics[id];
     const auto& fabric = plan.fabric;
-    const bool is_on_fabric = fabric && nic.reachable(fabric->network, fabric->provider);
-    if (is_on_fabric && fabric->network == Network::ip && nic.is_link_local(Network::ip)) {
-        reject(use, Verdict::isolated, why_isolated(nic, Network::ip));
-    } else if (is_on_fabric && grounds.roles.nics[id].evidence == Evidence::survey) {
-        reject(
-            use, Verdict::side,
-            use.reached == Reached::other_network
-                ? "it is a side NIC: in the survey it reached only another network than the rails'"
-                : "it is a side NIC, as it was at the time of the survey");
-    } else if (is_on_fabric && grounds.roles.nics[id].evidence != Evidence::guess) {
-        reject(use, Verdict::other_fabric,
-               nic.backing == Backing::loopback ? "loopback is used only when nothing else is"
-               : nic.backing == Backing::software
-                   ? "it is a virtual interface, and others have hardware"
-                   : "it is wireless, and others are wired");
-    } else if (is_on_fabric && is_slow(use.bandwidth, main)) {
-        reject_as_slow(use, use.bandwidth.value(), main.value());
-    } else if (is_on_fabric) {
-        reject(use, Verdict::side,
-               grounds.roles.nics[id].has_main_kind
-                   ? "it is a side NIC, probably for storage: it is of the rails' kind, but "
-                     "they are nearer to the accelerators"
-                   : "it is a side NIC, probably for storage or the front end: the rails are "
-                     "of another kind, " +
-                         grounds.roles.main_kind);
+    if (fabric && nic.reachable(fabric->network, fabric->provider)) {
+        reject_on_fabric(use, nic, fabric->network, grounds, grounds.roles.nics[id]);
     } else if (!nic.fault.empty()) {
         reject(use, Verdict::unopenable, nic.fault);
     } else if (nic.backing == Backing::loopback && !fabric && !grounds.may_use_loopback) {
