@@ -118,6 +118,24 @@ struct Rack {
     Connections usual{};
 };
 
+/// The most common value of each device among these members of `hosts`.
+Connections usual_connections(const std::vector<const Connections*>& hosts,
+                              const std::vector<std::size_t>& members) {
+    std::map<SubjectKey, Votes<std::string>> votes;
+    for (const std::size_t host : members) {
+        for (const auto& [key, one] : *hosts[host]) votes[key].add(one.value);
+    }
+    std::map<SubjectKey, std::string> winners;
+    for (const auto& [key, values] : votes) winners[key] = values.winner();
+    Connections usual;
+    for (const std::size_t host : members) {
+        for (const auto& [key, one] : *hosts[host]) {
+            if (one.value == winners.at(key)) usual.try_emplace(key, one);
+        }
+    }
+    return usual;
+}
+
 /// `hosts` has null for those that lack the property. A rack is known by the first host that has
 /// most of its rails' values, so a stray cable moves no host into another.
 std::vector<Rack> find_racks(const std::vector<const Connections*>& hosts) {
@@ -132,19 +150,7 @@ std::vector<Rack> find_racks(const std::vector<const Connections*>& hosts) {
         if (!firsts.empty()) found[std::to_string(firsts.winner())].hosts.push_back(host);
     }
     std::vector<Rack> racks = std::move(found).take();
-    for (Rack& rack : racks) {
-        std::map<SubjectKey, Votes<std::string>> votes;
-        for (const std::size_t host : rack.hosts) {
-            for (const auto& [key, one] : *hosts[host]) votes[key].add(one.value);
-        }
-        std::map<SubjectKey, std::string> winners;
-        for (const auto& [key, values] : votes) winners[key] = values.winner();
-        for (const std::size_t host : rack.hosts) {
-            for (const auto& [key, one] : *hosts[host]) {
-                if (one.value == winners.at(key)) rack.usual.try_emplace(key, one);
-            }
-        }
-    }
+    for (Rack& rack : racks) rack.usual = usual_connections(hosts, rack.hosts);
     return racks;
 }
 

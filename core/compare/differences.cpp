@@ -10,14 +10,47 @@
 namespace ft {
 namespace {
 
-Fact unstated(const Fact& fact) { return {fact.property, fact.otherwise, fact.nature}; }
+/// What a fact is on a machine that does not state it.
+Fact unstated(const Fact& fact) {
+    if (fact.otherwise != nullptr) return {fact.property, fact.otherwise, fact.nature};
+    return {.property = fact.property,
+            .value = "",
+            .nature = fact.nature,
+            .obstacle = Obstacle::one_side};
+}
 
-/// Why two facts, of which one may be absent, cannot be compared. Nothing if they can.
-std::optional<Obstacle> obstacle_between(const Fact& fact, const Fact* other) {
-    if (other == nullptr) return fact.obstacle.value_or(Obstacle::one_side);
-    if (fact.obstacle == other->obstacle) return fact.obstacle;
-    return std::min(fact.obstacle.value_or(Obstacle::one_side),
-                    other->obstacle.value_or(Obstacle::one_side));
+/// Each property that either side states, as it is on both.
+std::vector<std::pair<Fact, Fact>> pair_facts(const Subject& a, const Subject& b) {
+    std::vector<std::pair<Fact, Fact>> pairs;
+    pairs.reserve(a.facts.size());
+    for (const Fact& fact : a.facts) {
+        const Fact* const other = b.find(fact.property);
+        pairs.emplace_back(fact, other != nullptr ? *other : unstated(fact));
+    }
+    for (const Fact& fact : b.facts) {
+        if (a.find(fact.property) == nullptr) pairs.emplace_back(unstated(fact), fact);
+    }
+    return pairs;
+}
+
+/// Why two facts cannot be compared. Nothing if they can.
+std::optional<Obstacle> obstacle_between(const Fact& a, const Fact& b) {
+    if (a.obstacle == b.obstacle) return a.obstacle;
+    return std::min(a.obstacle.value_or(Obstacle::one_side),
+                    b.obstacle.value_or(Obstacle::one_side));
+}
+
+/// A switch's port is unknown only where the switch is.
+bool is_worth_a_gap(const Fact& fact) {
+    return fact.nature != Nature::consequence && fact.nature != Nature::name &&
+           fact.property != switch_port_property;
+}
+
+/// `by_subnet` tells whether a filter names this very NIC on only one of the machines.
+bool follows_filters(SubjectKind kind, const Fact& fact, bool by_subnet) {
+    if (kind == SubjectKind::machine)
+        return fact.property == "network" || fact.property == "provider";
+    return fact.nature == Nature::consequence || (by_subnet && fact.property == usability);
 }
 
 /// A filter by subnet names other NICs where the subnets are placeholders, or another rack's.
@@ -80,28 +113,13 @@ private:
         label.filtered = b.label.filtered && (a.label.filtered || by_subnet);
         const std::size_t first = result_.differences.size();
         std::vector<Gap> gaps;
-        const auto add = [&](const Fact& fact, const Fact* in_a, const Fact* in_b) {
-            const bool follows_filters =
-                fact.nature == Nature::consequence || (by_subnet && fact.property == usability) ||
-                (key.kind == SubjectKind::machine &&
-                 (fact.property == "network" || fact.property == "provider"));
-            if (filters_disagree_ && follows_filters) return;
-            const Fact* const other = &fact == in_a ? in_b : in_a;
-            if (other == nullptr && fact.otherwise != nullptr) {
-                add_change(key, label, in_a != nullptr ? fact : unstated(fact),
-                           in_b != nullptr ? fact : unstated(fact));
-            } else if (const auto obstacle = obstacle_between(fact, other)) {
-                // The port is unknown only where the switch is.
-                if (fact.nature != Nature::consequence && fact.nature != Nature::name &&
-                    fact.property != switch_port_property)
-                    gaps.push_back({label, fact.property, *obstacle});
-            } else if (fact.nature != Nature::connection) {
-                add_change(key, label, fact, *other);
+        for (const auto& [in_a, in_b] : pair_facts(a, b)) {
+            if (filters_disagree_ && follows_filters(key.kind, in_a, by_subnet)) continue;
+            if (const auto obstacle = obstacle_between(in_a, in_b)) {
+                if (is_worth_a_gap(in_a)) gaps.push_back({label, in_a.property, *obstacle});
+            } else if (in_a.nature != Nature::connection) {
+                add_change(key, label, in_a, in_b);
             }
-        };
-        for (const Fact& fact : a.facts) add(fact, &fact, b.find(fact.property));
-        for (const Fact& fact : b.facts) {
-            if (a.find(fact.property) == nullptr) add(fact, nullptr, &fact);
         }
         const std::span<Difference> own = std::span(result_.differences).subspan(first);
         mark_consequences(own);

@@ -101,11 +101,13 @@ Diagnosis diagnose_survey_fault(const NicUse& use) {
             "check the cable and the switch's port, then run `fabtopo survey` again"};
 }
 
-/// A site may run half its rails at half the rate, but not just a few of them, nor any much slower.
+/// A site may run some of its ports at half the rate, but not one among many, nor any much slower.
 Status grade_slow_port(Bandwidth rate, Bandwidth best, const std::vector<Bandwidth>& alike) {
+    constexpr std::ptrdiff_t many = 3;
     const auto faster =
         std::ranges::count_if(alike, [&](Bandwidth other) { return other >= rate * 2; });
-    return rate * 4 <= best || 2 * faster > std::ssize(alike) ? Status::problem : Status::warning;
+    const bool is_outnumbered = faster >= many && 2 * faster > std::ssize(alike);
+    return is_outnumbered || rate * 4 <= best ? Status::problem : Status::warning;
 }
 
 /// `alike` has the rates of the rails on boards like its own. Nothing where there is nothing to

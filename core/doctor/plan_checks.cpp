@@ -21,7 +21,7 @@ std::string mend_for_rails(const CheckContext& context) {
     std::vector<NicId> lost = nics_that_matter(context);
     std::erase_if(lost,
                   [&](NicId id) { return context.plan.nics[id].usable() || losses.is_spare(id); });
-    const std::string see_why = "`fabtopo explain ADDRESS` says why it has these rails";
+    const char* const see_why = "`fabtopo explain ADDRESS` says why it has these rails";
     if (lost.empty()) return see_why;
     return fmt::format("bring {} back into use; {}", in_words(context.topology.labels(lost)),
                        see_why);

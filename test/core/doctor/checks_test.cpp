@@ -140,6 +140,8 @@ TEST_F(Doctor, APortIsSlowBesideItsLike) {
     EXPECT_EQ(alarms("port"), "problem n3");
     machine.nics[2].line_rate = gbps(200);
     EXPECT_EQ(alarms("port"), "warning n2, warning n3") << "half of them may be meant so";
+    filters.exclude = NicPatterns("n2");
+    EXPECT_EQ(alarms("port"), "warning n3") << "and so may one of three";
 }
 
 TEST_F(Doctor, ALinkBelowWhatBothEndsCanDoIsAProblem) {
