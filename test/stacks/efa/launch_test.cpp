@@ -33,6 +33,10 @@ TEST_F(LaunchOnEfa, TheProviderGivesTheRailsThatRunChose) {
     EXPECT_THAT(rails_under_run({}), ElementsAre("rdmap20s0", "rdmap21s0"));
     EXPECT_THAT(rails_under_run({"--per-rank"}), ElementsAre("rdmap20s0", "rdmap21s0"));
     EXPECT_THAT(rails_under_run({"--pin", "13:00.0=rdmap23s0"}), ElementsAre("rdmap23s0"));
+    EXPECT_THAT(rails_under_run({"--per-rank", "--", std::string(BUILD_DIR) + "/fabtopo", "run",
+                                 "--gpu", "18:00.0"}),
+                ElementsAre("rdmap22s0", "rdmap23s0"))
+        << "an inner run sees the NICs that the outer one has hidden";
 }
 
 TEST_F(LaunchOnEfa, AListOfAllNicsIsNotSaidToHideAny) {
