@@ -91,6 +91,7 @@ include core/compare/Makefile.inc
 include core/doctor/Makefile.inc
 include core/export/Makefile.inc
 include core/launch/Makefile.inc
+include core/survey/Makefile.inc
 include core/transfer/Makefile.inc
 include api/Makefile.inc
 include prov/Makefile.inc

@@ -7,6 +7,7 @@ dist_man_MANS += \
 	man/fabtopo-export.1 \
 	man/fabtopo-fleet.1 \
 	man/fabtopo-run.1 \
+	man/fabtopo-survey.1 \
 	man/fabtopo.1 \
 	man/fabtopo.3 \
 	man/fabtopo.7 \

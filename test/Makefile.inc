@@ -39,6 +39,7 @@ include test/cluster/Makefile.inc
 include test/core/compare/Makefile.inc
 include test/core/doctor/Makefile.inc
 include test/core/export/Makefile.inc
+include test/core/survey/Makefile.inc
 include test/discover/Makefile.inc
 include test/fakes/Makefile.inc
 include test/formats/Makefile.inc
@@ -51,6 +52,7 @@ include test/plan/Makefile.inc
 include test/prov/Makefile.inc
 include test/stacks/efa/Makefile.inc
 include test/stacks/rocm/Makefile.inc
+include test/stacks/survey/Makefile.inc
 include test/support/Makefile.inc
 include test/system/Makefile.inc
 include test/tools/Makefile.inc

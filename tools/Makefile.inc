@@ -25,6 +25,8 @@ COMMAND_FILES += \
 	tools/run.cpp \
 	tools/samples.cpp tools/samples.hpp \
 	tools/subcommands.hpp \
+	tools/survey.cpp \
+	tools/survey_report.cpp tools/survey_report.hpp \
 	tools/time_limit.cpp tools/time_limit.hpp
 
 # Apart from the units: CLI11 takes as long to compile as all the rest.

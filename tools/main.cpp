@@ -56,25 +56,26 @@ void add_common_options(CLI::App& app, const SubcommandRow& row, Invocation& inv
              app.add_option("--sample", invocation.sample, "Use a built-in machine (listed below)")
                  ->type_name("NAME")
                  ->check(is_named)});
-    list_if(row.reads != Reads::nothing,
+    list_if(row.reads >= Reads::files,
             {add_setting(app, "--overlay", request.overlay, "FILE",
                          "Apply NCCL XML or a saved KFD topology"),
              add_setting(app, "--host", request.host, "HASH",
                          "Pick one of the hosts in an input, overlay or survey")});
-    list_if(row.reads == Reads::files || row.reads == Reads::machine,
+    const bool plans = row.reads == Reads::files || row.reads == Reads::machine;
+    list_if(plans || row.reads == Reads::live,
             {add_setting(app, "-p,--provider", request.provider, "PROVIDER",
                          "Use this libfabric provider, as in fi_info"),
              add_list(app, "--include", request.include, "NIC",
                       "Use only these names, globs, addresses, subnets"),
-             add_list(app, "--exclude", request.exclude, "NIC", "Never use these"),
-             add_list(app, "--pin", request.pin, "GPU=NIC[+NIC]",
-                      "Give these accelerators these rails"),
-             add_setting(app, "--scope", request.scope, "SCOPE",
-                         "share, or closest for all the closest NICs"),
-             add_setting(app, "--survey", request.survey, "FILE",
-                         "Plan with what `fabtopo survey` found"),
-             add_setting(app, "--wiring", request.wiring, "WIRING",
-                         "subnets, routed, isolated or isolated,routed")});
+             add_list(app, "--exclude", request.exclude, "NIC", "Never use these")});
+    list_if(plans, {add_list(app, "--pin", request.pin, "GPU=NIC[+NIC]",
+                             "Give these accelerators these rails"),
+                    add_setting(app, "--scope", request.scope, "SCOPE",
+                                "share, or closest for all the closest NICs"),
+                    add_setting(app, "--survey", request.survey, "FILE",
+                                "Plan with what `fabtopo survey` found"),
+                    add_setting(app, "--wiring", request.wiring, "WIRING",
+                                "subnets, routed, isolated or isolated,routed")});
     const auto add_flag = [&](const char* names, bool& value, const char* help) {
         list_if(help != nullptr, {app.add_flag(names, value, help != nullptr ? help : "")});
     };

@@ -12,11 +12,12 @@ using MakeSubcommand = std::unique_ptr<Subcommand>();
 MakeSubcommand make_map_command, make_matrix_command, make_explain_command, make_devices_command,
     make_cluster_command, make_run_command, make_export_command, make_doctor_command,
     make_capture_command, make_diff_command, make_fleet_command, make_draw_command,
-    make_env_command;
+    make_env_command, make_survey_command;
 
 /// Which of the common options matter to a subcommand. Its help lists only those.
 enum class Reads {
     nothing,
+    live,     ///< This machine, with the options that choose its NICs.
     files,    ///< Machines that its arguments name, with the options that shape their plans.
     facts,    ///< The machine that --input or --sample names, without a plan.
     machine,  ///< That machine, with its plan.
@@ -60,6 +61,11 @@ inline constexpr auto subcommand_rows = std::to_array<SubcommandRow>({
      .summary = "Check the way from each accelerator to its rails",
      .make = make_doctor_command,
      .verbose = "Name the healthy devices too"},
+    {.name = "survey",
+     .summary = "Find out which NICs reach another host's, and how fast",
+     .make = make_survey_command,
+     .reads = Reads::live,
+     .verbose = "List every host and finding"},
     {"capture", "Write a snapshot for -i, as for a bug report", make_capture_command, Reads::facts,
      nullptr},
     {"diff", "How two machines differ", make_diff_command},

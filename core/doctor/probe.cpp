@@ -20,13 +20,9 @@ struct Trial {
 };
 
 std::vector<Trial> trials_of(const Topology& topology) {
-    std::vector<std::vector<AcceleratorId>> users = topology.plan.users();
-    const std::vector<bool> outside = outside_allocation(topology.machine);
+    const auto users = accelerators_to_try(topology);
     std::vector<Trial> trials;
     for (const NicId rail : topology.plan.usable_nics()) {
-        std::erase_if(users[rail], [&](AcceleratorId id) {
-            return is_integrated(topology.machine, id) || (!outside.empty() && outside[id]);
-        });
         if (users[rail].empty()) trials.push_back({rail, std::nullopt});
         for (const AcceleratorId id : users[rail]) trials.push_back({rail, id});
     }
@@ -75,6 +71,17 @@ Finding finding_of(const Topology& topology, const Trial& trial, const Reply& re
 }
 
 }  // namespace
+
+std::vector<std::vector<AcceleratorId>> accelerators_to_try(const Topology& topology) {
+    std::vector<std::vector<AcceleratorId>> users = topology.plan.users();
+    const std::vector<bool> outside = outside_allocation(topology.machine);
+    for (std::vector<AcceleratorId>& of_nic : users) {
+        std::erase_if(of_nic, [&](AcceleratorId id) {
+            return is_integrated(topology.machine, id) || (!outside.empty() && outside[id]);
+        });
+    }
+    return users;
+}
 
 std::vector<Finding> probe_rails(const Topology& topology, std::chrono::milliseconds limit) {
     const std::vector<Trial> trials = trials_of(topology);

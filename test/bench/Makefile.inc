@@ -9,7 +9,8 @@ BENCH_FILES = \
 	test/bench/planning.cpp \
 	test/bench/ratio.hpp \
 	test/bench/startup.cpp \
-	test/bench/striping.cpp
+	test/bench/striping.cpp \
+	test/bench/survey.cpp
 nodist_test_bench_bench_SOURCES = test/bench/BENCH.unity.cpp
 test_bench_bench_SOURCES = test/support/allocations.cpp
 EXTRA_DIST += $(BENCH_FILES) test/bench/run

@@ -3,11 +3,16 @@ EXTRA_DIST += tools/helper/module.map
 noinst_LTLIBRARIES += tools/helper/libanswers.la
 HELPER_FILES = \
 	tools/helper/answers.cpp tools/helper/answers.hpp \
+	tools/helper/buffers.cpp tools/helper/buffers.hpp \
 	tools/helper/libfabric_loader.cpp tools/helper/libfabric_loader.hpp \
-	tools/helper/loopback.cpp tools/helper/loopback.hpp \
 	tools/helper/open_domain.cpp tools/helper/open_domain.hpp \
+	tools/helper/probe.cpp tools/helper/probe.hpp \
+	tools/helper/rdm_endpoint.cpp tools/helper/rdm_endpoint.hpp \
+	tools/helper/reader.cpp tools/helper/reader.hpp \
 	tools/helper/runtime_facts.cpp tools/helper/runtime_facts.hpp \
-	tools/helper/transfer.cpp tools/helper/transfer.hpp
+	tools/helper/sockets.cpp tools/helper/sockets.hpp \
+	tools/helper/survey_port.cpp tools/helper/survey_port.hpp \
+	tools/helper/survey_steps.cpp tools/helper/survey_steps.hpp
 if UNITY
 nodist_tools_helper_libanswers_la_SOURCES = tools/helper/HELPER.unity.cpp
 else

@@ -4,8 +4,9 @@
 
 #include "core/runtimes.hpp"
 #include "tools/helper/libfabric_loader.hpp"
+#include "tools/helper/probe.hpp"
 #include "tools/helper/runtime_facts.hpp"
-#include "tools/helper/transfer.hpp"
+#include "tools/helper/survey_steps.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/text.hpp"
 #include "topo/discover/health.hpp"
@@ -54,7 +55,8 @@ Fields neighbours(const Question& question) {
     return {machine_to_bytes(machine), yes_or_no(in_time)};
 }
 
-/// The machine that `doctor` examines, with all its NICs as rails, and the runtimes over it.
+/// The machine that `doctor` or `survey` examines, with all its NICs as rails, and the runtimes
+/// over it.
 struct Subject {
     Topology topology;
     Runtimes runtimes = runtimes_of(topology.machine);
@@ -81,13 +83,13 @@ Vendor vendor_of(const Question& question) {
 
 Fields takes_iface(const Question& question) {
     require_libfabric(question);
-    return {yes_or_no(doctor::libfabric_takes(subject_of(question).topology, vendor_of(question)))};
+    return {yes_or_no(libfabric_takes(subject_of(question).topology, vendor_of(question)))};
 }
 
 Fields exports_dmabuf(const Question& question) {
     Fields fields;
     for (const auto& [address, can] :
-         doctor::dmabuf_exports(subject_of(question).runtimes, vendor_of(question)))
+         dmabuf_exports(subject_of(question).runtimes, vendor_of(question)))
         fields.insert(fields.end(), {address.text(), yes_or_no(can)});
     return fields;
 }
@@ -95,11 +97,17 @@ Fields exports_dmabuf(const Question& question) {
 Fields probe(const Question& question) {
     require_libfabric(question);
     const auto& [topology, runtimes] = subject_of(question);
-    const doctor::Transfer done =
-        doctor::transfer(topology, runtimes, parse_integer<NicId>(question.fields.at(2)).value(),
-                         parse_integer<AcceleratorId>(question.fields.at(3)));
+    const Transfer done =
+        transfer(topology, runtimes, parse_integer<NicId>(question.fields.at(2)).value(),
+                 parse_integer<AcceleratorId>(question.fields.at(3)));
     return {fmt::format("{:.4g}", done.gbps), done.memory, yes_or_no(done.staged),
             done.vmm_failure};
+}
+
+Fields survey_step(const Question& question) {
+    require_libfabric(question);
+    const auto& [topology, runtimes] = subject_of(question);
+    return {answer_survey(topology, runtimes, question.fields.at(2))};
 }
 
 Fields answer(const Question& question) {
@@ -120,6 +128,8 @@ Fields answer(const Question& question) {
             return takes_iface(question);
         case Topic::exports_dmabuf:
             return exports_dmabuf(question);
+        case Topic::survey:
+            return survey_step(question);
         case Topic::probe:
             return probe(question);
     }

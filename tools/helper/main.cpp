@@ -38,7 +38,7 @@ void prepare_libfabric(Topic topic) {
         setenv("FI_HMEM", "system", 1);
     } else if (topic == Topic::takes_iface) {
         unsetenv("FI_PROVIDER");  // it would hide the providers that tell about the build
-    } else if (topic == Topic::probe) {
+    } else if (topic == Topic::probe || topic == Topic::survey) {
         // Shared memory would pass a broken NIC, so these win over what the user has set.
         for (const auto& [variable, value] : provider_column(&ProviderRow::use_nic_within_host)) {
             if (variable != nullptr) setenv(variable, value, 1);

@@ -1,14 +1,16 @@
 #include "tools/helper/open_domain.hpp"
 
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <utility>
 
 #include <rdma/fi_errno.h>
 
+#include "core/transfer/rail_domains.hpp"
 #include "topo/base/error.hpp"
 
-namespace ft::doctor {
+namespace ft::helper {
 
 void require_fi(const char* call, long status) {
     const int code = static_cast<int>(-status);
@@ -35,6 +37,8 @@ OpenDomain::OpenDomain(OwnedInfo info)
       })) {}
 
 OpenDomain OpenDomain::on_rail(const Topology& topology, NicId id, bool hmem) {
+    if (const auto [variable, value] = endpoint_selector(topology, id); variable != nullptr)
+        setenv(variable, value, 1);
     try {
         return OpenDomain(info_of_nic(topology, id, 0, hints_for(hmem).get()));
     } catch (const Error& error) {
@@ -55,4 +59,4 @@ OpenDomain OpenDomain::of_provider(const char* provider) {
     return OpenDomain({list, fi_freeinfo});
 }
 
-}  // namespace ft::doctor
+}  // namespace ft::helper

@@ -7,7 +7,7 @@
 
 #include "core/transfer/rail_info.hpp"
 
-namespace ft::doctor {
+namespace ft::helper {
 
 struct CloseFid {
     void operator()(auto* object) const { fi_close(&object->fid); }
@@ -29,7 +29,8 @@ Fid<Object> open_fid(const char* call, Open open) {
 /// A domain for reliable-datagram endpoints that can read each other's memory.
 class OpenDomain {
 public:
-    /// Both throw an Error. `hmem` asks for FI_HMEM.
+    /// Both throw an Error. `hmem` asks for FI_HMEM. Enable the endpoints of one rail before
+    /// opening the next, since opx picks its card by a variable.
     static OpenDomain on_rail(const Topology& topology, NicId id, bool hmem);
     static OpenDomain of_provider(const char* provider);
 
@@ -45,4 +46,4 @@ private:
     Fid<fid_domain> domain_;
 };
 
-}  // namespace ft::doctor
+}  // namespace ft::helper

@@ -8,14 +8,14 @@
 #include "tools/helper/open_domain.hpp"
 #include "topo/base/error.hpp"
 
-namespace ft::doctor {
+namespace ft::helper {
 namespace {
 
 /// A rail may offer no FI_HMEM for reasons of the kernel's. The providers that every build has
 /// then tell about the build alone; `sockets` does not, as it takes any interface.
 OpenDomain domain_to_ask(const Topology& topology) {
     try {
-        if (has_rdma_fabric(topology.plan))
+        if (doctor::has_rdma_fabric(topology.plan))
             return OpenDomain::on_rail(topology, topology.plan.usable_nics().front(), true);
     } catch (const Error&) {
         // The next ones will do.
@@ -59,4 +59,4 @@ std::map<PciAddress, bool> dmabuf_exports(const Runtimes& runtimes, Vendor vendo
     return exports;
 }
 
-}  // namespace ft::doctor
+}  // namespace ft::helper

@@ -1,4 +1,5 @@
-// fabtopo-mpi: `fabtopo cluster` on the ranks of a running job, through the public API.
+// fabtopo-mpi: `fabtopo cluster` on the ranks of a running job, through the public API, and a
+// survey of its hosts.
 #include <getopt.h>
 
 #include <algorithm>
@@ -10,22 +11,25 @@
 #include <fmt/format.h>
 #include <fabtopo/cluster.hpp>
 
-// Its C++ bindings would need a second library.
-#define OMPI_SKIP_MPICXX 1
-#define MPICH_SKIP_MPICXX 1
-#include <mpi.h>
-
+#include "tools/command.hpp"
+#include "tools/mpi/mpi.hpp"
+#include "tools/mpi/survey.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
+#include "topo/load/helper.hpp"
 
 namespace {
 
-constexpr int exit_problem = 1;
-constexpr int exit_bad_input = 2;
+using ft::tools::complain;
+using ft::tools::exit_bad_input;
+using ft::tools::exit_problem;
 
 constexpr const char* usage = R"(usage: mpirun [...] fabtopo-mpi [OPTIONS]
-Gathers each rank's record over MPI. Rank 0 prints the cluster.
+       mpirun [...] fabtopo-mpi survey [-v] [--json] [-o FILE] [--timeout SECONDS]
+                                       [-p PROVIDER] [--include NICS] [--exclude NICS]
+The first gathers each rank's record over MPI, and rank 0 prints the cluster.
+The second finds out which NICs of the hosts reach which, and how fast.
 
   -v, --verbose            List every domain and host
       --json               Print JSON
@@ -40,10 +44,14 @@ Gathers each rank's record over MPI. Rank 0 prints the cluster.
       --exclude NICS       Never use these
       --pin GPU=NIC[+NIC]  Give these accelerators these rails
       --scope SCOPE        share, or closest for all the closest NICs
+      --survey FILE        Plan with what that survey found
+      --wiring WIRING      subnets, routed, isolated, or isolated,routed
+  -o, --output FILE        Store the survey's findings, for --survey
+      --timeout SECONDS    The survey's longest wait for a step (30)
   -h, --help               Print this help
       --version            Print the version
 
-See fabtopo-cluster(1) for more.
+See fabtopo-cluster(1) and fabtopo-survey(1) for more.
 )";
 
 struct Arguments {
@@ -52,6 +60,9 @@ struct Arguments {
     fabtopo_report report = FABTOPO_REPORT_SUMMARY;
     std::optional<std::array<int, 2>> pair;
     bool check = false;
+    bool is_survey = false;
+    ft::tools::SurveyOutput output;
+    std::optional<std::chrono::milliseconds> limit;
     std::optional<std::string> answer;  ///< What to print without starting MPI.
 };
 
@@ -82,33 +93,37 @@ int rank_argument(const char* text) {
 
 Arguments parse_arguments(int argc, char** argv) {
     constexpr std::array known = std::to_array<option>({
-        {"verbose", no_argument, nullptr, 'v'},
-        {"json", no_argument, nullptr, 'J'},
-        {"records", no_argument, nullptr, 'R'},
-        {"pair", required_argument, nullptr, 'P'},
-        {"check", no_argument, nullptr, 'C'},
-        {"input", required_argument, nullptr, 'i'},
-        {"overlay", required_argument, nullptr, 'O'},
-        {"host", required_argument, nullptr, 'H'},
-        {"provider", required_argument, nullptr, 'p'},
-        {"include", required_argument, nullptr, 'I'},
-        {"exclude", required_argument, nullptr, 'X'},
-        {"pin", required_argument, nullptr, 'N'},
-        {"scope", required_argument, nullptr, 'S'},
-        {"help", no_argument, nullptr, 'h'},
-        {"version", no_argument, nullptr, 'V'},
-        {},
+        {"verbose", no_argument, nullptr, 'v'},        {"json", no_argument, nullptr, 'J'},
+        {"records", no_argument, nullptr, 'R'},        {"pair", required_argument, nullptr, 'P'},
+        {"check", no_argument, nullptr, 'C'},          {"input", required_argument, nullptr, 'i'},
+        {"overlay", required_argument, nullptr, 'O'},  {"host", required_argument, nullptr, 'H'},
+        {"provider", required_argument, nullptr, 'p'}, {"include", required_argument, nullptr, 'I'},
+        {"exclude", required_argument, nullptr, 'X'},  {"pin", required_argument, nullptr, 'N'},
+        {"scope", required_argument, nullptr, 'S'},    {"survey", required_argument, nullptr, 'U'},
+        {"wiring", required_argument, nullptr, 'W'},   {"output", required_argument, nullptr, 'o'},
+        {"timeout", required_argument, nullptr, 'T'},  {"help", no_argument, nullptr, 'h'},
+        {"version", no_argument, nullptr, 'V'},        {},
     });
     Arguments arguments;
+    arguments.is_survey = argc > 1 && std::string_view(argv[1]) == "survey";
+    optind = arguments.is_survey ? 2 : 1;
+    const std::string_view others_options = arguments.is_survey ? "RPCiOHNSUW" : "oT";
     opterr = 0;
     for (int word = optind, code = 0;
-         (code = getopt_long(argc, argv, "+:vi:p:h", known.data(), nullptr)) != -1; word = optind) {
+         (code = getopt_long(argc, argv, "+:vi:p:o:h", known.data(), nullptr)) != -1;
+         word = optind) {
+        if (others_options.find(static_cast<char>(code)) != std::string_view::npos) {
+            throw ft::Error(EINVAL, "{} is {} for `fabtopo-mpi survey`", argv[word],
+                            arguments.is_survey ? "not" : "only");
+        }
         switch (code) {
             case 'v':
                 choose_report(arguments, FABTOPO_REPORT_DETAILS);
+                arguments.output.verbose = true;
                 break;
             case 'J':
                 choose_report(arguments, FABTOPO_REPORT_JSON);
+                arguments.output.json = true;
                 break;
             case 'R':
                 choose_report(arguments, FABTOPO_REPORT_RECORDS);
@@ -143,6 +158,19 @@ Arguments parse_arguments(int argc, char** argv) {
             case 'S':
                 arguments.options.scope = optarg;
                 break;
+            case 'U':
+                arguments.options.survey = optarg;
+                break;
+            case 'W':
+                arguments.options.wiring = optarg;
+                break;
+            case 'o':
+                arguments.output.file = optarg;
+                break;
+            case 'T':
+                arguments.limit =
+                    ft::about("--timeout", [] { return ft::helper::parse_time_limit(optarg); });
+                break;
             case 'h':
                 arguments.answer = usage;
                 break;
@@ -159,10 +187,6 @@ Arguments parse_arguments(int argc, char** argv) {
     if (arguments.pair && arguments.report > FABTOPO_REPORT_DETAILS)
         throw ft::Error(EINVAL, "--pair goes with neither --json nor --records");
     return arguments;
-}
-
-void complain(const std::string& message) {
-    static_cast<void>(std::fprintf(stderr, "fabtopo-mpi: %s\n", ft::printable(message).c_str()));
 }
 
 /// A rank whose topology does not open still gathers, so that all ranks learn why.
@@ -221,6 +245,12 @@ int run_rank(const Arguments& arguments) {
     return status;
 }
 
+int run_survey(const Arguments& arguments) {
+    ft::Request request{.include = arguments.include, .exclude = arguments.exclude};
+    if (arguments.options.provider != nullptr) request.provider = arguments.options.provider;
+    return ft::tools::survey_over_mpi(request, arguments.limit, arguments.output);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -231,7 +261,7 @@ int main(int argc, char** argv) {
             return 0;
         }
         MPI_Init(nullptr, nullptr);
-        const int status = run_rank(arguments);
+        const int status = arguments.is_survey ? run_survey(arguments) : run_rank(arguments);
         MPI_Finalize();
         return status;
     } catch (const std::exception& error) {

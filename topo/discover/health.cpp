@@ -35,17 +35,6 @@ std::optional<std::string> line_after(const fs::path& path, std::string_view key
 }
 
 /// A virtual function says "Unknown", and a width of 0 or 255.
-PcieLink read_pcie_link(const fs::path& device, const std::string& which) {
-    PcieLink link;
-    const auto speed = leading_number(read_attribute(device / (which + "_link_speed")));
-    if (speed >= 1 && speed <= 1e4)
-        link.megatransfers = static_cast<std::uint32_t>(std::lround(*speed * 1000));
-    const auto lanes =
-        parse_integer<std::uint32_t>(read_attribute(device / (which + "_link_width")));
-    if (lanes >= 1U && lanes <= 32U) link.lanes = lanes;
-    return link;
-}
-
 std::optional<PciControls> read_pci_controls(const fs::path& device) {
     try {
         return parse_pci_controls(read_file(device / "config"));
@@ -146,6 +135,17 @@ std::optional<std::uint32_t> count_imex_channels(const fs::path& root) {
 }
 
 }  // namespace
+
+PcieLink read_pcie_link(const fs::path& device, const std::string& which) {
+    PcieLink link;
+    const auto speed = leading_number(read_attribute(device / (which + "_link_speed")));
+    if (speed >= 1 && speed <= 1e4)
+        link.megatransfers = static_cast<std::uint32_t>(std::lround(*speed * 1000));
+    const auto lanes =
+        parse_integer<std::uint32_t>(read_attribute(device / (which + "_link_width")));
+    if (lanes >= 1U && lanes <= 32U) link.lanes = lanes;
+    return link;
+}
 
 Health read_health(const Machine& machine, const Sysfs& sysfs) {
     const fs::path root = sysfs.root().parent_path();

@@ -46,6 +46,8 @@ enum class Topic {
     takes_iface,
     /// The live machine; its provider; a vendor. Pairs of a PCI address and "yes" or "no".
     exports_dmabuf,
+    /// The live machine, in the first question only; its provider; a step. That step's answer.
+    survey,
     /// The live machine; its provider; a rail's id; an accelerator's id or nothing. The Gb/s that
     /// moved over the rail; where the data was; "yes" if it was copied through host memory.
     probe,

@@ -152,7 +152,7 @@ Process::~Process() {
     }
 }
 
-Fields Process::ask(const Question& question, milliseconds limit) {
+Fields Process::ask(const Question& question, milliseconds limit, bool (*is_unwanted)()) {
     const Clock::time_point deadline = Clock::now() + limit;
     const std::string message = pack_fields({pack_question(question)});
     std::string_view unsent = message;
@@ -179,6 +179,10 @@ Fields Process::ask(const Question& question, milliseconds limit) {
         if (!is_open || had_ended) {
             stop(time_to_exit);
             throw Error(EIO, "the helper process {}{}", how_it_ended(), take_last_words());
+        }
+        if (is_unwanted != nullptr && is_unwanted()) {
+            stop(milliseconds(0));
+            throw Error(EINTR, "the helper process was interrupted");
         }
         if (left.count() <= 0) {
             stop(milliseconds(0));

@@ -35,8 +35,10 @@ public:
     ~Process();
 
     /// Throws the helper's own Error. If the helper dies (EIO) or takes longer than `limit`
-    /// (ETIMEDOUT), it throws an Error that says so, and the helper is no longer running.
-    Fields ask(const Question& question, std::chrono::milliseconds limit);
+    /// (ETIMEDOUT), it throws an Error that says so, and the helper is no longer running. It also
+    /// ends the helper, with EINTR, once `is_unwanted` says so.
+    Fields ask(const Question& question, std::chrono::milliseconds limit,
+               bool (*is_unwanted)() = nullptr);
 
     [[nodiscard]] bool is_running() const noexcept { return socket_.is_open(); }
 

@@ -57,6 +57,7 @@ EFA_TEST_FILES = \
 	test/stacks/efa/launch_test.cpp \
 	test/stacks/efa/probe_test.cpp \
 	test/stacks/efa/stock_test.cpp \
+	test/stacks/efa/survey_test.cpp \
 	test/stacks/efa/transfer_test.cpp \
 	test/stacks/efa/verbs_test.cpp
 test_stacks_efa_efa_test_LDADD = $(TEST_LIBS)

@@ -6,7 +6,7 @@
 #include "core/topology.hpp"
 #include "hmem/runtimes.hpp"
 
-namespace ft::doctor {
+namespace ft::helper {
 
 struct Transfer {
     double gbps;
@@ -22,4 +22,4 @@ struct Transfer {
 Transfer transfer(const Topology& topology, const Runtimes& runtimes, NicId rail,
                   std::optional<AcceleratorId> accelerator);
 
-}  // namespace ft::doctor
+}  // namespace ft::helper

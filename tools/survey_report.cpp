@@ -1,0 +1,213 @@
+#include "tools/survey_report.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <map>
+
+#include "core/survey/twins.hpp"
+#include "core/survey/verdict_json.hpp"
+#include "tools/command.hpp"
+#include "tools/layout.hpp"
+#include "topo/base/atomic_file.hpp"
+#include "topo/base/error.hpp"
+#include "topo/base/file.hpp"
+#include "topo/base/text.hpp"
+#include "topo/formats/survey_file.hpp"
+#include "topo/model/pcie_link.hpp"
+
+namespace ft::tools {
+namespace {
+
+using survey::FindingKind;
+using survey::Observations;
+
+constexpr std::size_t most_findings_listed = 20;
+constexpr std::size_t most_hosts_named = 6;
+
+/// Findings that differ only in their hosts, or only in their NICs, are one line.
+template <typename Wanted>
+void print_findings(const char* heading, const Observations& seen,
+                    const survey::SurveyVerdict& verdict, bool verbose, Wanted is_wanted) {
+    using Text = std::pair<FindingKind, std::string>;
+    std::map<Text, std::map<std::optional<std::size_t>, std::vector<std::string>>> nics;
+    for (const survey::Finding& finding : verdict.findings) {
+        if (!is_wanted(finding.kind)) continue;
+        auto& names =
+            nics[{finding.kind, finding.what + (finding.is_either_end ? " [either end]" : "")}]
+                [finding.host];
+        if (finding.port) names.push_back(seen.hosts[*finding.host].ports[*finding.port].name);
+    }
+    std::vector<std::string> lines;
+    for (const auto& [text, by_host] : nics) {
+        std::map<std::string, std::vector<std::string>> hosts;
+        for (const auto& [host, names] : by_host) {
+            auto& list = hosts[in_words(names)];
+            if (host) list.push_back(seen.hosts[*host].name);
+        }
+        for (auto& [names, list] : hosts) {
+            if (const std::size_t count = list.size(); !verbose && count > most_hosts_named) {
+                list.resize(most_hosts_named - 1);
+                list.push_back(fmt::format("{} more hosts", count - list.size()));
+            }
+            lines.push_back(fmt::format("{}{}{}{}{}", names, names.empty() ? "" : " of ",
+                                        in_words(list), list.empty() ? "" : ": ", text.second));
+        }
+    }
+    if (lines.empty()) return;
+    fmt::print("{}\n", heading);
+    const std::size_t listed =
+        verbose ? lines.size() : std::min(lines.size(), most_findings_listed);
+    for (std::size_t at = 0; at < listed; ++at) print_wrapped(lines[at], "  - ");
+    if (listed < lines.size()) fmt::print("  and {} more (-v lists them)\n", lines.size() - listed);
+    fmt::print("\n");
+}
+
+std::string picture_row(const survey::Meeting& meeting, std::size_t port, std::size_t width) {
+    std::string row(width, '.');
+    for (const auto& [ports, by_router] : meeting.contacts) {
+        if (ports[0] == port) row[ports[1]] = by_router ? 'r' : 'x';
+    }
+    return row;
+}
+
+void print_picture(const Observations& seen, const survey::SurveyVerdict& verdict,
+                   const survey::Meeting& meeting) {
+    const survey::Host& own = seen.hosts[meeting.hosts[0]];
+    const survey::Host& other = seen.hosts[meeting.hosts[1]];
+    print_wrapped(fmt::format("Who reaches whom, from {} to {} (x directly, r by a router)",
+                              own.name, other.name));
+    std::string digits;
+    std::vector<std::string> across;
+    for (const survey::Port& port : other.ports) {
+        across.push_back(fmt::format("{}={}", digits.size(), port.name));
+        digits += static_cast<char>('0' + digits.size() % 10);
+    }
+    const auto rate = [](std::optional<double> gbps) {
+        return gbps ? survey::rate_text(*gbps) : "-";
+    };
+    Table table;
+    table.add_row({"", digits, "role", "alone", "together", "memory"});
+    for (std::size_t at = 0; at < own.ports.size(); ++at) {
+        const survey::PortVerdict& found = verdict.ports[meeting.hosts[0]][at];
+        std::string memory = own.ports[at].accelerator.empty() ? "host" : own.ports[at].accelerator;
+        if (rate_of(found.accelerator_link)) memory += " at " + pcie_text(found.accelerator_link);
+        table.add_row({own.ports[at].name, picture_row(meeting, at, other.ports.size()),
+                       survey::role_name(found), rate(found.gbps), rate(found.together_gbps),
+                       found.gbps ? memory : "-"});
+    }
+    table.print();
+    print_wrapped(join(across, " "), "  Across: ");
+    fmt::print("\n");
+}
+
+/// Of many, one between healthy hosts shows the network best.
+const survey::Meeting* meeting_to_show(const Observations& seen,
+                                       const survey::SurveyVerdict& verdict) {
+    const auto blemishes = [&](const survey::Meeting& meeting) {
+        std::ptrdiff_t faulty = 0;
+        for (const std::size_t host : meeting.hosts)
+            faulty +=
+                std::ranges::count(verdict.ports[host], true, &survey::PortVerdict::is_faulty);
+        return std::tuple(meeting.sight == survey::Sight::none, faulty, !meeting.failure.empty(),
+                          meeting.hosts);
+    };
+    const auto best = std::ranges::min_element(seen.meetings, {}, blemishes);
+    return best == seen.meetings.end() || best->sight == survey::Sight::none ? nullptr : &*best;
+}
+
+const char* wiring_text(Wiring wiring) {
+    if (wiring.isolated) {
+        return wiring.routed ? "the rails are apart from each other, with routers inside each"
+                             : "the rails are apart from each other";
+    }
+    return wiring.routed ? "routers join the rails" : "the rails meet without a router";
+}
+
+void print_summary(const Observations& seen, const survey::SurveyVerdict& verdict) {
+    if (verdict.wiring) {
+        print_wrapped(
+            fmt::format("{} (--wiring {})", wiring_text(*verdict.wiring), name_of(*verdict.wiring)),
+            "Wiring: ");
+    }
+    std::vector<double> rates;
+    std::size_t faulty = 0;
+    for (const auto& ports : verdict.ports) {
+        for (const survey::PortVerdict& port : ports) {
+            faulty += port.is_faulty ? 1 : 0;
+            if (port.gbps && !port.is_faulty && !port.is_slow) rates.push_back(*port.gbps);
+        }
+    }
+    std::string sound = counted(rates.size(), "NIC") + " passed";
+    if (!rates.empty()) {
+        const auto [least, most] = std::ranges::minmax(rates);
+        sound += fmt::format(" at {} to {}", survey::rate_text(least), survey::rate_text(most));
+    }
+    print_wrapped(fmt::format("{}: {} failed, {}{}", counted(seen.hosts.size(), "host"),
+                              counted(faulty, "NIC"), sound,
+                              verdict.is_complete() ? "" : "; the survey is not complete"));
+}
+
+void print_survey(const Observations& seen, const survey::SurveyVerdict& verdict, bool verbose) {
+    print_findings("Faults", seen, verdict, verbose, survey::is_fault);
+    if (std::ranges::any_of(verdict.findings, &survey::Finding::is_either_end)) {
+        print_wrapped(
+            "The fault is at one of the ends or between them. A survey with another host tells "
+            "which.",
+            "  [either end]: ");
+        fmt::print("\n");
+    }
+    print_findings("Not finished", seen, verdict, verbose,
+                   [](FindingKind kind) { return kind == FindingKind::unfinished; });
+    print_findings("Warnings", seen, verdict, verbose, [](FindingKind kind) {
+        return !survey::is_fault(kind) && kind != FindingKind::unfinished;
+    });
+    if (const survey::Meeting* const meeting = meeting_to_show(seen, verdict))
+        print_picture(seen, verdict, *meeting);
+    print_summary(seen, verdict);
+}
+
+/// A survey that was cut short does not replace an earlier one.
+void store_survey(const Observations& seen, const survey::SurveyVerdict& verdict,
+                  const std::string& file) {
+    const Survey found = survey::survey_to_store(seen, verdict);
+    if (found.hosts.empty())
+        throw Error(ENODATA, "{} is not written, since no two different hosts have met", file);
+    const bool is_cut_short =
+        seen.was_interrupted ||
+        std::ranges::none_of(seen.meetings, &std::string::empty, &survey::Meeting::failure);
+    if (is_cut_short && std::filesystem::is_regular_file(file))
+        throw Error(EEXIST, "{} stays as it is, since this survey was cut short", file);
+    about("cannot write " + file, [&] { write_file_atomically(file, write_survey(found)); });
+}
+
+}  // namespace
+
+void check_survey_output(const SurveyOutput& output) {
+    if (!output.file) return;
+    if (output.file->empty() || output.file == "-")
+        throw Error(EINVAL,
+                    "--output needs the name of a file; the verdict goes to standard output");
+    const std::filesystem::path path = std::filesystem::absolute(*output.file);
+    const bool is_folder = std::filesystem::is_directory(path);
+    if (is_folder ||
+        (access(path.c_str(), W_OK) != 0 && access(path.parent_path().c_str(), W_OK) != 0))
+        throw Error(EINVAL, "cannot write {}: {}", *output.file,
+                    error_text(is_folder ? EISDIR : errno));
+}
+
+int conclude_survey(const Observations& seen, const SurveyOutput& output) {
+    const survey::SurveyVerdict verdict = survey::judge(seen);
+    if (output.json) {
+        fmt::print("{}", json_document(survey::verdict_json(seen, verdict)));
+    } else {
+        print_survey(seen, verdict, output.verbose);
+    }
+    const int code = std::fflush(stdout) == 0 ? 0 : errno;
+    if (output.file) store_survey(seen, verdict, *output.file);
+    if (code != 0) throw Error(code, "cannot write the output: {}", error_text(code));
+    if (verdict.has_fault()) return exit_problem;
+    return verdict.is_complete() ? exit_done : exit_bad_input;
+}
+
+}  // namespace ft::tools
