@@ -60,6 +60,7 @@ extern "C" int hwloc_topology_load(void* topology) {
         static_cast<void>(std::fputs("topology.c: Assertion `obj->cpuset' failed.\n", stderr));
         std::abort();
     }
+    if (fault_is("slow")) sleep(5);
     return reinterpret_cast<decltype(&hwloc_topology_load)>(dlsym(RTLD_NEXT, __func__))(topology);
 }
 

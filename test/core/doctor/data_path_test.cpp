@@ -212,31 +212,28 @@ TEST_F(Doctor, WhenACardsRailFailsItsSparePortIsNotBlamed) {
     EXPECT_EQ(alarms("port"), "problem n3");
 }
 
-TEST_F(Doctor, APodsGpuThatTakesItsFartherNicIsNoAlarm) {
+/// Two switches with two GPUs and two NICs each. The pod has the first switch's GPUs.
+Machine pod_without(std::initializer_list<NicId> withheld) {
     TestMachine box;
     for (int bridge = 0; bridge < 2; ++bridge) box.numa(0).pci_switch().gpus(2).nics(2);
-    machine = box.machine();
+    Machine machine = box.machine();
     for (const Accelerator& gpu : machine.accelerators)
         machine.driver_devices.push_back(
             {.pci = gpu.pci, .accessible = machine.driver_devices.size() < 2});
-    for (const NicId id : {1U, 3U}) {
+    for (const NicId id : withheld) {
         machine.nics[id].inaccessible = true;
         machine.nics[id].fault = "its device node is missing";
     }
+    return machine;
+}
+
+TEST_F(Doctor, APodsGpuThatTakesItsFartherNicIsNoAlarm) {
+    machine = pod_without({1, 3});
     EXPECT_EQ(all_alarms(), "");
 }
 
 TEST_F(Doctor, APodThatWasGivenTheNeighbouringSwitchsNicsIsWarned) {
-    TestMachine box;
-    for (int bridge = 0; bridge < 2; ++bridge) box.numa(0).pci_switch().gpus(2).nics(2);
-    machine = box.machine();
-    for (const Accelerator& gpu : machine.accelerators)
-        machine.driver_devices.push_back(
-            {.pci = gpu.pci, .accessible = machine.driver_devices.size() < 2});
-    for (const NicId id : {0U, 1U}) {
-        machine.nics[id].inaccessible = true;
-        machine.nics[id].fault = "its device node is missing";
-    }
+    machine = pod_without({0, 1});
     EXPECT_EQ(alarms("distance"), "warning 0000:03:00.0, warning 0000:04:00.0");
     EXPECT_THAT(said, HasSubstr("it was given NICs at NODE, not its own at PIX"));
 }

@@ -216,8 +216,8 @@ Outcome with_shortest_limit(const Names& variables, const Names& options) {
     return outcome;
 }
 
-/// Both drivers hang for ever, so each run ends only by its own limit. They wait side by side.
-TEST(DoctorCommand, AHangingDriverIsNamedAndDoesNotPass) {
+/// Both drivers hang for ever, so their runs end only by the limit. All three wait side by side.
+TEST(DoctorCommand, AHangingDriverIsNamedAndDoesNotPassButASlowMachineDoes) {
     SysTree stuck_in_proc;
     stuck_in_proc.function("13:00.0", h100);
     const auto folder = stuck_in_proc.root() / "proc/driver/nvidia/gpus/0000:13:00.0";
@@ -228,6 +228,11 @@ TEST(DoctorCommand, AHangingDriverIsNamedAndDoesNotPass) {
     auto first = std::async(std::launch::async, [&] {
         return with_shortest_limit({"HWLOC_FSROOT=" + stuck_in_proc.root().string()}, {"--brief"});
     });
+    auto slow = std::async(std::launch::async, [] {
+        return run_program({"env", "FAULTY=slow", "ASAN_OPTIONS=verify_asan_link_order=0",
+                            std::string("LD_PRELOAD=") + BUILD_DIR "/test/fakes/.libs/libfaulty.so",
+                            built_command, "doctor", "--skip", "rails"});
+    });
     const Outcome in_nvml = with_shortest_limit(
         {"LD_LIBRARY_PATH=" BUILD_DIR "/test/fakes/stuck/.libs"}, {"--brief", "--skip", "rails"});
     const Outcome in_proc = first.get();
@@ -235,6 +240,7 @@ TEST(DoctorCommand, AHangingDriverIsNamedAndDoesNotPass) {
     EXPECT_THAT(in_proc.out, HasSubstr("reading this machine timed out"));
     EXPECT_EQ(in_nvml.status, 2) << in_nvml.err;
     EXPECT_THAT(in_nvml.out, HasSubstr("reading the GPUs' links timed out"));
+    EXPECT_EQ(slow.get().status, 0);
 }
 
 TEST(Probe, ItGivesUpAfterThreeCrashes) {
