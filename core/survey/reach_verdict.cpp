@@ -56,7 +56,7 @@ private:
 
     struct Notes {
         const std::string* fault = nullptr;
-        bool is_rail_elsewhere = false;
+        bool is_rail_elsewhere = false;  ///< It is down, and its counterpart is a rail.
         bool was_tried = false;
         bool has_met = false;
         bool has_counterpart = false;
@@ -79,6 +79,10 @@ private:
         return seen_.hosts[stray.host].ports[stray.port];
     }
 
+    [[nodiscard]] bool is_taken_for_rail(std::size_t host, std::size_t port) const {
+        return seen_.hosts[host].ports[port].is_rail || notes_[first_[host] + port].is_rail_elsewhere;
+    }
+
     [[nodiscard]] Stray stray_of(const Meeting& meeting, const Networks& networks, std::size_t end,
                                  std::size_t port) const {
         const std::vector<Port>& others = seen_.hosts[meeting.hosts[1 - end]].ports;
@@ -96,19 +100,20 @@ private:
         const Networks networks(seen_.hosts[meeting.hosts[0]], seen_.hosts[meeting.hosts[1]],
                                 meeting);
         Ends<std::size_t> rails{};
+        Ends<std::size_t> working_rails{};
         for (const std::size_t end : both_ends) {
+            const std::size_t host = meeting.hosts[end];
             for (std::size_t port = 0; port < meeting.faults[end].size(); ++port) {
                 take_in_port(meeting, networks, end, port);
-                const bool is_rail = seen_.hosts[meeting.hosts[end]].ports[port].is_rail ||
-                                     notes_[first_[meeting.hosts[end]] + port].is_rail_elsewhere;
-                rails[end] +=
-                    is_rail && networks.reached(end, port) != Reached::other_network ? 1 : 0;
+                const bool works = networks.is_on_rails(end, port);
+                working_rails[end] += works ? 1 : 0;
+                rails[end] += works || is_taken_for_rail(host, port) ? 1 : 0;
             }
         }
         for (const std::size_t end : both_ends) {
             auto& [own, fewest] = rail_counts_[meeting.hosts[end]];
             own = rails[end];
-            fewest = std::min(fewest.value_or(rails[1 - end]), rails[1 - end]);
+            fewest = std::min(fewest.value_or(working_rails[1 - end]), working_rails[1 - end]);
         }
         if (const auto wiring = networks.wiring()) {
             ++wiring_votes_;
@@ -181,18 +186,16 @@ private:
     void judge_port(std::size_t host, std::size_t port) {
         const Notes& notes = notes_[first_[host] + port];
         const Notes& group = notes_[groups_.set_of(first_[host] + port)];
-        const bool is_taken_for_rail =
-            seen_.hosts[host].ports[port].is_rail || notes.is_rail_elsewhere;
         PortVerdict& found = verdict_.ports[host][port];
         if (group.blame != nullptr) found.reached = Reached::not_tried;
         found.is_rail = found.reached == Reached::rails ||
-                        (is_taken_for_rail && found.reached != Reached::other_network);
+                        (is_taken_for_rail(host, port) && found.reached != Reached::other_network);
         const auto add = [&](FindingKind kind, std::string what) {
             verdict_.add(
                 {kind, host, port, std::move(what), is_fault(kind) && group.is_either_end});
         };
         if (!found.is_rail) {
-            if (is_taken_for_rail)
+            if (is_taken_for_rail(host, port))
                 add(FindingKind::not_a_rail,
                     "it looks like a rail, but reaches only another network, so it is a side NIC");
         } else if (notes.fault != nullptr) {
