@@ -19,8 +19,11 @@
 #include "topo/formats/port_reports.hpp"
 #include "topo/formats/smi_paste.hpp"
 #include "topo/formats/snapshot.hpp"
+#include "topo/formats/survey_file.hpp"
+#include "topo/formats/survey_search.hpp"
 #include "topo/load/cache.hpp"
 #include "topo/load/input.hpp"
+#include "topo/model/builder.hpp"
 #include "topo/model/route.hpp"
 #include "topo/plan/flow.hpp"
 #include "topo/plan/plan.hpp"
@@ -32,8 +35,8 @@ void require(bool holds, const char* claim) {
     if (!holds) throw std::logic_error(claim);
 }
 
-void use_machine(const Machine& machine) {
-    const Plan plan = make_plan(machine, {});
+void use_machine(const Machine& machine, const std::optional<Findings>& findings = {}) {
+    const Plan plan = make_plan(machine, {}, findings);
     for (const AcceleratorRails& own : plan.accelerators) {
         require(own.rails.empty() == plan.usable_nics().empty(), "each accelerator has a rail");
         const double sum = std::accumulate(own.weights.begin(), own.weights.end(), 0.0);
@@ -121,6 +124,35 @@ void fuzz_snapshot(std::string_view bytes) {
     }
 }
 
+/// Two GPUs on a switch with the NICs of the first input, n0 and n1.
+Machine surveyed_server() {
+    MachineBuilder builder;
+    const NodeId place = builder.pci_switch(builder.host_bridge(builder.numa_node(0)), 0x11, {});
+    for (std::uint8_t bus = 0x13; bus < 0x17; ++bus) {
+        if (bus < 0x15) {
+            builder.accelerator(
+                builder.function(place, {0, bus, 0, 0}, {0x10de, 0x2330, 0x0302}, {}));
+        } else {
+            builder.nic(builder.function(place, {0, bus, 0, 0}, {0x15b3, 0x1021, 0x0207}, {}),
+                        Network::infiniband, fmt::format("n{}", bus - 0x15),
+                        Bandwidth::mbps(400'000));
+        }
+    }
+    return builder.build();
+}
+
+void fuzz_survey(std::string_view bytes) {
+    const Survey survey = find_in_survey(bytes, {"node1", {"0200:0000:0001:0000"}});
+    for (const SurveyedHost& host : survey.hosts)
+        require(read_surveyed_host(write_surveyed_host(host)) == host, "a host reads back");
+    const Machine machine = surveyed_server();
+    const Findings findings =
+        match_survey(machine, {hardware_of(machine, 0), hardware_of(machine, 1)}, survey,
+                     [](NicId, const std::string&) { return true; });
+    require(!make_plan(machine, {}, findings).usable_nics().empty(), "no survey takes all rails");
+    use_machine(machine, findings);
+}
+
 void fuzz_kfd(std::string_view bytes) {
     const KfdProperties properties(bytes);
     require(properties.need("simd_count") == properties["simd_count"], "a value is kept");
@@ -185,6 +217,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
                                                            {"port-reports", fuzz_port_reports},
                                                            {"records", fuzz_records},
                                                            {"snapshot", fuzz_snapshot},
+                                                           {"survey", fuzz_survey},
                                                            {"nvidia-smi", fuzz_nvidia_smi},
                                                            {"address-map", fuzz_address_map},
                                                            {"visibility", fuzz_visibility}};
