@@ -51,6 +51,19 @@ ft::ReportRequest report_request_of(const fabtopo& topology, const fabtopo_text_
     return request;
 }
 
+int bind_for(const char* function, const fabtopo* topology, const char* gpu, unsigned flags,
+             const fabtopo_text** report) {
+    if (report != nullptr) *report = nullptr;
+    if (const int status = ft::require_arguments(function, topology)) return status;
+    if ((flags & ~FABTOPO_BIND_OWN_CPUS) != 0)
+        return ft::fail(FI_EBADFLAGS, "{}: unknown flags {:#x}", function, flags);
+    return ft::guarded([&] {
+        ft::TextReport made = ft::bind_as_run(topology->topology, ft::given(gpu),
+                                              flags != 0 ? ft::CpuScope::own : ft::CpuScope::near);
+        if (report != nullptr) *report = new PublishedText(std::move(made));
+    });
+}
+
 }  // namespace
 
 void fabtopo_text_free(const fabtopo_text* text) { delete static_cast<const PublishedText*>(text); }
@@ -66,10 +79,10 @@ int fabtopo_text_report(const fabtopo* topology, const char* name,
 }
 
 int fabtopo_bind(const fabtopo* topology, const char* gpu, const fabtopo_text** report) {
-    if (report != nullptr) *report = nullptr;
-    if (const int status = ft::require_arguments(__func__, topology)) return status;
-    return ft::guarded([&] {
-        ft::TextReport made = ft::bind_as_run(topology->topology, ft::given(gpu));
-        if (report != nullptr) *report = new PublishedText(std::move(made));
-    });
+    return bind_for(__func__, topology, gpu, 0, report);
+}
+
+int fabtopo_bind_with(const fabtopo* topology, const char* gpu, unsigned flags,
+                      const fabtopo_text** report) {
+    return bind_for(__func__, topology, gpu, flags, report);
 }

@@ -45,7 +45,7 @@ void refuse_foreign_options(const std::string& name, const ExportFormat* format,
          {std::tuple("JSON", request.json, !is_export || format->has_json),
           {"per-rank values", request.per_rank, takes_gpu},
           {"choice of GPU", request.gpu.has_value(), takes_gpu},
-          {"choice of rails", request.rails.has_value(), takes_gpu},
+          {"choice of rails", request.rails.has_value(), name == "env"},
           {"address map", request.address_map.has_value(), is_export && format->takes_address_map},
           {"time limit", request.timeout.has_value(), !is_export},
           {"probe", request.probe, name == doctor_report},
@@ -120,16 +120,19 @@ TextReport make_report(const Topology& topology, std::string_view name,
     return snapshot_with_facts(topology, request);
 }
 
-TextReport bind_as_run(const Topology& topology, const std::optional<std::string>& gpu) {
-    const Launch launch = plan_launch(topology, gpu_or_option(topology, gpu));
+TextReport bind_as_run(const Topology& topology, const std::optional<std::string>& gpu,
+                       CpuScope cpus) {
+    const Launch launch =
+        plan_launch(topology, gpu_or_option(topology, gpu), Narrowing::safe, {}, {}, cpus);
     const CpuBinding& binding = launch.binding;
     TextReport report{
         json_document({{"cpus", json_of(binding.cpus ? binding.cpus->text() : "")},
                        {"memory_nodes", binding.memory_nodes},
+                       {"spill_nodes", binding.spill_nodes},
                        {"variables", variables_json(launch.target.variables)["variables"]},
                        {"unset", launch.target.variables.unset}}),
         launch.target.variables.warnings};
-    if (launch.target.choices.empty())
+    if (launch.target.choices.empty() && launch.target.rails.empty() && !binding.cpus)
         report.warnings = {"nothing is bound: no accelerator is visible"};
     report.warnings.insert(report.warnings.end(), binding.warnings.begin(), binding.warnings.end());
     for (std::string& refusal : bind_process(binding))

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/launch/binding.hpp"
 #include "core/topology.hpp"
 
 namespace ft {
@@ -36,6 +37,7 @@ TextReport make_report(const Topology& topology, std::string_view name,
                        const ReportRequest& request);
 
 /// Binds the calling thread as `run` would, and tells what was chosen.
-TextReport bind_as_run(const Topology& topology, const std::optional<std::string>& gpu);
+TextReport bind_as_run(const Topology& topology, const std::optional<std::string>& gpu,
+                       CpuScope cpus);
 
 }  // namespace ft

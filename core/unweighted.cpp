@@ -45,18 +45,20 @@ std::vector<NicId> even_rails(const AcceleratorRails& accelerator) {
     return rails;
 }
 
+bool are_isolated(const Plan& plan, NicId one, NicId other) {
+    if (one == other) return false;
+    const NicUse& use = plan.nics[one];
+    const std::string& subnet = plan.nics[other].subnet;
+    const bool subnets_differ = !use.subnet.empty() && !subnet.empty() && use.subnet != subnet;
+    if (plan.wiring) return plan.wiring->isolated || (subnets_differ && !plan.wiring->routed);
+    // Different prefixes mean separate InfiniBand or Omni-Path subnets, which are seldom routed.
+    return subnets_differ && row_of(use.network).subnets == SubnetKind::gid_prefix;
+}
+
 std::vector<NicId> positional_rails(const Plan& plan, AcceleratorId id) {
     const AcceleratorRails& accelerator = plan.accelerators[id];
     std::vector<NicId> own = own_rails(accelerator);
-    const auto is_apart = [&](NicId added) {
-        const NicUse& use = plan.nics[added];
-        const std::string& subnet = plan.nics[own[0]].subnet;
-        const bool subnets_differ = !use.subnet.empty() && !subnet.empty() && use.subnet != subnet;
-        if (plan.wiring) return plan.wiring->isolated || (subnets_differ && !plan.wiring->routed);
-        // Different prefixes mean separate InfiniBand or Omni-Path subnets, which are seldom
-        // routed.
-        return subnets_differ && row_of(use.network).subnets == SubnetKind::gid_prefix;
-    };
+    const auto is_apart = [&](NicId added) { return are_isolated(plan, added, own[0]); };
     if (!own.empty() && std::ranges::any_of(accelerator.added, is_apart)) return own;
     return even_rails(accelerator);
 }

@@ -13,6 +13,9 @@ namespace ft {
 /// make that faster. A NIC with a sliver of weight would otherwise get a full part.
 std::vector<NicId> even_rails(const AcceleratorRails& accelerator);
 
+/// Whether two rails are known to lead to networks that do not meet.
+bool are_isolated(const Plan& plan, NicId one, NicId other);
+
 /// For a library that pairs the two ends' NICs by their places in the lists. Where the rails are
 /// known to be isolated from each other, it gets no NIC beside the working ones of its own.
 std::vector<NicId> positional_rails(const Plan& plan, AcceleratorId id);

@@ -34,14 +34,18 @@ void* page_of(std::uintptr_t address) noexcept {
 constexpr std::size_t word_bits = 8 * sizeof(unsigned long);
 using NodeMask = std::array<unsigned long, 1024 / word_bits>;
 
-/// Empty where the policy names no node. With no address, the thread's policy counts.
-NodeMask nodes_of_policy(void* page) noexcept {
-    NodeMask nodes{};
+struct Policy {
     int mode = MPOL_DEFAULT;
-    if (raw_call(SYS_get_mempolicy, &mode, nodes.data(), nodes.size() * word_bits + 1, page,
-                 page != nullptr ? MPOL_F_ADDR : 0) != 0)
+    NodeMask nodes{};  ///< Empty where it names none.
+};
+
+/// With no address, the thread's policy counts.
+Policy policy_of(void* page) noexcept {
+    Policy policy;
+    if (raw_call(SYS_get_mempolicy, &policy.mode, policy.nodes.data(),
+                 policy.nodes.size() * word_bits + 1, page, page != nullptr ? MPOL_F_ADDR : 0) != 0)
         return {};
-    return mode == MPOL_DEFAULT && page != nullptr ? nodes_of_policy(nullptr) : nodes;
+    return policy.mode == MPOL_DEFAULT && page != nullptr ? policy_of(nullptr) : policy;
 }
 
 template <typename Visit>
@@ -93,7 +97,7 @@ std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept {
     if (const auto node = node_that_holds(page_of(address))) return node;
     std::optional<std::uint32_t> last;
     std::size_t count = 0;
-    for_each_node(nodes_of_policy(page_of(address)), [&](std::uint32_t node) {
+    for_each_node(policy_of(page_of(address)).nodes, [&](std::uint32_t node) {
         last = node;
         ++count;
     });
@@ -103,9 +107,12 @@ std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept {
 std::set<std::uint32_t> numa_nodes_of(std::uintptr_t address) {
     if (const auto node = node_that_holds(page_of(address))) return {*node};
     std::set<std::uint32_t> nodes;
-    for_each_node(nodes_of_policy(page_of(address)),
-                  [&](std::uint32_t node) { nodes.insert(node); });
-    if (const auto own = nodes.empty() ? current_numa_node() : std::nullopt) nodes.insert(*own);
+    const Policy policy = policy_of(page_of(address));
+    for_each_node(policy.nodes, [&](std::uint32_t node) { nodes.insert(node); });
+    // A binding to several nodes, such as that of `fabtopo run`, fills the thread's own one first.
+    const bool is_bound = (policy.mode & ~MPOL_MODE_FLAGS) == MPOL_BIND;
+    const auto own = nodes.empty() || is_bound ? current_numa_node() : std::nullopt;
+    if (own && (nodes.empty() || nodes.contains(*own))) return {*own};
     return nodes;
 }
 

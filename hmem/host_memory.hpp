@@ -20,7 +20,7 @@ bool is_host_range(std::uintptr_t address, std::size_t length) noexcept;
 /// The node that holds the page or, before it is touched, the one node that its policy allows.
 std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept;
 
-/// The node that holds the page or, before it is touched, all that it may be put on.
+/// The node that holds the page or, before it is touched, those that this thread would put it on.
 std::set<std::uint32_t> numa_nodes_of(std::uintptr_t address);
 
 /// The node of the CPU that this thread runs on, which is where a page goes when it touches it.

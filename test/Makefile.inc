@@ -1,7 +1,7 @@
 TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\" \
 	-DCUDA_HOME=\"$(CUDA_HOME)\"
 EXTRA_DIST += test/data test/expected-skips test/golden test/guest test/installed.sh \
-	test/stacks/neighbours test/stacks/slurm test/stacks/unpacked.sh \
+	test/stacks/mpi test/stacks/neighbours test/stacks/slurm test/stacks/unpacked.sh \
 	test/stages.sh test/summarize
 EXTRA_LTLIBRARIES =
 
@@ -39,6 +39,7 @@ include test/cluster/Makefile.inc
 include test/core/compare/Makefile.inc
 include test/core/doctor/Makefile.inc
 include test/core/export/Makefile.inc
+include test/core/launch/Makefile.inc
 include test/core/survey/Makefile.inc
 include test/discover/Makefile.inc
 include test/fakes/Makefile.inc

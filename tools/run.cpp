@@ -37,6 +37,7 @@ class RunCommand : public Subcommand {
     void declare(Options& options) override {
         declare_gpu(options, gpu_);
         declare_per_rank(options, per_rank_);
+        options.flag("--own-cpus", own_cpus_, "Give this rank CPUs that no other rank gets");
         options.flag("-n,--dry-run", dry_run_, "Print what would be done");
         options.words("command", command_, 0, "COMMAND", "What to start, after --");
     }
@@ -48,7 +49,8 @@ class RunCommand : public Subcommand {
         const Topology topology = open_afresh(invocation);
         launch_ = plan_launch(topology, gpu_, per_rank_ ? Narrowing::per_rank : Narrowing::safe,
                               invocation.request,
-                              topology.log.wants(LogLevel::warn) ? Words() : topology.warnings);
+                              topology.log.wants(LogLevel::warn) ? Words() : topology.warnings,
+                              own_cpus_ ? CpuScope::own : CpuScope::near);
         print_warnings(launch_.target.variables.warnings);
         print_warnings(launch_.binding.warnings);
 
@@ -78,13 +80,15 @@ class RunCommand : public Subcommand {
                 accelerator.partitions > 1 ? fmt::format(", partition {}", partition) : "",
                 choice.why));
         }
-        if (!launch_.target.choices.empty())
+        if (!launch_.target.choices.empty() || !launch_.target.rails.empty())
             comment("rails: " + (launch_.target.rails.empty()
                                      ? "none"
                                      : join(topology.labels(launch_.target.rails), " ")));
         comment("CPUs: " + (launch_.binding.cpus ? launch_.binding.cpus->text() : "unchanged"));
         const std::vector<std::uint32_t>& nodes = launch_.binding.memory_nodes;
-        comment("memory: " + (nodes.empty() ? "unchanged" : name_of_nodes(nodes)));
+        const std::vector<std::uint32_t>& spill = launch_.binding.spill_nodes;
+        comment("memory: " + (nodes.empty() ? "unchanged" : name_of_nodes(nodes)) +
+                (spill.empty() ? "" : ", then " + name_of_nodes(spill)));
         for (const std::string& note : launch_.target.variables.notes) comment("not set: " + note);
         for (auto [name, preset] : launch_.target.variables.kept) {
             preset.value = shell_word(preset.value);
@@ -102,6 +106,7 @@ class RunCommand : public Subcommand {
         body["unset"] = launch_.target.variables.unset;
         body["cpus"] = json_of(launch_.binding.cpus ? launch_.binding.cpus->text() : "");
         body["memory_nodes"] = launch_.binding.memory_nodes;
+        body["spill_nodes"] = launch_.binding.spill_nodes;
         body["command"] = command_;
         print_json(body);
     }
@@ -119,6 +124,7 @@ class RunCommand : public Subcommand {
 
     std::optional<std::string> gpu_;
     bool per_rank_ = false;
+    bool own_cpus_ = false;
     bool dry_run_ = false;
     Words command_;
     Launch launch_;

@@ -4,10 +4,13 @@ CORE_FILES += \
 	core/export/efa_groups.cpp core/export/efa_groups.hpp \
 	core/export/env.cpp \
 	core/export/formats.hpp \
+	core/export/gres.cpp \
 	core/export/guest.cpp core/export/guest.hpp \
 	core/export/hazards.cpp core/export/hazards.hpp \
 	core/export/launch.cpp core/export/launch.hpp \
+	core/export/lnx.cpp \
 	core/export/mooncake.cpp \
+	core/export/mpich.cpp core/export/mpich.hpp \
 	core/export/nccl.cpp \
 	core/export/nccl_file.cpp core/export/nccl_file.hpp \
 	core/export/nccl_variables.cpp core/export/nccl_variables.hpp \

@@ -25,7 +25,8 @@ struct Export {
 };
 
 using MakeExport = Export(const Topology&, const ExportRequest&);
-MakeExport export_env, export_nccl, export_rccl, export_mooncake, export_vllm, export_sglang;
+MakeExport export_env, export_nccl, export_rccl, export_mooncake, export_vllm, export_sglang,
+    export_lnx, export_gres;
 
 struct ExportFormat {
     const char* name;
@@ -42,6 +43,8 @@ inline constexpr auto export_formats = std::to_array<ExportFormat>({
     {.name = "mooncake", .make = export_mooncake, .has_json = true},
     {.name = "vllm", .make = export_vllm, .has_json = true},
     {.name = "sglang", .make = export_sglang, .has_json = true},
+    {.name = "lnx", .make = export_lnx, .takes_gpu = true, .has_json = true},
+    {.name = "gres", .make = export_gres},
 });
 
 }  // namespace ft

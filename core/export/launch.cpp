@@ -119,13 +119,16 @@ std::vector<Choice> devices_without_outer_choice(const Machine& machine) {
 
 Launch plan_launch(const Topology& topology, const std::optional<std::string>& gpu,
                    Narrowing narrowing, const Request& options,
-                   const std::vector<std::string>& warnings_of_open) {
+                   const std::vector<std::string>& warnings_of_open, CpuScope cpus) {
     const char* const accelerator = name_of(Setting::accelerator);
     const bool has_outer_choice = !gpu && OwnVariables::from_environment().has(accelerator);
     const std::vector<Choice> afresh =
         has_outer_choice ? devices_without_outer_choice(topology.machine) : std::vector<Choice>();
-    Launch launch{afresh.empty() ? find_target(topology, gpu, narrowing)
-                                 : target_of(topology, afresh, narrowing)};
+    const std::vector<Choice> choices =
+        afresh.empty() ? find_devices(topology.machine, gpu) : afresh;
+    Launch launch{.binding = choose_binding(topology, choices, cpus)};
+    launch.target = target_of(topology, choices, narrowing,
+                              launch.binding.cpus ? launch.binding.cpus : IndexSet::allowed_cpus());
     Variables& variables = launch.target.variables;
     variables.host_warnings.insert(variables.host_warnings.begin(), warnings_of_open.begin(),
                                    warnings_of_open.end());
@@ -141,11 +144,6 @@ Launch plan_launch(const Topology& topology, const std::optional<std::string>& g
     hand_on(topology, options, narrowing, launch.target, own);
     tell_once_for_each_host(topology, variables, own);
     replace_own_variables(own, variables);
-
-    std::vector<NodeId> places;
-    for (const Choice& choice : launch.target.choices)
-        places.push_back(topology.machine.accelerators[choice.slice.accelerator].node);
-    launch.binding = binding_near_all(topology.machine, places);
     return launch;
 }
 

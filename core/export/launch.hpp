@@ -10,7 +10,7 @@
 namespace ft {
 
 struct Launch {
-    LaunchTarget target;  ///< With only the variables that are to be set.
+    LaunchTarget target{};  ///< With only the variables that are to be set.
     CpuBinding binding{};
 };
 
@@ -19,6 +19,7 @@ struct Launch {
 /// once for each host, with the others. Fails as find_target() does.
 Launch plan_launch(const Topology& topology, const std::optional<std::string>& gpu,
                    Narrowing narrowing = Narrowing::safe, const Request& options = {},
-                   const std::vector<std::string>& warnings_of_open = {});
+                   const std::vector<std::string>& warnings_of_open = {},
+                   CpuScope cpus = CpuScope::near);
 
 }  // namespace ft

@@ -7,6 +7,8 @@
 
 #include "core/export/changes.hpp"
 #include "core/export/hazards.hpp"
+#include "core/export/mpich.hpp"
+#include "core/launch/host_rank.hpp"
 #include "core/transfer/rail_owner.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
@@ -33,31 +35,48 @@ void warn_of_closed_accelerators(const Machine& machine, LaunchTarget& target) {
 
 }  // namespace
 
-LaunchTarget find_target(const Topology& topology, const std::optional<std::string>& gpu,
-                         Narrowing narrowing) {
+std::vector<Choice> find_devices(const Machine& machine, const std::optional<std::string>& gpu) {
     if (gpu && trim(*gpu).empty()) throw Error(EINVAL, "--gpu is empty");
-    return target_of(topology, process_devices(topology.machine, gpu), narrowing);
-}
-
-LaunchTarget target_of(const Topology& topology, std::vector<Choice> choices, Narrowing narrowing) {
-    if (!choices.empty()) {
-        LaunchTarget target{std::move(choices)};
-        target.rails = even_rails_of(topology.plan, owner_of_choices(target.choices));
-        Variables& variables = target.variables;
-        variables = nic_variables(topology, target.rails, narrowing, target.choices);
-        if (narrowing == Narrowing::safe) std::swap(variables.warnings, variables.host_warnings);
-        for (std::string& hazard : job_hazards(topology, narrowing))
-            variables.host_warnings.push_back(std::move(hazard));
-        warn_of_closed_accelerators(topology.machine, target);
-        return target;
-    }
-    if (const std::size_t visible = visible_slices(topology.machine).size(); visible > 0) {
+    std::vector<Choice> choices = process_devices(machine, gpu);
+    if (const std::size_t visible = choices.empty() ? visible_slices(machine).size() : 0;
+        visible > 0) {
         throw Error(EINVAL,
                     "{} accelerators are visible, and no local rank tells which is this process's; "
                     "choose one with --gpu, or give --gpu all",
                     visible);
     }
-    return {.variables = {.warnings = {"no accelerator is visible, so nothing is set"}}};
+    return choices;
+}
+
+LaunchTarget find_target(const Topology& topology, const std::optional<std::string>& gpu,
+                         Narrowing narrowing) {
+    return target_of(topology, find_devices(topology.machine, gpu), narrowing,
+                     IndexSet::allowed_cpus());
+}
+
+LaunchTarget target_of(const Topology& topology, std::vector<Choice> choices, Narrowing narrowing,
+                       const std::optional<IndexSet>& cpus) {
+    LaunchTarget target{std::move(choices)};
+    if (!target.choices.empty()) {
+        target.rails = even_rails_of(topology.plan, owner_of_choices(target.choices));
+    } else if (const auto taken = rails_of_host_rank(topology, cpus)) {
+        target.rails = narrowing == Narrowing::per_rank
+                           ? with_spares_for_mpich(topology, taken->memory, taken->own)
+                           : taken->own;
+        target.host_memory = taken->memory;
+    } else {
+        return {.variables = {.warnings = {"no accelerator is visible, so no variable is set"}}};
+    }
+    Variables& variables = target.variables;
+    variables = nic_variables(topology, target.rails, narrowing, target.choices);
+    if (narrowing == Narrowing::safe) std::swap(variables.warnings, variables.host_warnings);
+    for (std::string& hazard : job_hazards(topology, narrowing))
+        variables.host_warnings.push_back(std::move(hazard));
+    if (target.choices.empty() && !topology.machine.accelerators.empty())
+        variables.host_warnings.emplace_back(
+            "no accelerator is visible, so the rails are host memory's");
+    warn_of_closed_accelerators(topology.machine, target);
+    return target;
 }
 
 Json target_json(const Topology& topology, const LaunchTarget& target) {
@@ -77,6 +96,7 @@ Json target_json(const Topology& topology, const LaunchTarget& target) {
         for (const NicId rail : even_rails(topology.plan.accelerators[id]))
             first_user.emplace(rail, accelerator.node);
     }
+    for (const NicId rail : target.rails) first_user.emplace(rail, target.host_memory);
     if (target.choices.size() == 1) body["accelerator"] = body["accelerators"][0];
     for (const auto& [rail, from] : first_user)
         body["rails"].push_back(rail_json(topology, from, rail));

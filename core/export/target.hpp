@@ -17,14 +17,20 @@ struct LaunchTarget {
     std::vector<Choice> choices{};  ///< Empty if none is visible.
     std::vector<NicId> rails{};
     Variables variables{};
+    NodeId host_memory = Tree::root;  ///< Whose rails they are, where there are no choices.
 };
 
-/// Throws an Error if several are visible and nothing says which.
+/// The devices for `gpu`, which is the value of --gpu. Empty if none is visible. Throws an Error if
+/// several are visible and nothing says which.
+std::vector<Choice> find_devices(const Machine& machine, const std::optional<std::string>& gpu);
+
+/// The target of those devices.
 LaunchTarget find_target(const Topology& topology, const std::optional<std::string>& gpu,
                          Narrowing narrowing = Narrowing::safe);
 
-/// The same for devices that are known.
-LaunchTarget target_of(const Topology& topology, std::vector<Choice> choices, Narrowing narrowing);
+/// The same for devices that are known. Without any, the rails are those near `cpus`.
+LaunchTarget target_of(const Topology& topology, std::vector<Choice> choices, Narrowing narrowing,
+                       const std::optional<IndexSet>& cpus = std::nullopt);
 
 /// The keys `accelerator`, `accelerators`, `rails`, `variables` and `kept`.
 Json target_json(const Topology& topology, const LaunchTarget& target);

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <rdma/fabric.h>
 
+#include "core/export/mpich.hpp"
 #include "core/export/nccl_variables.hpp"
 #include "core/export/selection.hpp"
 #include "core/export/ucx.hpp"
@@ -244,7 +245,15 @@ Variables nic_variables(const Topology& topology, const std::vector<NicId>& rail
     std::vector<NicId> for_nccl = is_per_rank ? own : whole.plan.usable_nics();
     for (AcceleratorId id = 0; !is_per_rank && id < whole.plan.accelerators.size(); ++id)
         add_slow_direct_nics(whole, id, for_nccl);
-    const std::vector<NicId> for_libfabric = is_per_rank ? rails : topology.plan.usable_nics();
+    std::vector<NicId> for_libfabric = is_per_rank ? rails : topology.plan.usable_nics();
+    const bool is_for_mpich = is_per_rank && !rails.empty() &&
+                              (topology.plan.fabric.value().provider != Provider::verbs ||
+                               libfabric >= verbs_takes_lists);
+    if (is_for_mpich && !choices.empty() &&
+        !topology.plan.is_pinned(choices[0].slice.accelerator)) {
+        const NodeId gpu = topology.machine.accelerators[choices[0].slice.accelerator].node;
+        for_libfabric = with_spares_for_mpich(topology, gpu, rails);
+    }
     for (const std::string& flaw :
          {flaw_of_rails(whole, for_nccl), flaw_of_rails(topology, for_libfabric)}) {
         if (!flaw.empty()) return {.warnings = {flaw}};
@@ -256,17 +265,19 @@ Variables nic_variables(const Topology& topology, const std::vector<NicId>& rail
     add_nccl_variables(whole, for_nccl, variables);
     if (!rails.empty())
         ProviderWriter(topology, for_libfabric, narrowing, variables).write(libfabric);
+    if (is_for_mpich) add_mpich_variables(topology.plan, variables);
     for (Variable& variable : variables.list) variable.is_per_task |= is_per_rank;
     return variables;
 }
 
 Variables nic_variables(const Topology& topology, const std::vector<NicId>& rails,
                         Narrowing narrowing, const std::vector<Choice>& choices) {
-    // The version may cost a helper process, and only a list of verbs devices depends on it.
+    // The version may cost a helper process. Only a list of verbs devices depends on it, and
+    // MPICH's variables, which must be the same in a rank with one rail.
     const auto& fabric = topology.plan.fabric;
-    const std::size_t listed =
-        narrowing == Narrowing::per_rank ? rails.size() : topology.plan.usable_nics().size();
-    const bool matters = listed > 1 && fabric && fabric->provider == Provider::verbs;
+    const bool matters =
+        (narrowing == Narrowing::per_rank || topology.plan.usable_nics().size() > 1) && fabric &&
+        fabric->provider == Provider::verbs;
     const auto version = matters
                              ? local_libfabric_version(topology.live ? &topology.machine : nullptr)
                              : std::nullopt;

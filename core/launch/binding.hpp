@@ -6,20 +6,28 @@
 #include <string>
 #include <vector>
 
+#include "core/launch/process.hpp"
+#include "core/topology.hpp"
 #include "topo/base/index_set.hpp"
-#include "topo/model/machine.hpp"
 
 namespace ft {
+
+enum class CpuScope {
+    near,  ///< All the CPUs of the accelerators' NUMA nodes.
+    own,   ///< This rank's own part of them.
+};
 
 /// Where this process is to run. What is absent stays as it is.
 struct CpuBinding {
     std::optional<IndexSet> cpus{};
-    std::vector<std::uint32_t> memory_nodes{};  ///< In rising order.
+    std::vector<std::uint32_t> memory_nodes{};  ///< Those that its memory comes from first.
+    std::vector<std::uint32_t> spill_nodes{};   ///< Those that serve once the first are full.
     std::vector<std::string> warnings{};
 };
 
-/// The part of the NUMA nodes around `places` that the cgroup and the present binding allow.
-CpuBinding binding_near_all(const Machine& machine, const std::vector<NodeId>& places);
+/// For a process that drives `choices`, as far as the cgroup and the present binding allow.
+CpuBinding choose_binding(const Topology& topology, const std::vector<Choice>& choices,
+                          CpuScope scope);
 
 /// "NUMA node 1", "NUMA nodes 0,2".
 std::string name_of_nodes(const std::vector<std::uint32_t>& nodes);

@@ -1,10 +1,13 @@
 #include "core/launch/cpus.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "core/launch/launcher.hpp"
 #include "topo/base/file.hpp"
 
 namespace ft {
@@ -49,25 +52,31 @@ std::vector<CpuList> guess_cores(const CpuList& cpus) {
     return cores;
 }
 
-/// What is dealt: whole cores, unless there are too few.
-std::vector<CpuList> cpu_units(const Topology& topology, const CpuPool& pool) {
-    std::vector<CpuList> cores;
-    if (topology.live) cores = read_cores(topology.live->sysfs, pool.cpus);
-    if (cores.empty()) cores = guess_cores(pool.cpus);
-    if (cores.size() >= pool.accelerators.size()) return cores;
-    std::vector<CpuList> threads;
-    for (const CpuList& core : cores) {
-        for (const int cpu : core) threads.push_back({cpu});
+/// Equal runs of whole cores, or of threads if there are too few cores.
+std::vector<CpuList> deal_cores(std::vector<CpuList> units, std::size_t takers) {
+    if (units.size() < takers) {
+        std::vector<CpuList> threads;
+        for (const CpuList& core : units) {
+            for (const int cpu : core) threads.push_back({cpu});
+        }
+        units = std::move(threads);
     }
-    return threads;
+    std::vector<CpuList> shares(takers);
+    for (std::size_t at = 0; at < units.size(); ++at) {
+        CpuList& share = shares[at * takers / units.size()];
+        share.insert(share.end(), units[at].begin(), units[at].end());
+    }
+    for (CpuList& share : shares) std::ranges::sort(share);
+    return shares;
 }
 
-std::vector<CpuPool> cpu_pools(const Machine& machine) {
+std::vector<CpuPool> cpu_pools(const Machine& machine, const std::optional<IndexSet>& allowed) {
     std::vector<CpuPool> pools;
     std::set<int> taken;  // A file may list a CPU on two nodes.
     for (const NumaNode& numa : machine.numa_nodes) {
         CpuPool pool{numa.node};
-        for (const int cpu : numbers_in(IndexSet::parse(numa.cpus).value_or(IndexSet()))) {
+        const IndexSet own = IndexSet::parse(numa.cpus).value_or(IndexSet());
+        for (const int cpu : numbers_in(allowed ? own & *allowed : own)) {
             if (taken.insert(cpu).second) pool.cpus.push_back(cpu);
         }
         if (!pool.cpus.empty()) pools.push_back(std::move(pool));
@@ -86,6 +95,38 @@ void join_a_pool(const Tree& tree, NodeId place, AcceleratorId id, std::vector<C
             best = &pool;
     }
     if (best != nullptr) best->accelerators.push_back(id);
+}
+
+/// By accelerator. Only those that `takes` accepts get a share.
+std::vector<CpuList> shares_among(const Topology& topology,
+                                  const std::function<bool(AcceleratorId)>& takes,
+                                  const std::optional<IndexSet>& allowed) {
+    const Machine& machine = topology.machine;
+    const NearCpus near(machine);
+    std::vector<CpuPool> pools = cpu_pools(machine, allowed);
+    for (const bool on_node : {true, false}) {
+        for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
+            const auto place = near.place_around(machine.accelerators[id].node);
+            if (place && takes(id) && (machine.tree[*place].kind == NodeKind::numa) == on_node)
+                join_a_pool(machine.tree, *place, id, pools);
+        }
+    }
+    std::vector<CpuList> shares(machine.accelerators.size());
+    for (CpuPool& pool : pools) {
+        if (pool.accelerators.empty()) continue;
+        std::ranges::sort(pool.accelerators);
+        std::vector<CpuList> parts =
+            deal_cores(cores_among(topology, pool.cpus), pool.accelerators.size());
+        for (std::size_t at = 0; at < parts.size(); ++at)
+            shares[pool.accelerators[at]] = std::move(parts[at]);
+    }
+    return shares;
+}
+
+void add_part(const std::vector<CpuList>& cores, Turn turn, IndexSet& cpus) {
+    if (turn.count > IndexSet::limit) return;
+    const std::vector<CpuList> parts = deal_cores(cores, turn.count);
+    for (const int cpu : parts[turn.index]) cpus.insert(static_cast<std::size_t>(cpu));
 }
 
 }  // namespace
@@ -115,30 +156,49 @@ IndexSet NearCpus::of(NodeId device) const {
 }
 
 std::vector<std::vector<int>> cpu_shares(const Topology& topology) {
+    return shares_among(
+        topology, [&](AcceleratorId id) { return topology.plan.serves(id); }, std::nullopt);
+}
+
+IndexSet own_cpus(const Topology& topology, const std::vector<Choice>& choices,
+                  const IndexSet& allowed) {
     const Machine& machine = topology.machine;
-    const NearCpus near(machine);
-    std::vector<CpuPool> pools = cpu_pools(machine);
-    for (const bool on_node : {true, false}) {
-        for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
-            const auto place = near.place_around(machine.accelerators[id].node);
-            if (place && topology.plan.serves(id) &&
-                (machine.tree[*place].kind == NodeKind::numa) == on_node)
-                join_a_pool(machine.tree, *place, id, pools);
-        }
+    const Plan& plan = topology.plan;
+    const auto local = local_rank();
+    const Turn on_host = local && local->ranks ? Turn{local->rank, *local->ranks} : Turn();
+    IndexSet own;
+    if (choices.empty()) {
+        // Node by node, since a machine may number its sockets' CPUs alternately.
+        std::vector<CpuList> cores;
+        for (const CpuPool& pool : cpu_pools(machine, allowed))
+            std::ranges::move(cores_among(topology, pool.cpus), std::back_inserter(cores));
+        add_part(cores, on_host, own);
+        return own;
     }
-    std::vector<CpuList> shares(machine.accelerators.size());
-    for (CpuPool& pool : pools) {
-        if (pool.accelerators.empty()) continue;
-        std::ranges::sort(pool.accelerators);
-        const std::vector<CpuList> units = cpu_units(topology, pool);
-        for (std::size_t at = 0; at < units.size(); ++at) {
-            CpuList& share =
-                shares[pool.accelerators[at * pool.accelerators.size() / units.size()]];
-            share.insert(share.end(), units[at].begin(), units[at].end());
-        }
+
+    std::size_t served = 0;
+    for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id)
+        served += plan.serves(id) ? 1U : 0U;
+    // Slurm may close the other tasks' GPUs to this one, though the tasks share their CPUs.
+    const bool has_hidden_peers = local && local->gpus_on_host > served;
+    const auto takes = [&](AcceleratorId id) {
+        return has_hidden_peers ? !plan.is_giving_way(id) : plan.serves(id);
+    };
+    const std::vector<CpuList> shares = shares_among(topology, takes, allowed);
+    for (const Choice& choice : choices) {
+        const auto [id, partition] = choice.slice;
+        const std::uint32_t partitions = machine.accelerators[id].partitions;
+        const bool all_share_it = served == 1 && partitions == 1 && !has_hidden_peers;
+        add_part(cores_among(topology, shares[id]),
+                 choice.turn.value_or(all_share_it ? on_host : Turn{partition, partitions}), own);
     }
-    for (CpuList& share : shares) std::ranges::sort(share);
-    return shares;
+    return own;
+}
+
+std::vector<std::vector<int>> cores_among(const Topology& topology, const std::vector<int>& cpus) {
+    std::vector<CpuList> cores;
+    if (topology.live) cores = read_cores(topology.live->sysfs, cpus);
+    return cores.empty() ? guess_cores(cpus) : cores;
 }
 
 std::vector<int> numbers_in(const IndexSet& cpus) {

@@ -1,10 +1,11 @@
-// The CPUs near a device, and each accelerator's own part of them.
+// The CPUs near a device, and each accelerator's or rank's own part of them.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <vector>
 
+#include "core/launch/process.hpp"
 #include "core/topology.hpp"
 #include "topo/base/index_set.hpp"
 
@@ -31,6 +32,15 @@ private:
 ///     cores, their threads are dealt instead.
 /// Those that lie outside the allocation, or whose place is unknown, get none.
 std::vector<std::vector<int>> cpu_shares(const Topology& topology);
+
+/// This rank's own part of the `allowed` CPUs. They are dealt as by cpu_shares(), and ranks on one
+/// accelerator divide its share. Without `choices`, the ranks of the host divide them all. Empty if
+/// there are too few CPUs.
+IndexSet own_cpus(const Topology& topology, const std::vector<Choice>& choices,
+                  const IndexSet& allowed);
+
+/// The threads of each core among `cpus`. For a recording they are a guess.
+std::vector<std::vector<int>> cores_among(const Topology& topology, const std::vector<int>& cpus);
 
 /// Ascending.
 std::vector<int> numbers_in(const IndexSet& cpus);

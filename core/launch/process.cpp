@@ -12,7 +12,6 @@
 #include "core/runtimes.hpp"
 #include "hmem/visibility.hpp"
 #include "topo/base/error.hpp"
-#include "topo/base/index_set.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 #include "topo/model/integrated.hpp"
@@ -78,6 +77,23 @@ bool has_known_order(const Machine& machine, Slice slice) {
     return row_of(machine.accelerators[slice.accelerator].vendor).has_known_order;
 }
 
+/// The ranks take the visible devices in order, and wrap around.
+Choice device_at_rank(std::span<const Slice> visible, const LocalRank& local, std::string why) {
+    const Slice own = visible[local.rank % visible.size()];
+    const auto sharers_below = [&](std::size_t rank) {
+        const auto among_first = [&](std::size_t count) {
+            return static_cast<std::size_t>(
+                std::ranges::count(visible.first(count), own.accelerator, &Slice::accelerator));
+        };
+        return rank / visible.size() * among_first(visible.size()) +
+               among_first(rank % visible.size());
+    };
+    const std::size_t whole_rounds = (local.rank / visible.size() + 1) * visible.size();
+    return {
+        own, std::move(why),
+        Turn{sharers_below(local.rank), sharers_below(local.ranks ? *local.ranks : whole_rounds)}};
+}
+
 std::vector<Choice> devices_of_rank(const Machine& machine, std::span<const Slice> visible,
                                     const LocalRank& local) {
     if (local.ranks == 1U) return choices_of(visible, "this is the only task on the node");
@@ -93,7 +109,7 @@ std::vector<Choice> devices_of_rank(const Machine& machine, std::span<const Slic
     const std::size_t each = local.gpus_per_rank.value_or(0);
     if (local.ranks && each * *local.ranks == visible.size())
         return choices_of(visible.subspan(local.rank * each, each), why);
-    return {{visible[local.rank % visible.size()], why}};
+    return {device_at_rank(visible, local, why)};
 }
 
 /// Whether all of a vendor's devices are integrated GPUs beside another vendor's discrete ones.
@@ -197,8 +213,8 @@ std::optional<Choice> process_accelerator(const Machine& machine,
     return std::nullopt;
 }
 
-std::optional<std::size_t> bound_numa_node(const Machine& machine) {
-    const auto allowed = IndexSet::allowed_cpus();
+std::optional<std::size_t> bound_numa_node(const Machine& machine,
+                                           const std::optional<IndexSet>& allowed) {
     for (std::size_t index = 0; allowed && index < machine.numa_nodes.size(); ++index) {
         const auto own = IndexSet::parse(machine.numa_nodes[index].cpus);
         if (own && own->includes(*allowed)) return index;

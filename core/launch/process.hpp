@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hmem/kind.hpp"
+#include "topo/base/index_set.hpp"
 #include "topo/model/machine.hpp"
 
 /// What the environment says about this process. Nothing here starts a compute runtime.
@@ -22,9 +23,17 @@ std::vector<Slice> visible_of(const Machine& machine, Vendor vendor);
 /// GPU counts only if no other has a visible device. Throws an Error if that cannot be known.
 std::vector<Slice> visible_slices(const Machine& machine);
 
+/// A rank's place among the ranks of its host that share something.
+struct Turn {
+    std::size_t index = 0;
+    std::size_t count = 1;
+};
+
 struct Choice {
     Slice slice;
     std::string why;  ///< A clause: "SLURM_LOCALID is 3".
+    /// Among the ranks that drive the same accelerator, where the local rank has chosen it.
+    std::optional<Turn> turn{};
 };
 
 /// The devices that `given` or else FABTOPO_ACCELERATOR names: "all" the visible ones, or a list of
@@ -45,7 +54,8 @@ std::optional<Choice> process_accelerator(const Machine& machine,
                                           const std::optional<std::string>& given = std::nullopt);
 
 /// The place in Machine::numa_nodes of the one node that holds all CPUs that the process may use.
-std::optional<std::size_t> bound_numa_node(const Machine& machine);
+std::optional<std::size_t> bound_numa_node(
+    const Machine& machine, const std::optional<IndexSet>& allowed = IndexSet::allowed_cpus());
 
 /// Empty if it cannot be told.
 std::string own_host_name();

@@ -37,8 +37,9 @@ inline Text text_report(const Topology& topology, const char* name,
         detail::call<const fabtopo_text*>(fabtopo_text_report, topology.get(), name, &options));
 }
 
-inline Text bind_process(const Topology& topology, const char* gpu = nullptr) {
-    return detail::take_text(detail::call<const fabtopo_text*>(fabtopo_bind, topology.get(), gpu));
+inline Text bind_process(const Topology& topology, const char* gpu = nullptr, unsigned flags = 0) {
+    return detail::take_text(
+        detail::call<const fabtopo_text*>(fabtopo_bind_with, topology.get(), gpu, flags));
 }
 
 }  // namespace fabtopo_cxx

@@ -9,6 +9,7 @@ cdef extern from "fabtopo/fabtopo.h" nogil:
         FABTOPO_PAIRS_MAX
         FABTOPO_PAIR_ROUTED
         FABTOPO_PAIR_ISOLATED
+        FABTOPO_BIND_OWN_CPUS
         FABTOPO_TEXT_JSON
         FABTOPO_TEXT_PER_RANK
         FABTOPO_TEXT_PROBE
@@ -222,4 +223,4 @@ cdef extern from "fabtopo/fabtopo.h" nogil:
         const fabtopo_rails* rails
     int fabtopo_text_report(const fabtopo*, const char*, const fabtopo_text_options*,
                             const fabtopo_text**)
-    int fabtopo_bind(const fabtopo*, const char*, const fabtopo_text**)
+    int fabtopo_bind_with(const fabtopo*, const char*, unsigned, const fabtopo_text**)

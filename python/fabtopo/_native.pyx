@@ -443,11 +443,12 @@ cdef class Handle:
         check(status)
         return take_report(report)
 
-    def bind(self, gpu):
+    def bind(self, gpu, own_cpus):
+        cdef unsigned flags = FABTOPO_BIND_OWN_CPUS if own_cpus else 0
         cdef bytes named = encoded(gpu)
         cdef const char* gpus = chars(named)
         cdef const fabtopo_text* report
         with nogil:
-            status = fabtopo_bind(self.topology, gpus, &report)
+            status = fabtopo_bind_with(self.topology, gpus, flags, &report)
         check(status)
         return take_report(report)

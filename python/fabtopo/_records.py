@@ -174,6 +174,7 @@ class Binding(Record):
     cpus: str | None
     """Such as "0-47". None if they are unchanged."""
     memory_nodes: tuple[int, ...]
+    """The NUMA nodes that are filled first. Empty if the memory policy is unchanged."""
     variables: tuple[tuple[str, str], ...]
     """The names and values that it set."""
 

@@ -262,18 +262,19 @@ class Topology:
         report = self._handle.report("env", json=True, per_rank=per_rank, **self._subject(target))
         return dict(_parsed(_shown(report))["variables"])
 
-    def bind(self, target: object = None) -> Binding:
+    def bind(self, target: object = None, *, own_cpus: bool = False) -> Binding:
         """Does for this process what `fabtopo run` does for its program. Call it early.
 
         It binds to the CPUs and the memory near the accelerator, and sets the variables of env()
         that are not set yet, and those with which other users of fabtopo get the same plan.
+        With `own_cpus` it takes only this rank's own part of those CPUs.
         """
         from . import _process
 
         subject = self._subject(target)
         if "ids" in subject:
             raise Error(errno.ENODEV, "bind() takes an accelerator, not host memory")
-        chosen = _parsed(_shown(self._handle.bind(subject["gpu"])))
+        chosen = _parsed(_shown(self._handle.bind(subject["gpu"], own_cpus)))
         variables = {**chosen["variables"], **self._own_variables()}
         if chosen["cpus"] is not None:
             _process.narrow_other_threads()
@@ -295,7 +296,7 @@ class Topology:
         address_map: File | None = None,
         json: bool = False,
     ) -> str:
-        """What `fabtopo export` prints: "env", "nccl", "rccl", "mooncake", "vllm" or "sglang"."""
+        """What `fabtopo export` prints in that format, such as "env", "nccl" or "sglang"."""
         report = self._handle.report(
             format,
             json=json,

@@ -98,6 +98,13 @@ TEST_F(Reports, BindingKeepsTheCallingThreadNearItsAcceleratorOrWarns) {
         EXPECT_THAT(bind_process(topology, "9a:00.0").warnings,
                     testing::ElementsAre(HasSubstr("nothing is bound")));
         EXPECT_LT(fabtopo_bind(topology.get(), "77:00.0", nullptr), 0);
+        EXPECT_EQ(fabtopo_bind_with(topology.get(), "1a:00.0", 2, nullptr), -FI_EBADFLAGS);
+        ScopedEnv rank("LOCAL_RANK", "1");
+        rank.set("LOCAL_WORLD_SIZE", "2");
+        for (const char* const hidden : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"})
+            rank.set(hidden, "");
+        EXPECT_THAT(bind_process(topology, nullptr, FABTOPO_BIND_OWN_CPUS).warnings,
+                    testing::Contains(HasSubstr("no CPUs of its own: CPUs 0 are too few")));
     }).join();
     const cpu_set_t after = own_cpus();
     EXPECT_TRUE(CPU_EQUAL(&before, &after));

@@ -6,6 +6,7 @@ test/bench/%.o test/support/allocations.o: TEST_OPTIMISATION =
 BENCH_FILES = \
 	test/bench/cluster.cpp \
 	test/bench/fleet.cpp \
+	test/bench/mpi.cpp \
 	test/bench/planning.cpp \
 	test/bench/ratio.hpp \
 	test/bench/startup.cpp \

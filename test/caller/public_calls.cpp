@@ -223,6 +223,7 @@ const std::vector<PublicCall> all_calls{
     CALL_AS("fabtopo_text_report fabtopo_text_free", ours,
             open_then(fabtopo_text_free, fabtopo_text_report, s.topology, "env", nullptr)),
     CALL(fabtopo_bind, s.topology, nullptr, nullptr),
+    CALL(fabtopo_bind_with, s.topology, nullptr, 0U, nullptr),
 
     // <fabtopo/nixl.h>
     {"fabtopo_nixl_prepare", Locks::ours, prepare_nixl},

@@ -1,6 +1,7 @@
 // What fi_getinfo() gives through the provider.
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -63,9 +64,41 @@ TEST_F(Order, APinAndTheScopeChangeTheRails) {
     env.set("FI_OFI_FABTOPO_ONLY_RAILS", "yes");
     env.set("FABTOPO_ACCELERATOR", "0000:15:00.0");
     env.set("FABTOPO_SCOPE", "closest");
-    expect_domains({"n14", "n13", "n12", "n11"});
+    expect_domains({"n11", "n14", "n13", "n12"});
     env.set("FI_OFI_FABTOPO_PIN", "15:00.0=n81");
     expect_domains({"n81"});
+}
+
+TEST_F(Order, NeighboursThatShareTheirRailsGetDifferentOnesFirst) {
+    env.set("FI_OFI_FABTOPO_ONLY_RAILS", "yes");
+    const auto expect_of_rank = [&](int rank, const std::vector<std::string>& domains) {
+        env.set("LOCAL_RANK", std::to_string(rank));
+        expect_domains(domains);
+    };
+    env.set("FABTOPO_EXCLUDE", "n14");  // three NICs for two GPUs
+    expect_of_rank(0, {"n11", "n13", "n12"});
+    expect_of_rank(1, {"n13", "n12", "n11"});
+    env.set("FABTOPO_EXCLUDE", "");
+    env.set("FABTOPO_SCOPE", "closest");
+    expect_of_rank(0, {"n11", "n14", "n13", "n12"});
+    expect_of_rank(1, {"n12", "n14", "n13", "n11"});
+    env.set("FABTOPO_SCOPE", "");
+    env.set("LOCAL_WORLD_SIZE", "8");  // two ranks on each GPU
+    expect_of_rank(0, {"n11", "n12"});
+    expect_of_rank(4, {"n12", "n11"});
+}
+
+TEST_F(Order, RanksWithoutAGpuGetDifferentNicsFirstAndKeepTheOthers) {
+    set_machine("efa", "", false);
+    env.set("FI_OFI_FABTOPO_ONLY_RAILS", "yes");
+    expect_domains(cores_order);
+    for (std::size_t rank = 0; rank < 7; ++rank) {
+        env.set("MPI_LOCALRANKID", std::to_string(rank));
+        std::vector<std::string> expected = cores_order;
+        const auto first = expected.end() - 1 - static_cast<std::ptrdiff_t>(rank % 6);
+        std::rotate(expected.begin(), first, first + 1);
+        expect_domains(expected);
+    }
 }
 
 TEST_F(Order, ASettingWinsOverTheOneVisibleDeviceWhichWinsOverTheRank) {

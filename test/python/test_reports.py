@@ -107,6 +107,18 @@ def test_bind_does_what_run_does():
     assert json.loads(in_new_process(BIND, file)) == [run["cpus"], [[1], [1]], run["variables"]]
 
 
+def test_bind_can_give_a_rank_cpus_of_its_own():
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("the recording has the CPUs 0 and 1")
+    os.environ.update(CUDA_VISIBLE_DEVICES="", ROCR_VISIBLE_DEVICES="")
+    os.environ.update(LOCAL_RANK="1", LOCAL_WORLD_SIZE="2")
+    code = """
+        import os
+        print(fabtopo.open(sys.argv[1]).bind(own_cpus=True).cpus, *os.sched_getaffinity(0))
+    """
+    assert in_new_process(code, DATA / "server.hwloc2.xml").split() == ["1", "1"]
+
+
 def test_bind_refuses_host_memory_and_a_choice_left_open(h100):
     before = dict(os.environ)
     with pytest.raises(fabtopo.Error, match="not host memory"):

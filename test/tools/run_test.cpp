@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <set>
 #include <thread>
 
 #include <nlohmann/json.hpp>
@@ -200,13 +201,12 @@ TEST(Run, TheCommandGetsItsWordsAndGivesItsStatus) {
 
 TEST(Run, LiveDiscoveryLeavesNothingInTheCommand) {
     const std::string script = "ls /proc/self/fd; env | grep -v ^_= | sort";
-    const Outcome outcome =
-        run_clean({"CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "LOCAL_RANK=0"},
-                  {"run", "--", "sh", "-c", script});
-    EXPECT_EQ(outcome.out, run_program({"env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin",
-                                        "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=",
-                                        "LOCAL_RANK=0", "sh", "-c", script})
-                               .out);
+    const Outcome outcome = run_clean({"CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES="},
+                                      {"run", "--", "sh", "-c", script});
+    EXPECT_EQ(outcome.out,
+              run_program({"env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin",
+                           "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "sh", "-c", script})
+                  .out);
 }
 
 TEST(Run, TheCommandKeepsTheSignalsThatWereIgnored) {
@@ -239,6 +239,20 @@ TEST(Run, WithoutAcceleratorsTheCommandRunsAsItIs) {
                                       R"(<system><cpu numaid="0"/></system>)");
     EXPECT_EQ(outcome.out, "ran\n");
     EXPECT_THAT(outcome.err, HasSubstr("no accelerator is visible"));
+}
+
+TEST(Run, RanksWithoutAnAcceleratorSpreadOverTheNics) {
+    const auto run_rank = [](const std::string& rank, const std::string& ranks) {
+        return run_on_roce(
+            {"ROCR_VISIBLE_DEVICES=", "MPI_LOCALRANKID=" + rank, "MPI_LOCALNRANKS=" + ranks},
+            show_rail);
+    };
+    EXPECT_THAT(run_rank("0", "16").err, HasSubstr("no accelerator is visible"));
+    std::set<std::string> rails;
+    for (const char* const rank : {"0", "1", "2", "3"}) rails.insert(run_rank(rank, "16").out);
+    EXPECT_THAT(rails, testing::AllOf(testing::SizeIs(4),
+                                      testing::Each(testing::MatchesRegex("bnxt_re.:1\n"))));
+    EXPECT_THAT(run_rank("0", "1").out, HasSubstr(",")) << "a lone rank keeps them all";
 }
 
 TEST(Run, BadUsageStartsNothing) {
@@ -301,7 +315,7 @@ TEST_F(RunBinding, ABindingElsewhereIsNeverWidened) {
     });
 }
 
-TEST_F(RunBinding, MemoryIsBoundUnlessItHasAPolicyOrTheNodeIsOutOfReach) {
+TEST_F(RunBinding, MemoryIsBoundUnlessTheUserHasSetAPolicy) {
     const unsigned long node_0 = 1;
     const auto set_policy = [&](int mode) { return syscall(SYS_set_mempolicy, mode, &node_0, 64); };
     bool possible = false;
@@ -314,10 +328,32 @@ TEST_F(RunBinding, MemoryIsBoundUnlessItHasAPolicyOrTheNodeIsOutOfReach) {
         set_policy(MPOL_INTERLEAVE);
         EXPECT_THAT(run_near("1a:00.0", show_policy_).out, HasSubstr(" interleave:0"));
     });
-    const Outcome far = run_clean({}, {"run", "-i", "-", "head", "-1", "/proc/self/numa_maps"},
-                                  replaced(machine_with_nic_named("n"), "\"0\"", "\"1023\""));
-    EXPECT_THAT(far.out, HasSubstr(" default"));
-    EXPECT_THAT(far.err, HasSubstr("and not 1023"));
+    // The recording's node 2 is not on this machine, so the other node with CPUs serves.
+    if (!std::filesystem::exists("/sys/devices/system/node/node2")) {
+        const Outcome far = run_near("9a:00.0", show_policy_);
+        EXPECT_THAT(far.out, HasSubstr(" bind:0 "));
+        EXPECT_THAT(far.err, HasSubstr("and not 2"));
+    }
+    const Outcome nested = run_near("1a:00.0", {built_command, "run", "-n", "--gpu", "1a:00.0"});
+    EXPECT_THAT(nested.out, HasSubstr("# memory: NUMA node 0")) << "the policy is not the user's";
+}
+
+TEST_F(RunBinding, EachRankCanHaveCpusOfItsOwn) {
+    TestMachine box;
+    box.numa(0).gpus(2).nics(2);
+    Machine machine = box.machine();
+    machine.numa_nodes[0].cpus = "0-1";
+    const auto run_rank = [&](const std::string& rank, const std::string& ranks) {
+        Names words{"run", "-i", "-", "--own-cpus", "--"};
+        words.insert(words.end(), show_cpus_.begin(), show_cpus_.end());
+        return run_clean({"LOCAL_RANK=" + rank, "LOCAL_WORLD_SIZE=" + ranks}, words,
+                         write_snapshot(machine));
+    };
+    EXPECT_EQ(run_rank("0", "2").out, "Cpus_allowed_list:\t0\n");
+    EXPECT_EQ(run_rank("1", "2").out, "Cpus_allowed_list:\t1\n");
+    const Outcome crowded = run_rank("2", "3");
+    EXPECT_EQ(crowded.out, "Cpus_allowed_list:\t0-1\n");
+    EXPECT_THAT(crowded.err, HasSubstr("no CPUs of its own"));
 }
 
 TEST(Run, UnderMpirunEachRankGetsItsOwnRail) {

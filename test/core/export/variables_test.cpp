@@ -45,7 +45,8 @@ Written written(const Machine& machine, const std::vector<NicId>& rails,
         nic_variables(topology_of(machine, {.provider = provider}), rails, narrowing, libfabric);
     Written result{{}, variables.warnings};
     for (const auto& variable : variables.list) {
-        if (!std::string_view(variable.name).starts_with("UCX_MAX_"))
+        const std::string_view name = variable.name;
+        if (!name.starts_with("UCX_MAX_") && !name.starts_with("MPIR_CVAR_"))
             result.values[variable.name] = variable.value;
     }
     return result;

@@ -13,7 +13,7 @@ for s in "${!GPUS[@]}"; do
 done
 same "$(jq -r '[.nics[] | select(.usable) | .network] | join(" ")' root.json)" "roce roce roce roce"
 same "$(jq -r '[.numa_nodes[] | [.rails[].name] | join("+")] | join(" ")' root.json)" \
-    "${RXES[0]}+${RXES[1]} ${RXES[2]}+${RXES[3]}"
+    "${RXES[0]}+${RXES[1]} ${RXES[2]}+${RXES[3]} ${RXES[2]}+${RXES[3]}"
 
 as_user fabtopo map --json | diff root.json -
 

@@ -3,14 +3,13 @@
 # What each task of a real Slurm job gets from `fabtopo run`. It starts Slurm's daemons and leaves
 # them running, so only `run` may call it, inside its namespaces. It prints GoogleTest's lines.
 set -u
-(($$ == 1)) || { echo "$0: start this through test/stacks/slurm/run" >&2 && exit 2; }
 # shellcheck source=test/stacks/slurm/node.sh
 source "$(dirname "${BASH_SOURCE[0]}")/node.sh"
 
-work=$(mktemp -d) && cd "$work" || exit 1
-trap 'rm -rf "$work"' EXIT
-start_slurm "$1" || exit 1
-print_snapshot >machine.json
+for gpu in {0..7}; do ln -s /dev/null "nvidia$gpu"; done
+echo "Name=gpu File=$PWD/nvidia[0-7] Flags=nvidia_gpu_env" >gres.conf
+start_slurm "$1" CPUs=16 Gres=gpu:8 || exit 1
+print_snapshot 0 1 >machine.json
 export FABTOPO_INPUT=$work/machine.json
 
 # A task prints its local id and the numbers of its own NICs, and complains unless NCCL has all eight
@@ -26,20 +25,6 @@ cat >cpus <<'END'
 echo "$SLURM_LOCALID=$(awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status)"
 END
 chmod +x task cpus
-
-status=0
-# expect NAME LINES COMMAND...: the command prints these lines, in any order.
-expect() {
-    local printed
-    printed=$("${@:3}" 2>errors | sort | xargs)
-    if [[ $printed == "$2" ]]; then
-        echo "[       OK ] Slurm.$1 (0 ms)"
-    else
-        echo "${*:3}: expected '$2', got '$printed'" && cat errors
-        echo "[  FAILED  ] Slurm.$1 (0 ms)"
-        status=1
-    fi
-}
 
 # batch SCRIPT OPTION...
 # shellcheck disable=SC2317 # `expect` calls it
@@ -59,6 +44,8 @@ expect AStepWithoutGpuBinding "0=01 1=23 2=45 3=67" \
     batch "srun --gpu-bind=none ${task[*]}" -n 4 --gpus-per-task=2
 if [[ $(SLURM_LOCALID=0 ./cpus) == 0=0-* ]]; then
     expect TheCpusOfOneNode "0=0 1=0 2=1 3=1" srun -n 4 --gpus-per-task=2 fabtopo run -- ./cpus
+    expect OwnCpusOfTasksWithoutAGpu "0=0 1=1" \
+        srun -n 2 env CUDA_VISIBLE_DEVICES= fabtopo run --own-cpus -- ./cpus
     expect TheCpusOfBothNodes 0=0-1 srun -n 1 --gres=gpu:8 fabtopo run -- ./cpus
 else
     echo "[  SKIPPED ] Slurm.TheCpus, which needs CPUs 0 and 1 (0 ms)"

@@ -1,5 +1,25 @@
 # shellcheck shell=bash
-# A Slurm cluster of one node with 8 GPUs, for a namespace with only loopback.
+# A Slurm cluster of one node with 8 GPUs, for a namespace with only loopback. Sourcing it enters a
+# temporary folder.
+(($$ == 1)) || { echo "$0: start this through test/stacks/slurm/run" >&2 && exit 2; }
+work=$(mktemp -d) && cd "$work" || exit 1
+trap 'rm -rf "$work"' EXIT
+
+# shellcheck disable=SC2034 # the scripts exit with it
+status=0
+# expect NAME LINES COMMAND...: the command prints these lines, in any order.
+expect() {
+    local printed
+    printed=$("${@:3}" 2>errors | sort | xargs)
+    if [[ $printed == "$2" ]]; then
+        echo "[       OK ] Slurm.$1 (0 ms)"
+    else
+        echo "${*:3}: expected '$2', got '$printed'" && cat errors
+        echo "[  FAILED  ] Slurm.$1 (0 ms)"
+        # shellcheck disable=SC2034
+        status=1
+    fi
+}
 
 # Each GPU shares a switch with one NIC. GPUs 0 to 3 are on NUMA node 0, and the rest on node 1.
 print_nccl_xml() {
@@ -16,14 +36,16 @@ print_nccl_xml() {
     echo '</system>'
 }
 
-# That machine as a snapshot, in which each NUMA node has the CPU of its own number.
+# print_snapshot CPUS CPUS: that machine as a snapshot, with these CPUs on its two NUMA nodes.
 print_snapshot() {
-    print_nccl_xml | fabtopo capture -i - | sed -E '/"numa_nodes"/,/\]/ s/"id": (.),/& "cpus": "\1",/'
+    print_nccl_xml | fabtopo capture -i - |
+        sed -E "/\"numa_nodes\"/,/\]/ { s/\"id\": 0,/& \"cpus\": \"$1\",/; s/\"id\": 1,/& \"cpus\": \"$2\",/ }"
 }
 
-# start_slurm PACKAGES: keeps its state in the current folder. Links to /dev/null stand for the GPUs.
+# start_slurm PACKAGES NODE...: NODE describes it in slurm.conf. The current folder has gres.conf, and
+# takes the state.
 start_slurm() {
-    local gpu plugins tenths
+    local plugins tenths
     plugins=$(echo "$1"/usr/lib/*/slurm-wlm)
     export PATH=$1/usr/sbin:$1/usr/bin:$PATH SLURM_CONF=$PWD/slurm.conf
     export LD_LIBRARY_PATH=$plugins:${plugins%/*}
@@ -33,8 +55,6 @@ start_slurm() {
     hostname localhost
     mkdir state spool
     touch plugstack.conf
-    for gpu in {0..7}; do ln -s /dev/null "nvidia$gpu"; done
-    echo "Name=gpu File=$PWD/nvidia[0-7] Flags=nvidia_gpu_env" >gres.conf
     cat >slurm.conf <<END
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
@@ -56,7 +76,7 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 SlurmdParameters=config_overrides
 GresTypes=gpu
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=16 Gres=gpu:8
+NodeName=localhost NodeAddr=127.0.0.1 ${*:2}
 PartitionName=all Nodes=localhost Default=YES
 END
     slurmctld -D >slurmctld.log 2>&1 &
