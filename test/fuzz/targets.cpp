@@ -5,6 +5,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "core/export/presets.hpp"
+#include "core/export/selection.hpp"
 #include "hmem/device_lists.hpp"
 #include "topo/base/error.hpp"
 #include "topo/cluster/agreement.hpp"
@@ -153,6 +155,22 @@ void fuzz_survey(std::string_view bytes) {
     use_machine(machine, findings);
 }
 
+/// A file such as nccl.conf or ucx.conf, and the lists of NICs in it.
+void fuzz_library_conf(std::string_view bytes) {
+    const Nic nic{.name = "mlx5_1", .netdev = "ib1"};
+    for (const Assignments& file : {read_plain_conf(bytes), read_ini_conf(bytes)}) {
+        if (file.empty()) throw Error(EINVAL, "it sets nothing");
+        for (const auto& [name, preset] : file) {
+            require((name + preset.value).find('\n') == std::string::npos, "a setting is one line");
+            if (name != "NCCL_IB_HCA" || preset.value.starts_with('^')) {
+                static_cast<void>(selects(name, preset.value, nic));
+            } else if (const auto is_taken = selects(name, preset.value, nic)) {
+                require(selects(name, "^" + preset.value, nic) == !*is_taken, "^ negates a list");
+            }
+        }
+    }
+}
+
 void fuzz_kfd(std::string_view bytes) {
     const KfdProperties properties(bytes);
     require(properties.need("simd_count") == properties["simd_count"], "a value is kept");
@@ -210,6 +228,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
     static const std::map<std::string, FuzzTarget> targets{{"address", fuzz_address},
                                                            {"hwloc", fuzz_hwloc},
                                                            {"kfd", fuzz_kfd},
+                                                           {"library-conf", fuzz_library_conf},
                                                            {"lldp", fuzz_lldp},
                                                            {"nccl", fuzz_nccl},
                                                            {"offers", fuzz_offers},
