@@ -60,16 +60,20 @@ void hand_on(const Topology& topology, const Request& options, Narrowing narrowi
     const bool picks_host = options.host.has_value();
     const bool has_input = hand_on_file(Setting::input, options.input, picks_host, variables);
     const bool has_overlay = hand_on_file(Setting::overlay, options.overlay, picks_host, variables);
+    const bool has_survey = hand_on_file(Setting::survey, options.survey, picks_host, variables);
+    const bool has_files = has_input && has_overlay && has_survey;
+    std::optional<std::string> wiring = options.wiring;
+    if (!has_survey && topology.plan.wiring) wiring = name_of(*topology.plan.wiring);
     // The program would share out again the few NICs that libfabric still offers it, or would plan
     // another machine. Otherwise there are no pins, since they replace the weights and the closest
     // NICs.
-    const bool must_pin = narrowing == Narrowing::per_rank || !has_input || !has_overlay;
+    const bool must_pin = narrowing == Narrowing::per_rank || !has_files;
     const std::string pins = must_pin ? pins_for(topology, target) : "";
     const bool has_outer_pins = OwnVariables::from_environment().has(name_of(Setting::pin));
     const std::optional<std::string> users_pins =
         has_outer_pins && !options.pin ? environment(OwnVariables::users_pins) : options.pin;
     // An inner `run` that can plan the same machine goes back to the user's pins.
-    if (!pins.empty() && has_input && has_overlay) {
+    if (!pins.empty() && has_files) {
         own.add(name_of(Setting::pin), pins);
         if (const std::string replaced =
                 has_outer_pins ? users_pins.value_or("") : resolve(Setting::pin, users_pins);
@@ -83,6 +87,7 @@ void hand_on(const Topology& topology, const Request& options, Narrowing narrowi
                                          {Setting::exclude, options.exclude},
                                          {Setting::pin, pins.empty() ? users_pins : pins},
                                          {Setting::scope, options.scope},
+                                         {Setting::wiring, wiring},
                                          {Setting::host_gbps, options.host_gbps}}) {
         if (value) variables.push_back({name_of(setting), join(split(*value, ','), ",")});
     }

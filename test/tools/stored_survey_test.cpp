@@ -81,6 +81,18 @@ TEST_F(StoredSurvey, ARecordingThatNamesNoHostTakesOnlyTheWiring) {
     EXPECT_EQ(run_fabtopo({"-i", recording, "--survey", ""}).err, "");
 }
 
+TEST_F(StoredSurvey, RunHandsOnTheSurveyOrElseWhatItGave) {
+    const Outcome whole = run_fabtopo({"run", "--dry-run", "--gpu", "0", "-i", recording,
+                                       "--survey", survey, "--wiring", "routed", "true"});
+    EXPECT_THAT(whole.out,
+                HasSubstr("FABTOPO_SURVEY=" + std::filesystem::canonical(survey).string()));
+    EXPECT_THAT(whole.out, HasSubstr("FABTOPO_WIRING=routed"));
+    // --host has no variable.
+    EXPECT_THAT(run({"run", "--dry-run", "--gpu", "0", "true"}).out,
+                testing::AllOf(HasSubstr("FABTOPO_WIRING=isolated"), HasSubstr("FABTOPO_PIN="),
+                               Not(HasSubstr("FABTOPO_SURVEY"))));
+}
+
 TEST_F(StoredSurvey, AFileThatCannotBeReadStopsTheOpen) {
     const std::string pipe = scratch.path() / "pipe";
     ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
