@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <memory>
 
+#include "core/doctor/diagnose.hpp"
 #include "core/export/picture.hpp"
 #include "tools/subcommands.hpp"
 #include "topo/base/atomic_file.hpp"
@@ -20,10 +22,39 @@
 namespace ft::tools {
 namespace {
 
+/// The format of `dot -T` that the options ask for, or nothing for DOT itself.
+std::optional<std::string> format_of(const std::optional<std::string>& output, bool svg) {
+    const std::string ending =
+        lower(std::filesystem::path(output.value_or("")).extension().string());
+    const bool is_dot = ending == ".dot" || ending == ".gv";
+    const bool is_rendered = ending == ".svg" || ending == ".png" || ending == ".pdf" ||
+                             ending == ".jpg" || ending == ".jpeg";
+    if (svg && ending != ".svg" && (is_dot || is_rendered))
+        throw Error(EINVAL, "--svg does not fit a file that ends in {}", ending);
+    if (svg) return "svg";
+    if (is_rendered) return ending.substr(1);
+    if (is_dot || ending.empty()) return std::nullopt;
+    throw Error(EINVAL,
+                "--output: cannot tell a format from '{}'; end the name in .svg, .png, .pdf, .jpg "
+                "or .dot",
+                printable(ending));
+}
+
+/// The picture is still of use where the live machine's health cannot be read.
+std::vector<doctor::Finding> findings_on(Topology& topology) {
+    try {
+        return doctor::diagnose(topology);
+    } catch (const Error& error) {
+        print_warnings(
+            {fmt::format("no faults are marked, since doctor failed: {}", error.what())});
+        return {};
+    }
+}
+
 /// `dot` reads and writes files in memory, which unlike pipes can neither break nor fill up.
-std::string svg_of(const std::string& graph) {
+std::string rendered(const std::string& graph, const std::string& format) {
     const Descriptor input(memfd_create("graph", MFD_CLOEXEC));
-    const Descriptor output(memfd_create("svg", MFD_CLOEXEC));
+    const Descriptor output(memfd_create("image", MFD_CLOEXEC));
     if (!input.is_open() || !output.is_open())
         throw Error(errno, "cannot hand the graph to dot: {}", error_text(errno));
     about("cannot hand the graph to dot", [&] { write_all(input.get(), graph); });
@@ -36,24 +67,24 @@ std::string svg_of(const std::string& graph) {
     posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
     std::string program = "dot";
-    std::string format = "-Tsvg";
-    const std::array<char*, 3> words{program.data(), format.data(), nullptr};
+    std::string option = "-T" + format;
+    const std::array<char*, 3> words{program.data(), option.data(), nullptr};
     pid_t child = 0;
     const int cause = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (cause != 0) {
-        throw Error(cause, "cannot run dot: {}; install Graphviz, or ask for DOT and not SVG",
+        throw Error(cause, "cannot run dot: {}; install Graphviz, or write a .dot file",
                     error_text(cause));
     }
     int status = 0;
     waitpid(child, &status, 0);
     if (status != 0)
         throw Error(EIO, "dot failed; without --svg and -o, draw prints what it was given");
-    std::string svg(static_cast<std::size_t>(std::max<off_t>(lseek(output.get(), 0, SEEK_END), 0)),
-                    '\0');
-    if (pread(output.get(), svg.data(), svg.size(), 0) != std::ssize(svg))
+    std::string image(
+        static_cast<std::size_t>(std::max<off_t>(lseek(output.get(), 0, SEEK_END), 0)), '\0');
+    if (pread(output.get(), image.data(), image.size(), 0) != std::ssize(image))
         throw Error(EIO, "cannot read what dot wrote");
-    return svg;
+    return image;
 }
 
 class DrawCommand : public Subcommand {
@@ -64,9 +95,11 @@ class DrawCommand : public Subcommand {
 
     int run(const Invocation& invocation) override {
         if (invocation.json) throw Error(EINVAL, "draw has no JSON; try map --json");
-        const std::string graph = picture(open(invocation), invocation.verbose);
-        const bool wants_svg = svg_ || lower(output_.value_or("")).ends_with(".svg");
-        write_output(output_, wants_svg ? svg_of(graph) : graph);
+        const std::optional<std::string> format = format_of(output_, svg_);
+        Topology topology = open(invocation);
+        const std::vector<doctor::Finding> findings = findings_on(topology);
+        const std::string graph = picture(topology, findings, invocation.verbose);
+        write_output(output_, format ? rendered(graph, *format) : graph);
         return exit_done;
     }
 

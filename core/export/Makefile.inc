@@ -16,6 +16,7 @@ CORE_FILES += \
 	core/export/nccl_variables.cpp core/export/nccl_variables.hpp \
 	core/export/own_variables.cpp core/export/own_variables.hpp \
 	core/export/picture.cpp core/export/picture.hpp \
+	core/export/picture_marks.cpp core/export/picture_marks.hpp \
 	core/export/presets.cpp core/export/presets.hpp \
 	core/export/selection.cpp core/export/selection.hpp \
 	core/export/serving.cpp core/export/serving.hpp \

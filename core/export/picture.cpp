@@ -11,6 +11,7 @@
 
 #include <fmt/format.h>
 
+#include "core/export/picture_marks.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft {
@@ -64,10 +65,11 @@ std::string numbered(const std::set<AcceleratorId>& ids) {
 
 class Painter {
 public:
-    Painter(const Topology& topology, bool detail)
+    Painter(const Topology& topology, std::span<const doctor::Finding> findings, bool detail)
         : topology_(topology),
           machine_(topology.machine),
           tree_(machine_.tree),
+          marks_(topology, findings),
           detail_(detail),
           users_(machine_.nics.size()),
           places_(tree_.size()) {}
@@ -79,8 +81,11 @@ public:
         }
         for (NicId id = 0; id < machine_.nics.size(); ++id) {
             const Nic& nic = machine_.nics[id];
-            if (detail_ || nic.backing < Backing::software || topology_.plan.nics[id].usable())
+            if (detail_ || nic.backing < Backing::software || topology_.plan.nics[id].usable() ||
+                !marks_.of_nic(id).empty()) {
                 occupy(nic.node).nics.push_back(id);
+                if (nic.data_direct) occupy(*nic.data_direct).data_direct.push_back(id);
+            }
         }
         text_ =
             "graph fabtopo {\n"
@@ -114,6 +119,7 @@ public:
             add_wrapped(lines, bare);
             add_box(lines, "style=\"rounded,dashed\", ");
         }
+        if (!marks_.elsewhere().empty()) add_box({"Also found by doctor"}, "", marks_.elsewhere());
         return text_ + "}\n";
     }
 
@@ -124,6 +130,7 @@ private:
         std::vector<NodeId> bridges{};
         std::vector<AcceleratorId> accelerators{};
         std::vector<NicId> nics{};
+        std::vector<NicId> data_direct{};  ///< The NICs whose data-direct functions are here.
     };
 
     [[nodiscard]] NodeId drawn_place(NodeId node) const {
@@ -146,7 +153,9 @@ private:
         return places_[place];
     }
 
-    std::size_t add_box(const Lines& lines, const std::string& style) {
+    std::size_t add_box(Lines lines, std::string style, const Mark& mark = {}) {
+        for (const std::string& line : mark.lines()) add_wrapped(lines, split(line, ' '));
+        if (!mark.empty()) style += fmt::format("penwidth=3, color=\"{}\", ", mark.colour());
         text_ += fmt::format("    n{} [{}{}];\n", boxes_, style, dot_label(lines));
         return boxes_++;
     }
@@ -184,6 +193,11 @@ private:
                 add_edge(box, add_accelerator(id), link_of(machine_.accelerators[id].node));
             });
         }
+        for (const NicId id : place.data_direct) {
+            steps.emplace_back([=, this] {
+                add_edge(box, add_data_direct(id), link_of(machine_.nics[id].accelerator_side()));
+            });
+        }
         for (const std::vector<NicId>& alike : bundles(place.nics)) {
             steps.emplace_back([=, this] {
                 add_edge(box, add_nics(alike), link_of(machine_.nics[alike.front()].node));
@@ -208,8 +222,10 @@ private:
     /// A bridge that leads to one thing only says nothing but its speed.
     [[nodiscard]] bool is_skipped(NodeId node) const {
         const Place& place = places_[node];
-        return !detail_ && tree_[node].kind > NodeKind::numa &&
-               place.bridges.size() + place.accelerators.size() + place.nics.size() == 1;
+        return !detail_ && tree_[node].kind > NodeKind::numa && marks_.of_place(node).empty() &&
+               place.bridges.size() + place.accelerators.size() + place.nics.size() +
+                       place.data_direct.size() ==
+                   1;
     }
 
     void add_bridge(NodeId node, std::size_t parent) {
@@ -218,7 +234,7 @@ private:
         Lines lines{bridge.kind == NodeKind::pci_switch ? "switch" : "host bridge"};
         if (bridge.address && bridge.kind == NodeKind::pci_switch)
             lines.push_back(bridge.address->text());
-        const std::size_t box = add_box(lines, "");
+        const std::size_t box = add_box(lines, "", marks_.of_place(node));
         add_edge(parent, box, link_of(node));
         add_contents(node, box);
     }
@@ -233,7 +249,18 @@ private:
             lines.front() += ", " + counted(accelerator.partitions, "partition");
         add_links(lines, accelerator.pci);
         return add_box(lines,
-                       fmt::format("width=1.7, penwidth=2, fillcolor=\"{}\", ", colour_of(id)));
+                       fmt::format("width=1.7, penwidth=2, fillcolor=\"{}\", ", colour_of(id)),
+                       marks_.of_place(accelerator.node));
+    }
+
+    /// The second function through which a NIC reaches accelerators' memory. A line to the NIC's
+    /// own box would cross the picture, so the two name each other.
+    std::size_t add_data_direct(NicId id) {
+        const NodeId function = machine_.nics[id].accelerator_side();
+        Lines lines{"data direct"};
+        add_wrapped(lines, {"of", topology_.label(id)});
+        if (const auto& address = tree_[function].address) lines.push_back(address->text());
+        return add_box(lines, style_of_nic(id), marks_.of_place(function));
     }
 
     /// In words: as edges, the 28 links of eight GPUs would bury the tree.
@@ -259,11 +286,14 @@ private:
 
     /// NICs of which the picture says the same share a box.
     [[nodiscard]] std::vector<std::vector<NicId>> bundles(const std::vector<NicId>& ids) const {
-        using Looks = std::tuple<std::string, std::optional<Bandwidth>, NicId>;
+        using Looks =
+            std::tuple<std::string, std::optional<Bandwidth>, Lines, std::optional<NicId>>;
         std::map<Looks, std::size_t> known;
         std::vector<std::vector<NicId>> result;
         for (const NicId id : ids) {
-            const Looks looks{remark(id), tree_[machine_.nics[id].node].link, detail_ ? id : 0};
+            const Looks looks{
+                remark(id), tree_[machine_.nics[id].node].link, marks_.of_nic(id).lines(),
+                detail_ || machine_.nics[id].data_direct ? std::optional(id) : std::nullopt};
             const auto [entry, is_new] = known.try_emplace(looks, result.size());
             if (is_new) result.emplace_back();
             result[entry->second].push_back(id);
@@ -297,20 +327,22 @@ private:
         const std::string times = usable && ids.size() > 1 ? fmt::format("{} x ", ids.size()) : "";
         for (const std::string& part : split(times + remark(first), '\n'))
             add_wrapped(lines, split(part, ' '));
-        if (!usable) {
-            return add_box(
-                lines,
-                "width=1.7, style=\"filled,dashed\", fillcolor=\"#e4e4e4\", color=\"#999999\", "
-                "fontcolor=\"#666666\", ");
+        if (machine_.nics[first].data_direct) lines.emplace_back("with data direct");
+        return add_box(lines, style_of_nic(first), marks_.of_nic(first));
+    }
+
+    [[nodiscard]] std::string style_of_nic(NicId id) const {
+        if (!topology_.plan.nics[id].usable()) {
+            return "width=1.7, style=\"filled,dashed\", fillcolor=\"#e4e4e4\", color=\"#999999\", "
+                   "fontcolor=\"#666666\", ";
         }
         Lines colours;
-        for (const AcceleratorId user : users_[first]) colours.emplace_back(colour_of(user));
-        if (colours.empty()) return add_box(lines, "width=1.7, ");
+        for (const AcceleratorId user : users_[id]) colours.emplace_back(colour_of(user));
+        if (colours.empty()) return "width=1.7, ";
         colours.resize(std::min(colours.size(), palette.size()));
-        return add_box(lines,
-                       fmt::format("width=1.7, {}fillcolor=\"{}\", ",
-                                   colours.size() > 1 ? "style=striped, color=\"#55555530\", " : "",
-                                   join(colours, ":")));
+        return fmt::format("width=1.7, {}fillcolor=\"{}\", ",
+                           colours.size() > 1 ? "style=striped, color=\"#55555530\", " : "",
+                           join(colours, ":"));
     }
 
     static const char* colour_of(AcceleratorId id) { return palette.at(id % palette.size()); }
@@ -318,6 +350,7 @@ private:
     const Topology& topology_;
     const Machine& machine_;
     const Tree& tree_;
+    PictureMarks marks_;
     bool detail_;
     std::vector<std::set<AcceleratorId>> users_;  // by NIC
     std::vector<Place> places_;                   // by node
@@ -328,8 +361,9 @@ private:
 
 }  // namespace
 
-std::string picture(const Topology& topology, bool detail) {
-    return Painter(topology, detail).paint();
+std::string picture(const Topology& topology, std::span<const doctor::Finding> findings,
+                    bool detail) {
+    return Painter(topology, findings, detail).paint();
 }
 
 }  // namespace ft
