@@ -150,7 +150,7 @@ TEST(Paste, WhatIsOfAnotherHostOrPortIsNotTaken) {
         EXPECT_THAT(warnings(headless), Contains(HasSubstr("heading is missing")));
     }
     for (const std::string& text :
-         {two_gpus + up + two_gpus + down, up + two_gpus + down + two_gpus}) {
+         {join({two_gpus, up, two_gpus, down}, ""), join({up, two_gpus, down, two_gpus}, "")}) {
         EXPECT_THAT(port_facts(text, "0")[0], HasSubstr("up"));
         EXPECT_THAT(port_facts(text, "1")[0], HasSubstr("down"));
     }

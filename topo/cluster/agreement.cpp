@@ -51,7 +51,7 @@ std::string why_no_pairs(const Ends& ends, Wiring flags, const PairingTerms& ter
                            printable(ends.remote.nics[0].network));
     }
     const Agreement agreed = agree_on_wiring(ends, flags);
-    const std::string obstacle = obstacle_between(ends, agreed);
+    std::string obstacle = obstacle_between(ends, agreed);
     if (agreed.source == WiringSource::ends) {
         const auto word = [](const End& end) {
             return end.wiring.known ? name_of(*end.wiring.known) : "unknown";
