@@ -10,7 +10,7 @@ The NICs that a topology gives to an accelerator, or to a NUMA node's memory, ar
 from ._errors import Error
 from ._native import version as _version
 from ._records import Accelerator, Binding, Finding, Memory, Nic, NumaNode, Pair, Route, Split
-from ._topology import Topology, open, pair
+from ._topology import Topology, open, pair, why_no_pairs
 
 __version__ = _version()
 
@@ -28,4 +28,5 @@ __all__ = [
     "Topology",
     "open",
     "pair",
+    "why_no_pairs",
 ]

@@ -137,6 +137,7 @@ def dlpack_address(capsule):
 
 
 def pair_offers(local, remote, bint routed, bint isolated):
+    """The pairs, and the cause if there are none."""
     cdef bytes ours = encoded(local), theirs = encoded(remote)
     cdef const char* local_text = chars(ours)
     cdef const char* remote_text = chars(theirs)
@@ -147,7 +148,8 @@ def pair_offers(local, remote, bint routed, bint isolated):
     with nogil:
         status = fabtopo_pair_offers(local_text, remote_text, flags, pairs, &count)
     check(status)
-    return [pairs[place] for place in range(count)]
+    cause = None if count else text(fabtopo_last_error())
+    return [pairs[place] for place in range(count)], cause
 
 
 cdef class Handle:

@@ -62,9 +62,18 @@ def pair(
 
     The peer, which passes them the other way round, gets the same pairs in the same order.
     `routed` says that routers join the subnets, and `isolated` that only NICs with equal ids reach
-    each other. Both ends must pass the same.
+    each other. Both ends must pass the same, so prefer open()'s `wiring`, which offers carry and
+    which wins over these.
     """
-    return tuple(Pair(**each) for each in _native.pair_offers(local, remote, routed, isolated))
+    pairs, _ = _native.pair_offers(local, remote, routed, isolated)
+    return tuple(Pair(**each) for each in pairs)
+
+
+def why_no_pairs(
+    local: str, remote: str, *, routed: bool = False, isolated: bool = False
+) -> str | None:
+    """Why pair() gives nothing for the same arguments. None if it gives pairs."""
+    return _native.pair_offers(local, remote, routed, isolated)[1]
 
 
 def _file_name(file: File | None) -> str | None:

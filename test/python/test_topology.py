@@ -176,6 +176,8 @@ def test_two_ends_get_the_same_pairs(h100):
     assert all(pair.local == pair.remote for pair in fabtopo.pair(ours, theirs, isolated=True))
     with pytest.raises(fabtopo.Error, match="offer"):
         fabtopo.pair(ours, theirs[:20])
+    assert fabtopo.why_no_pairs(ours, theirs) is None
+    assert "the peer has no NIC" in fabtopo.why_no_pairs(ours, h100.offer(second, nics=[]))
 
 
 def test_weights_and_backups(h100):
