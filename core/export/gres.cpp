@@ -77,7 +77,7 @@ std::vector<GresDevice> assumed_gres_devices(const Machine& machine, Vendor vend
     return devices;
 }
 
-/// In the order in which the vendor's runtime numbers them.
+/// In the order in which the vendor's runtime numbers them, since Slurm numbers them by line.
 std::vector<GresDevice> gres_devices(const Machine& machine, Vendor vendor,
                                      std::vector<std::string>& warnings) {
     for (const Accelerator& gpu : machine.accelerators) {
@@ -140,6 +140,8 @@ SocketCores socket_cores(const Topology& topology, NodeKind kind) {
     SocketCores sockets;
     const std::vector<int>& first = in_order.begin()->first;
     const std::size_t cores = cores_among(topology, first).size();
+    // A recording's CPUs that seem to be a core each may as well be threads in another numbering.
+    if (!topology.live && cores == first.size()) return {};
     for (const auto& [own, socket] : in_order) {
         if (own.size() != first.size() || cores_among(topology, own).size() != cores) return {};
         const std::size_t start = sockets.ranges.size() * cores;
@@ -150,8 +152,7 @@ SocketCores socket_cores(const Topology& topology, NodeKind kind) {
     return sockets;
 }
 
-/// The direct links to each device. Slurm also numbers the GPUs by the place of the -1, which makes
-/// its numbers the runtime's even where the device files are in another order.
+/// The direct links to each device, and -1 for itself.
 std::string links_for_gres(const Topology& topology, const std::vector<GresDevice>& devices,
                            std::size_t own) {
     const auto address = [&](std::size_t at) {
@@ -195,7 +196,9 @@ Export export_gres(const Topology& topology, const ExportRequest& /*request*/) {
     const SocketCores sockets = socket_cores(topology, NodeKind::package);
     if (sockets.ranges.empty()) {
         made.warnings.emplace_back(
-            "Cores is left out: the sockets' CPUs are unknown, incomplete or unequal");
+            topology.live
+                ? "Cores is left out: the sockets are unequal, or some CPUs are offline"
+                : "Cores is left out: this recording does not tell the cores; export on the node");
     } else if (!topology.live) {
         made.warnings.push_back(
             fmt::format("a recording does not tell which CPUs share a core; Cores is right if "

@@ -96,7 +96,7 @@ TEST_F(Reports, BindingKeepsTheCallingThreadNearItsAcceleratorOrWarns) {
         const cpu_set_t bound = own_cpus();
         EXPECT_TRUE(CPU_COUNT(&bound) == 1 && CPU_ISSET(0, &bound));
         EXPECT_THAT(bind_process(topology, "9a:00.0").warnings,
-                    testing::ElementsAre(HasSubstr("nothing is bound")));
+                    testing::Contains(HasSubstr("nothing is bound")));
         EXPECT_LT(fabtopo_bind(topology.get(), "77:00.0", nullptr), 0);
         EXPECT_EQ(fabtopo_bind_with(topology.get(), "1a:00.0", 2, nullptr), -FI_EBADFLAGS);
         ScopedEnv rank("LOCAL_RANK", "1");

@@ -43,7 +43,7 @@ TEST(Gres, CoresAreWholeSocketsInSlurmsNumbers) {
     EXPECT_THAT(gres_values(made, "Cores"), ElementsAre("0-3", "0-3", "4-7", "4-7"));
     EXPECT_THAT(gres_values(made, "Cores", "#Name=gpu"), ElementsAre("0-1", "2-3", "4-5", "6-7"));
     EXPECT_THAT(made.warnings, testing::Contains(HasSubstr("CoresPerSocket=4 ThreadsPerCore=2")));
-    EXPECT_THAT(gres_values(gres_of(sockets_with_cpus({"2-3", "0-1"})), "Cores"),
+    EXPECT_THAT(gres_values(gres_of(sockets_with_cpus({"2-3,6-7", "0-1,4-5"})), "Cores"),
                 ElementsAre("2-3", "0-1"));
 }
 
@@ -63,15 +63,19 @@ TEST(Gres, TheLiveKernelTellsTheCoresHoweverTheCpusAreNumbered) {
 }
 
 TEST(Gres, CoresAreLeftOutWhereSlurmsNumbersCannotBeTold) {
-    for (const Names& cpus : {Names{"", ""}, {"", "0-3"}, {"0-3", "8-11"}, {"0-3", "4-5"}}) {
+    for (const Names& cpus : {Names{"", ""},
+                              {"", "0-1,4-5"},
+                              {"0-1,8-9", "2-3,10-11"},
+                              {"0-2,5-7", "3-4,8-9"},
+                              {"0-7", "8-15"}}) {
         const Export made = gres_of(sockets_with_cpus(cpus));
         EXPECT_THAT(gres_values(made, "Cores"), testing::IsEmpty());
         EXPECT_THAT(made.warnings, testing::Contains(HasSubstr("Cores is left out")));
     }
 }
 
-TEST(Gres, FilesAreTheDriversAndLinksKeepTheRuntimesOrder) {
-    Machine machine = sockets_with_cpus({"0", "1"});
+TEST(Gres, FilesAreTheDriversAndLinesKeepTheRuntimesOrder) {
+    Machine machine = sockets_with_cpus({"0-1,4-5", "2-3,6-7"});
     EXPECT_THAT(gres_of(machine).warnings,
                 testing::Contains(HasSubstr("assumed to follow PCI order")));
     const PciAddress first = machine.accelerators[0].pci;
@@ -82,8 +86,8 @@ TEST(Gres, FilesAreTheDriversAndLinksKeepTheRuntimesOrder) {
                                           {.from = second, .to = first, .count = 4}};
     EXPECT_THAT(gres_of(machine).text,
                 testing::EndsWith(
-                    "Name=gpu File=/dev/nvidia1 Cores=0-0 Links=-1,4 Flags=nvidia_gpu_env\n"
-                    "Name=gpu File=/dev/nvidia0 Cores=1-1 Links=4,-1 Flags=nvidia_gpu_env\n"));
+                    "Name=gpu File=/dev/nvidia1 Cores=0-1 Links=-1,4 Flags=nvidia_gpu_env\n"
+                    "Name=gpu File=/dev/nvidia0 Cores=2-3 Links=4,-1 Flags=nvidia_gpu_env\n"));
     machine.driver_devices[0].device_node = "/dev/nvidia1\nName=gpu";
     EXPECT_THROW(gres_of(machine), Error);
     machine.driver_devices.clear();
@@ -92,7 +96,7 @@ TEST(Gres, FilesAreTheDriversAndLinksKeepTheRuntimesOrder) {
 }
 
 TEST(Gres, AnAmdPartitionIsAGpuAndOnlyRocrsVariableIsSet) {
-    Machine machine = sockets_with_cpus({"0", "1"});
+    Machine machine = sockets_with_cpus({"0-1,4-5", "2-3,6-7"});
     for (Accelerator& gpu : machine.accelerators) gpu.vendor = Vendor::amd;
     const PciAddress first = machine.accelerators[0].pci;
     EXPECT_EQ(gres_values(gres_of(machine), "File").at(0),
@@ -104,7 +108,7 @@ TEST(Gres, AnAmdPartitionIsAGpuAndOnlyRocrsVariableIsSet) {
         {.pci = first, .device_node = "/dev/dri/renderD136"},
         {.pci = first, .partition = 1, .device_node = "/dev/dri/renderD137"}};
     const Export made = gres_of(machine);
-    EXPECT_THAT(gres_values(made, "Cores"), ElementsAre("1-1", "0-0", "0-0"));
+    EXPECT_THAT(gres_values(made, "Cores"), ElementsAre("2-3", "0-1", "0-1"));
     EXPECT_THAT(gres_values(made, "Flags"), testing::Each("amd_gpu_env"));
 }
 
