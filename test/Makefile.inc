@@ -1,7 +1,7 @@
 TEST_CPPFLAGS = $(GTEST_CFLAGS) -DSOURCE_DIR=\"$(abs_srcdir)\" -DBUILD_DIR=\"$(abs_builddir)\" \
 	-DCUDA_HOME=\"$(CUDA_HOME)\"
 EXTRA_DIST += test/data test/expected-skips test/golden test/guest test/installed.sh \
-	test/stacks/mpi test/stacks/neighbours test/stacks/slurm test/stacks/unpacked.sh \
+	test/stacks/expect.sh test/stacks/mpi test/stacks/neighbours test/stacks/slurm test/stacks/unpacked.sh \
 	test/stages.sh test/summarize
 EXTRA_LTLIBRARIES =
 

@@ -4,20 +4,9 @@
 set -u
 build=$1 source=$(dirname "$(realpath "$0")")
 run=("$build/fabtopo" run)
-
-status=0
-# expect NAME LINE COMMAND...
-expect() {
-    local printed
-    printed=$("${@:3}")
-    if [[ $printed == "$2" ]]; then
-        echo "[       OK ] Mpi.$1 (0 ms)"
-    else
-        echo "${*:3}: expected '$2', got '$printed'"
-        echo "[  FAILED  ] Mpi.$1 (0 ms)"
-        status=1
-    fi
-}
+suite=Mpi
+# shellcheck source=test/stacks/expect.sh
+source "$source/../expect.sh"
 
 # busy_rails NETMOD [WRAPPER...]: how many rails carried a fifth of the message or more.
 # shellcheck disable=SC2317 # `expect` calls it

@@ -2,24 +2,11 @@
 # A Slurm cluster of one node with 8 GPUs, for a namespace with only loopback. Sourcing it enters a
 # temporary folder.
 (($$ == 1)) || { echo "$0: start this through test/stacks/slurm/run" >&2 && exit 2; }
+suite=Slurm
+# shellcheck source=test/stacks/expect.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../expect.sh"
 work=$(mktemp -d) && cd "$work" || exit 1
 trap 'rm -rf "$work"' EXIT
-
-# shellcheck disable=SC2034 # the scripts exit with it
-status=0
-# expect NAME LINES COMMAND...: the command prints these lines, in any order.
-expect() {
-    local printed
-    printed=$("${@:3}" 2>errors | sort | xargs)
-    if [[ $printed == "$2" ]]; then
-        echo "[       OK ] Slurm.$1 (0 ms)"
-    else
-        echo "${*:3}: expected '$2', got '$printed'" && cat errors
-        echo "[  FAILED  ] Slurm.$1 (0 ms)"
-        # shellcheck disable=SC2034
-        status=1
-    fi
-}
 
 # Each GPU shares a switch with one NIC. GPUs 0 to 3 are on NUMA node 0, and the rest on node 1.
 print_nccl_xml() {
