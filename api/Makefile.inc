@@ -17,6 +17,7 @@ LIBRARY_FILES += \
 	api/reports.cpp \
 	api/sized.hpp \
 	api/status.cpp api/status.hpp \
+	api/stripe.cpp \
 	api/this_process.cpp \
 	api/transfer.cpp
 

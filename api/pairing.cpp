@@ -16,12 +16,6 @@ namespace {
 static_assert(FABTOPO_OFFER_MAX == ft::cluster::max_record_bytes + 1);
 static_assert(FABTOPO_PAIRS_MAX == 2 * ft::cluster::max_rails);
 
-ft::cluster::RailOffer read_offer(const char* which, const char* text) {
-    return ft::about(which, [&] {
-        return ft::cluster::parse_offer({text, strnlen(text, FABTOPO_OFFER_MAX)});
-    });
-}
-
 std::atomic_flag has_warned_of_flags;
 
 /// Neither end can see the other's flags, and ends that disagree hang. So unlike a topology's log,
@@ -39,6 +33,12 @@ void warn_once_of_flags(const char* function, const ft::cluster::Ends& ends, ft:
 }
 
 }  // namespace
+
+ft::cluster::RailOffer ft::read_offer(const char* which, const char* text) {
+    return about(which, [&] {
+        return cluster::parse_offer({text, strnlen(text, FABTOPO_OFFER_MAX)});
+    });
+}
 
 std::vector<ft::cluster::RailPair> ft::pair_for_caller(const char* function,
                                                        const cluster::Ends& ends, unsigned flags) {
@@ -104,8 +104,8 @@ int fabtopo_pair_offers(const char* local, const char* remote, unsigned flags, f
     const size_t room = count != nullptr && pairs != nullptr ? *count : 0;
     if (const int status = ft::begin_call(__func__, count, local, remote)) return status;
     return ft::guarded([&] {
-        const ft::cluster::RailOffer ours = read_offer("the local offer", local);
-        const ft::cluster::RailOffer theirs = read_offer("the remote offer", remote);
+        const ft::cluster::RailOffer ours = ft::read_offer("the local offer", local);
+        const ft::cluster::RailOffer theirs = ft::read_offer("the remote offer", remote);
         const auto found = ft::pair_for_caller("fabtopo_pair_offers", ends_of(ours, theirs), flags);
         ft::count_pairs(found, room, *count);
         std::ranges::transform(found, pairs, [&](const ft::cluster::RailPair& pair) {

@@ -10,6 +10,9 @@
 
 namespace ft {
 
+/// Throws an Error that starts with `which`.
+cluster::RailOffer read_offer(const char* which, const char* text);
+
 /// The pairs under the caller's `flags`. If there are none, this thread's message says why. Throws
 /// an Error for a flag that is unknown.
 std::vector<cluster::RailPair> pair_for_caller(const char* function, const cluster::Ends& ends,

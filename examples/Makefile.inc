@@ -10,7 +10,6 @@ ENGINE_FILES = \
 	examples/engine/buffer.c \
 	examples/engine/engine.h \
 	examples/engine/main.c \
-	examples/engine/pairing.c \
 	examples/engine/plumbing.c \
 	examples/engine/rail.c \
 	examples/engine/target.c \

@@ -8,5 +8,6 @@ pkginclude_HEADERS += \
 	include/fabtopo/pairing.h include/fabtopo/pairing.hpp \
 	include/fabtopo/process.h \
 	include/fabtopo/reports.h include/fabtopo/reports.hpp \
+	include/fabtopo/stripe.h include/fabtopo/stripe.hpp \
 	include/fabtopo/topology.h include/fabtopo/topology.hpp \
 	include/fabtopo/transfer.h include/fabtopo/transfer.hpp

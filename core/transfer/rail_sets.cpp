@@ -16,6 +16,8 @@ namespace {
 
 /// Enough for the other rails of eight accelerators with four each.
 constexpr std::size_t most_offered_backups = 32;
+/// Where all NICs meet, a backup serves only a stripe whose rails have all failed.
+constexpr std::size_t backups_for_failover = 4;
 
 /// Which of its card's functions a NIC is: the last byte of its node GUID. That differs between
 /// hosts of one kind, so it is read on this one and taken from no recording.
@@ -105,8 +107,8 @@ cluster::Record::Rail RailSets::describe(NicId id) const {
             .function = function_on_card(topology_, topology_.machine.nics[id])};
 }
 
-cluster::RailOffer RailSets::describe(const RailOwner& owner,
-                                      const std::vector<NicId>& rails) const {
+cluster::RailOffer RailSets::describe(const RailOwner& owner, const std::vector<NicId>& rails,
+                                      std::size_t backups_where_all_meet) const {
     const Plan& plan = topology_.plan;
     cluster::RailOffer offer{.wiring = {.is_stated = true, .known = plan.wiring}};
     const auto add = [&](auto& list, NicId id, std::optional<Bandwidth> rate) -> auto& {
@@ -116,13 +118,16 @@ cluster::RailOffer RailSets::describe(const RailOwner& owner,
     };
     for (const auto rate : rates(owner, rails)) add(offer.rails, rails[offer.rails.size()], rate);
 
-    if (!plan.fabric || row_of(plan.fabric->network).all_nics_meet) return offer;
+    if (!plan.fabric) return offer;
+    const std::size_t most_backups =
+        row_of(plan.fabric->network).all_nics_meet ? backups_where_all_meet : most_offered_backups;
+    if (most_backups == 0) return offer;
     const std::optional<NodeId> from = place_of(owner);
     std::array<Backup, max_backups> all;
     // A pair on a backup that has failed would be chosen again after every new offer.
     for (const auto [id, cost] :
          backups_up_now(topology_, std::span(all).first(backups(owner, all)))) {
-        if (offer.backups.size() == most_offered_backups ||
+        if (offer.backups.size() == most_backups ||
             offer.backups.size() + rails.size() >= cluster::max_rails)
             break;
         if (std::ranges::find(rails, id) != rails.end()) continue;
@@ -136,7 +141,7 @@ std::string RailSets::offer(const RailOwner& owner, std::vector<NicId> rails) co
     if (rails.size() > cluster::max_rails)
         throw Error(EMSGSIZE, "an offer holds at most {} NICs", cluster::max_rails);
     std::ranges::sort(rails);
-    std::string line = offer_line(describe(owner, rails));
+    std::string line = offer_line(describe(owner, rails, backups_for_failover));
     about("this end's offer", [&] { cluster::parse_offer(line); });
     return line;
 }

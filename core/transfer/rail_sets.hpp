@@ -31,7 +31,8 @@ public:
 
     /// The set, in its order, with all that a peer needs to pair with it.
     [[nodiscard]] cluster::RailOffer describe(const RailOwner& owner,
-                                              const std::vector<NicId>& rails) const;
+                                              const std::vector<NicId>& rails,
+                                              std::size_t backups_where_all_meet = 0) const;
 
     /// The same as a string, in which the set's order plays no part. Throws an Error rather than
     /// give one that a peer would refuse.

@@ -46,8 +46,10 @@ void open_side(struct side* side) {
     check(side, "reading the machine", fabtopo_open(NULL, &side->topology));
     side->nics = fabtopo_nic_count(side->topology);
     side->rails = allocate(side, side->nics, sizeof *side->rails);
-    side->up = allocate(side, side->nics, 2); /* the second half takes each new reading */
-    check(side, "watching", fabtopo_watch_open(side->topology, &side->watch, &side->events));
+    side->up = allocate(side, side->nics, 1);
+    int descriptor = -1; /* for an engine that sleeps; this one polls */
+    check(side, "watching", fabtopo_watch_open(side->topology, &side->watch, &descriptor));
+    check(side, "watching", fabtopo_watch_read(side->watch, side->up, side->nics));
 
     side->host = allocate(side, side->length, 1);
     side->host[0] = 1; /* a page has no NUMA node until it is written */
@@ -60,6 +62,7 @@ void open_side(struct side* side) {
           fabtopo_lookup(side->topology, side->device != NULL ? side->device : side->host,
                          side->length, &side->buffer, NULL));
     if (side->buffer.rails->count == 0) die(side, "no NIC is usable", "`fabtopo map -v` says why");
+    open_rails(side);
 }
 
 void close_side(struct side* side) {
@@ -73,25 +76,25 @@ void close_side(struct side* side) {
     free(side->rails);
 }
 
-/* Pieces differ from each other, so one that lands in the wrong place shows. */
-static unsigned char pattern(size_t offset) {
-    return (unsigned char)(((uint64_t)offset + 1) * UINT64_C(0x9e3779b97f4a7c15) >> 56U);
+/* Words differ from each other, so a piece that lands in the wrong place shows. */
+static uint64_t pattern(size_t word, uint64_t round) {
+    return ((uint64_t)word + round * UINT64_C(0x10000000001)) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-void fill(const struct side* side, unsigned char flipped_bits) {
-    for (size_t i = 0; i < side->length; i++) side->host[i] = pattern(i) ^ flipped_bits;
+void fill(const struct side* side, uint64_t round) {
+    for (size_t i = 0; i < side->length / 8; i++) side->host[i] = pattern(i, round);
     if (side->device != NULL)
         check(side, "copying",
               fabtopo_copy(side->topology, side->device, side->host, side->length));
 }
 
-void verify(const struct side* side) {
+void verify(const struct side* side, uint64_t round) {
     if (side->device != NULL)
         check(side, "copying",
               fabtopo_copy(side->topology, side->host, side->device, side->length));
-    for (size_t i = 0; i < side->length; i++) {
-        if (side->host[i] == pattern(i)) continue;
-        (void)fprintf(stderr, "stripe: byte %zu is %u, not %u\n", i, side->host[i], pattern(i));
+    for (size_t i = 0; i < side->length / 8; i++) {
+        if (side->host[i] == pattern(i, round)) continue;
+        (void)fprintf(stderr, "stripe: the word at byte %zu is wrong\n", 8 * i);
         exit(1);
     }
 }

@@ -1,13 +1,14 @@
 /*
  * A small transfer engine. A writer stripes RMA writes over a buffer's rails to a target, which
- * checks every byte. Rails may fail and return meanwhile. docs/transfer.md walks through it.
+ * checks every byte. Rails may slow down, fail and return meanwhile. docs/transfer.md walks through
+ * it.
  *
  *   cc -std=c99 *.c $(pkg-config --cflags --libs fabtopo libfabric) -o stripe
  *   ./stripe 64                         moves 64 MiB to a second process on this host
  *   ./stripe 64 ssh HOST ./stripe -t    runs the target with that command
  *
- * -l repeats the transfer until standard input ends. -e stripes evenly, for comparison. -v uses
- * CUDA's VMM, as PyTorch's expandable segments do.
+ * -l repeats the transfer until standard input ends. -v uses CUDA's VMM, as PyTorch's expandable
+ * segments do.
  *
  * The buffer is on a CUDA or HIP device if there is one and a rail can reach it, else in host
  * memory. FABTOPO_ACCELERATOR chooses the device, and FABTOPO_PROVIDER the provider.
@@ -29,8 +30,7 @@ int main(int argc, char** argv) {
     int loops = 0;
     int is_target = 0;
     int option = 0;
-    while ((option = getopt(argc, argv, "+eltv")) != -1 && option != '?') {
-        side.even |= option == 'e';
+    while ((option = getopt(argc, argv, "+ltv")) != -1 && option != '?') {
         if (option == 'v') side.kind = FABTOPO_MEMORY_VMM;
         loops |= option == 'l';
         is_target |= option == 't';
@@ -38,7 +38,7 @@ int main(int argc, char** argv) {
     char* end = "";
     const long mib = optind < argc ? strtol(argv[optind++], &end, 10) : 4;
     if (option == '?' || *end != '\0' || mib < 1 || mib > MAX_MIB) {
-        (void)fprintf(stderr, "usage: stripe [-elv] [MIB [COMMAND...]], with 1 to %d MiB\n",
+        (void)fprintf(stderr, "usage: stripe [-lv] [MIB [COMMAND...]], with 1 to %d MiB\n",
                       MAX_MIB);
         return 2;
     }

@@ -44,8 +44,8 @@ int is_readable(int descriptor) {
     return poll(&entry, 1, 0) > 0;
 }
 
-double seconds(void) {
+uint64_t now_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

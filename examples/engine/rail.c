@@ -1,7 +1,6 @@
-/* Opening and closing one rail. */
+/* Opening, closing and offering rails. */
 #include "engine.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include <rdma/fi_endpoint.h>
@@ -60,39 +59,57 @@ void close_rail(struct side* side, size_t id) {
         if (status != 0) say(side, "fi_close", fi_strerror(-status));
     }
     fi_freeinfo(rail->info);
-
-    size_t lost = 0;
-    for (size_t i = 0; i < WINDOW; i++) {
-        if (rail->writes[i].serial != 0)
-            side->todo[side->todo_count + lost++] = rail->writes[i].piece;
-    }
-    side->todo_count += lost;
-    if (lost != 0) printf("writer: %zu writes on %s are repeated\n", lost, nic->name);
-    *rail = (struct rail){.faulty = rail->faulty};
+    *rail = (struct rail){.is_refused = rail->is_refused};
 }
 
-void open_rail(struct side* side, size_t id) {
-    struct rail* rail = &side->rails[id];
-    if (rail->info != NULL || rail->faulty || !side->up[id]) return;
+void open_rails(struct side* side) {
+    const struct fabtopo_rails* rails = side->buffer.rails;
+    struct fabtopo_domain* domains = allocate(side, rails->count, sizeof *domains);
+    for (size_t i = 0; i < rails->count; i++) {
+        const char* failure = open_endpoint(side, rails->nics[i], side->device != NULL);
+        if (failure != NULL) say(side, rails->nics[i]->name, failure);
+        if (failure == NULL) domains[i] = domain_of(&side->rails[rails->nics[i]->id]);
+    }
+    const struct fabtopo_mr_options options = {.size = sizeof options, .best_effort = 1};
+    check(side, "registering",
+          fabtopo_register_rails(side->topology, &side->buffer, domains, rails->count, &options,
+                                 &side->registration));
+    const struct fabtopo_failure* failure = NULL;
+    for (size_t i = 0; (failure = fabtopo_failure_at(side->registration, i)) != NULL; i++) {
+        say(side, failure->nic->name, failure->message);
+        side->rails[failure->nic->id].is_refused = 1;
+        close_rail(side, failure->nic->id);
+    }
+    free(domains);
+}
+
+const struct fabtopo_region* region_on(struct side* side, size_t id) {
     const struct fabtopo_nic* nic = fabtopo_nic_at(side->topology, id);
-    const char* failure = open_endpoint(side, nic, side->device != NULL);
-    if (failure == NULL) {
-        const struct fabtopo_domain domain = domain_of(rail);
-        const int status = side->registration != NULL
-                               ? fabtopo_registration_add(side->registration, nic, &domain, 1)
-                               : fabtopo_register(side->topology, &side->buffer, &domain, NULL,
-                                                  &side->registration);
-        if (status != 0) failure = fabtopo_last_error();
+    if (side->rails[id].info == NULL) {
+        const char* failure = open_endpoint(side, nic, side->device != NULL);
+        const struct fabtopo_domain domain = domain_of(&side->rails[id]);
+        if (failure == NULL && fabtopo_registration_add(side->registration, nic, &domain, 1) != 0)
+            failure = fabtopo_last_error();
+        if (failure != NULL) say(side, nic->name, failure);
+        if (failure != NULL) close_rail(side, id);
     }
-    rail->serial = ++side->serials;
-    if (failure == NULL) return;
-    say(side, nic->name, failure);
-    close_rail(side, id);
-    rail->faulty = side->changed = 1;
+    return fabtopo_region_for(side->registration, nic, 0);
 }
 
-void fail_rail(struct side* side, size_t id, int code) {
-    say(side, fabtopo_nic_at(side->topology, id)->name, fi_strerror(code));
-    close_rail(side, id);
-    side->changed = 1;
+const char* make_offer(const struct side* side, const unsigned char* up) {
+    static char offer[FABTOPO_OFFER_MAX];
+    const struct fabtopo_buffer* buffer = &side->buffer;
+    const struct fabtopo_nic** nics = allocate(side, side->nics, sizeof(struct fabtopo_nic*));
+    struct fabtopo_rails working = {0, nics};
+    for (size_t i = 0; i < buffer->rails->count; i++) {
+        const struct fabtopo_nic* nic = buffer->rails->nics[i];
+        if ((up == NULL || up[nic->id]) && !side->rails[nic->id].is_refused)
+            nics[working.count++] = nic;
+    }
+    size_t length = sizeof offer;
+    check(
+        side, "making an offer",
+        fabtopo_offer(side->topology, buffer->accelerator, buffer->numa, &working, offer, &length));
+    free(nics);
+    return offer;
 }

@@ -24,6 +24,7 @@
 #include <fabtopo/pairing.h>
 #include <fabtopo/process.h>
 #include <fabtopo/reports.h>
+#include <fabtopo/stripe.h>
 #include <fabtopo/topology.h>
 #include <fabtopo/transfer.h>
 

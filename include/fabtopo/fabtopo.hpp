@@ -9,6 +9,7 @@
 #include <fabtopo/memory.hpp>
 #include <fabtopo/pairing.hpp>
 #include <fabtopo/reports.hpp>
+#include <fabtopo/stripe.hpp>
 #include <fabtopo/topology.hpp>
 #include <fabtopo/transfer.hpp>
 

@@ -54,8 +54,7 @@ int fabtopo_backups(const struct fabtopo* topology, const struct fabtopo_acceler
 /*
  * Writes an offer: a line of printable ASCII, with a NUL, that tells a peer of the set. It holds
  * each NIC's id, network, subnet and weighted rate, the site's wiring, and the best of the
- * memory's backups whose links are up now. On EFA and Slingshot, where any two NICs meet, it holds
- * no backups, so put one in the set when all rails have failed. It holds no endpoint address, so
+ * memory's backups whose links are up now. It holds no endpoint address, so
  * send those beside it, by NIC id. The order of the set changes nothing. Offers carry their
  * format's version, and later versions of the library read earlier offers.
  *

@@ -9,4 +9,6 @@ API_TEST_FILES += \
 	test/api/open_test.cpp \
 	test/api/pairing_test.cpp \
 	test/api/query_test.cpp \
-	test/api/reports_test.cpp
+	test/api/reports_test.cpp \
+	test/api/simulated_network.hpp \
+	test/api/stripe_test.cpp

@@ -93,6 +93,20 @@ bool register_and_fail_over(const Scene& scene) {
            fabtopo_region_for(made, scene.nic, 0) != nullptr && fabtopo_deregister(made) == 0;
 }
 
+bool run_a_stripe(const Scene& scene) {
+    const char* const offer = scene.stage.offer.c_str();
+    fabtopo_stripe* stripe = nullptr;
+    fabtopo_step step{};
+    const bool good = fabtopo_stripe_open(offer, offer, &stripe) == 0 &&
+                      fabtopo_stripe_update(stripe, nullptr, offer, nullptr, 0) == 0 &&
+                      fabtopo_stripe_add(stripe, nullptr, 0, 64) == 0 &&
+                      fabtopo_stripe_next(stripe, 1, &step) == 0 &&
+                      fabtopo_stripe_report(stripe, step.id, 0, 2) == 0 &&
+                      fabtopo_stripe_pairs(stripe, Out(), Out(64)) == 0;
+    fabtopo_stripe_close(stripe);
+    return good;
+}
+
 bool register_with_attributes(const Scene& scene) {
     fi_mr_attr attr{};
     attr.mr_iov = &scene.buffer.range;
@@ -213,6 +227,11 @@ const std::vector<PublicCall> all_calls{
     CALL(fabtopo_backups, s.topology, s.gpu, 0, Out()),
     CALL(fabtopo_offer, s.topology, s.gpu, 0, s.rails, Out(), Out(4096)),
     CALL(fabtopo_pair_offers, s.stage.offer.c_str(), s.stage.offer.c_str(), 0, Out(), Out(64)),
+
+    // <fabtopo/stripe.h>
+    CALL_AS("fabtopo_stripe_open fabtopo_stripe_update fabtopo_stripe_add fabtopo_stripe_next "
+            "fabtopo_stripe_report fabtopo_stripe_pairs fabtopo_stripe_close",
+            ours, run_a_stripe(s)),
 
     // <fabtopo/process.h> and <fabtopo/reports.h>
     CALL_THEIRS(fabtopo_visible_count, s.topology, cuda, Out()),

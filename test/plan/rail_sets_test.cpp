@@ -144,7 +144,7 @@ void make_live(Topology& topology, Scratch& scratch) {
     topology.live = Origin{Sysfs::from_environment(), {}, {}, {}};
 }
 
-TEST(OwnOffer, ALiveEfaHasTheFunctionInItsGuidAndNoBackups) {
+TEST(OwnOffer, ALiveEfaHasTheFunctionInItsGuidAndOnlyAnOfferHasBackups) {
     TestMachine box;
     box.numa(0).gpus(2).nics(Cards{.count = 6, .network = Network::efa});
     Topology topology = topology_over(box.machine());
@@ -157,7 +157,11 @@ TEST(OwnOffer, ALiveEfaHasTheFunctionInItsGuidAndNoBackups) {
               R"({"format":1,"kind":"offer","wiring":"unknown","rails":[)"
               R"({"id":0,"network":"efa","gbps":100,"function":1},)"
               R"({"id":1,"network":"efa","gbps":100,"function":0},)"
-              R"({"id":2,"network":"efa","gbps":100}]})");
+              R"({"id":2,"network":"efa","gbps":100}],"backups":[)"
+              R"({"id":3,"network":"efa","gbps":100,"cost":3},)"
+              R"({"id":4,"network":"efa","gbps":100,"cost":3},)"
+              R"({"id":5,"network":"efa","gbps":100,"cost":3}]})");
+    EXPECT_TRUE(RailSets(topology).describe({.accelerator = 0}, {0}).backups.empty());
 }
 
 Topology gpus_on_cpus(unsigned gpus, const std::string& cpus) {

@@ -1,6 +1,7 @@
 CORE_UNITS += topo/cluster/CORE.unity.cpp
 CORE_FILES += \
 	topo/cluster/agreement.cpp topo/cluster/agreement.hpp \
+	topo/cluster/candidates.cpp topo/cluster/candidates.hpp \
 	topo/cluster/cluster.cpp topo/cluster/cluster.hpp \
 	topo/cluster/exchange.cpp topo/cluster/exchange.hpp \
 	topo/cluster/groups.cpp topo/cluster/groups.hpp \

@@ -32,12 +32,6 @@ bool is_same_function(const RailView& a, const RailView& b) noexcept {
 
 bool is_any_pair(const RailView& /*a*/, const RailView& /*b*/) noexcept { return true; }
 
-bool meet(const RailView& a, const RailView& b, Wiring wiring) noexcept {
-    return !known_to_differ(a.network, b.network) &&
-           (wiring.routed || !known_to_differ(a.subnet, b.subnet)) &&
-           (!wiring.isolated || is_same_rail(a, b));
-}
-
 RailPairs mirrored(RailPairs pairs) {
     for (RailPair& pair : pairs) std::swap(pair.local, pair.remote);
     return pairs;
@@ -297,6 +291,12 @@ End end_of(const RailOffer& offer) {
 }
 
 }  // namespace
+
+bool meet(const RailView& a, const RailView& b, Wiring wiring) noexcept {
+    return !known_to_differ(a.network, b.network) &&
+           (wiring.routed || !known_to_differ(a.subnet, b.subnet)) &&
+           (!wiring.isolated || is_same_rail(a, b));
+}
 
 Ends ends_of(const RankTable& rank_table, Rank local, Rank remote) {
     return {end_of(rank_table, local), end_of(rank_table, remote), local <= remote};

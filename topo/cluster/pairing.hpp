@@ -38,6 +38,9 @@ struct Ends {
 Ends ends_of(const RankTable& rank_table, Rank local, Rank remote);
 Ends ends_of(const RailOffer& local, const RailOffer& remote);
 
+/// Whether two NICs are taken to reach each other under that wiring.
+bool meet(const RailView& a, const RailView& b, Wiring wiring) noexcept;
+
 /// Whether any NIC of one end, rail or backup, meets any of the other's under that wiring.
 bool any_meet(const Ends& ends, Wiring wiring);
 

@@ -97,6 +97,10 @@ bool is_port_down(const ibv_context* context) {
     return std::ifstream(std::string(context->device->ibdev_path) + "/ports/1/state").get() == '1';
 }
 
+bool is_cut(const ibv_context* context) {
+    return std::ifstream(std::string(context->device->ibdev_path) + "/cut").is_open();
+}
+
 void log_event(const ibv_context* context, const std::string& event) {
     if (const char* const log = std::getenv("FAKE_LOG"))
         std::ofstream(log, std::ios::app) << context->device->name + (" " + event + "\n");

@@ -36,6 +36,8 @@ const Record& faults_of(const ibv_context* context);
 
 /// Whether sysfs says so. A test cuts a rail by writing that file.
 bool is_port_down(const ibv_context* context);
+/// While a device's folder has the file `cut`, its reads and writes are lost, with its port up.
+bool is_cut(const ibv_context* context);
 
 /// Appends "DEVICE EVENT" to the file FAKE_LOG, if that is set.
 void log_event(const ibv_context* context, const std::string& event);

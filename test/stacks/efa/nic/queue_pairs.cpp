@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <deque>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -44,6 +45,10 @@ public:
 
     void carry_out_batch() {
         for (WorkRequest& request : std::exchange(batch_, {})) {
+            if (request.packet.header.operation != IBV_WC_SEND && is_cut(qp_base.context)) {
+                fail_when_mended(request);
+                continue;
+            }
             const ibv_wc_status status = carry_out(request);
             if (!faults_of(qp_base.context).has("stalls"))
                 complete(qp_base.send_cq, entry_for(request.id, request.packet.header, status));
@@ -111,6 +116,15 @@ private:
         return store_rdma(request.pieces, IBV_ACCESS_LOCAL_WRITE, std::move(reply->payload))
                    ? IBV_WC_SUCCESS
                    : IBV_WC_LOC_PROT_ERR;
+    }
+
+    /// efa waits for each request when it closes, so the queue outlives this thread's use of it.
+    void fail_when_mended(const WorkRequest& request) const {
+        std::thread([context = qp_base.context, queue = qp_base.send_cq,
+                     entry = entry_for(request.id, request.packet.header, IBV_WC_REM_ABORT_ERR)] {
+            while (is_cut(context)) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+            complete(queue, entry);
+        }).detach();
     }
 
     [[nodiscard]] ibv_wc entry_for(std::uint64_t id, const Packet::Header& header,
