@@ -11,6 +11,7 @@ dist_doc_DATA += \
 	docs/memory.md \
 	docs/mixed.svg \
 	docs/nixl.md \
+	docs/operator.md \
 	docs/pairing.md \
 	docs/performance.md \
 	docs/python.md \
