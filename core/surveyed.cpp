@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "core/launch/process.hpp"
 #include "topo/base/settings.hpp"
@@ -80,8 +80,11 @@ std::string describe(const SurveyTitle& title) {
     const std::time_t seconds = title.time.time_since_epoch().count();
     std::tm utc{};
     gmtime_r(&seconds, &utc);
-    return fmt::format("{}{:%Y-%m-%d %H:%M} UTC, through provider {}",
-                       title.host ? "of " + *title.host + ", " : "", utc, name_of(title.provider));
+    // fmt's own format for a time has a static with a guard, on which a forked child could hang.
+    return fmt::format("{}{}-{:02}-{:02} {:02}:{:02} UTC, through provider {}",
+                       title.host ? "of " + *title.host + ", " : "", utc.tm_year + 1900,
+                       utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min,
+                       name_of(title.provider));
 }
 
 }  // namespace ft
