@@ -35,6 +35,26 @@ nlohmann::json exported(const fabtopo_cxx::Topology& topology, const char* name)
     return nlohmann::json::parse(fabtopo_cxx::text_report(topology, name, options).text);
 }
 
+/// Either the mapping gives each GPU one of its rails, or UCX gets all that SGLang does.
+void check_vllm(const fabtopo_cxx::Topology& topology, const nlohmann::json& variables,
+                const nlohmann::json& sglang) {
+    if (!variables.contains("VLLM_GPU_NIC_PCIE_MAPPING")) {
+        const std::string ucx = "," + variables.at("UCX_NET_DEVICES").get<std::string>();
+        for (const auto& list : sglang) {
+            for (const std::string& name : split(list.get<std::string>(), ','))
+                RC_ASSERT(ucx.find("," + name + ":") != std::string::npos);
+        }
+        return;
+    }
+    for (const std::string& pair :
+         split(variables["VLLM_GPU_NIC_PCIE_MAPPING"].get<std::string>(), ',')) {
+        const Names addresses = split(pair, '=');
+        std::set<std::string> own;
+        for (const auto& nic : topology.rails(addresses[0].c_str())) own.insert(nic.pci);
+        RC_ASSERT(own.contains(addresses[1]));
+    }
+}
+
 TEST(OneAnswer, TheMapTheApiOffersAndExportsAgree) {
     Scratch scratch;
     const auto agree = [&] {
@@ -87,14 +107,7 @@ TEST(OneAnswer, TheMapTheApiOffersAndExportsAgree) {
             for (const std::string& name : given) RC_ASSERT(visible[ordinal].contains(name));
             RC_ASSERT(sglang.at(std::to_string(ordinal)) == join(given, ","));
         }
-        const std::string vllm =
-            exported(topology, "vllm")["variables"]["VLLM_GPU_NIC_PCIE_MAPPING"];
-        for (const std::string& pair : split(vllm, ',')) {
-            const Names addresses = split(pair, '=');
-            std::set<std::string> own;
-            for (const auto& nic : topology.rails(addresses[0].c_str())) own.insert(nic.pci);
-            RC_ASSERT(own.contains(addresses[1]));
-        }
+        check_vllm(topology, exported(topology, "vllm")["variables"], sglang);
     };
     for_all(agree, 60);
 }
