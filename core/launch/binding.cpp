@@ -53,9 +53,10 @@ void narrow_to_own_cpus(const Topology& topology, const std::vector<Choice>& cho
     if (const IndexSet own = own_cpus(topology, choices, allowed); !own.empty()) {
         binding.cpus = own;
     } else {
-        binding.warnings.push_back(fmt::format(
-            "this rank has no CPUs of its own: CPUs {} are too few, or their places are unknown",
-            binding.cpus.value_or(allowed).text()));
+        binding.warnings.push_back(
+            fmt::format("this rank has no CPUs of its own: CPUs {} are too few, their places are "
+                        "unknown, or the launcher gives no number of ranks",
+                        binding.cpus.value_or(allowed).text()));
     }
 }
 

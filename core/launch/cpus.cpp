@@ -124,7 +124,7 @@ std::vector<CpuList> shares_among(const Topology& topology,
 }
 
 void add_part(const std::vector<CpuList>& cores, Turn turn, IndexSet& cpus) {
-    if (turn.count > IndexSet::limit) return;
+    if (turn.count == 0 || turn.count > IndexSet::limit) return;
     const std::vector<CpuList> parts = deal_cores(cores, turn.count);
     for (const int cpu : parts[turn.index]) cpus.insert(static_cast<std::size_t>(cpu));
 }
@@ -165,7 +165,8 @@ IndexSet own_cpus(const Topology& topology, const std::vector<Choice>& choices,
     const Machine& machine = topology.machine;
     const Plan& plan = topology.plan;
     const auto local = local_rank();
-    const Turn on_host = local && local->ranks ? Turn{local->rank, *local->ranks} : Turn();
+    // Where the launcher gives no number of ranks, no part is known to be this rank's alone.
+    const Turn on_host = local ? Turn{local->rank, local->ranks.value_or(0)} : Turn();
     IndexSet own;
     if (choices.empty()) {
         // Node by node, since a machine may number its sockets' CPUs alternately.

@@ -78,6 +78,17 @@ TEST_F(Ranks, ThoseWithoutAnAcceleratorDivideTheCpusNodeByNode) {
                 ElementsAre("0,2", "4,6", "1,3", "5,7"));
 }
 
+TEST_F(Ranks, NoneIsToldThatSharedCpusAreItsOwnWhereTheirNumberIsUnknown) {
+    env.set("FLUX_TASK_LOCAL_ID", "1");
+    const auto own = [](unsigned gpus) {
+        const Topology topology = topology_of(host_with(1, gpus, 1));
+        return own_cpus(topology, process_devices(topology.machine), cpus_in("0-7")).text();
+    };
+    EXPECT_EQ(own(0), "");
+    EXPECT_EQ(own(1), "");
+    EXPECT_EQ(own(2), "4-7");
+}
+
 TEST_F(Ranks, ThoseWithoutAnAcceleratorTakeTheirNodesNicsEvenlyInEitherMapping) {
     for (const auto& [nodes, nics] : {std::pair(1U, 3U), {2, 2}, {2, 3}, {2, 4}, {4, 2}, {4, 6}}) {
         const Topology topology = topology_of(host_with(nodes, 0, nics), {.scope = "closest"});
