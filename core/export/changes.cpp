@@ -10,6 +10,7 @@
 #include "core/export/shell.hpp"
 #include "core/launch/launcher.hpp"
 #include "topo/base/error.hpp"
+#include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft {
@@ -111,12 +112,16 @@ void tell_once_for_each_host(const Topology& topology, Variables& variables, Own
     }
 }
 
-void replace_own_variables(const OwnVariables& own, Variables& variables) {
+void replace_own_variables(OwnVariables own, VariableTest stays, Variables& variables) {
     const OwnVariables before = OwnVariables::from_environment();
     for (const std::string& name : before.names()) {
-        if (!own.has(name) &&
-            std::ranges::find(variables.list, name, &Variable::name) == variables.list.end())
+        if (own.has(name) || std::ranges::count(variables.list, name, &Variable::name) > 0)
+            continue;
+        if (stays(name)) {
+            own.add(name, environment(name.c_str()).value_or(""));
+        } else {
             variables.unset.push_back(name);
+        }
     }
     if (!own.empty()) {
         variables.list.push_back({OwnVariables::variable, own.text()});

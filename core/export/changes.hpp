@@ -15,8 +15,9 @@ void keep_presets(const Topology& topology, Variables& variables);
 /// them there, and drops them in the others. Adds them to `own`.
 void tell_once_for_each_host(const Topology& topology, Variables& variables, OwnVariables& own);
 
-/// Adds `own` to `list`, and to `unset` what fabtopo has set before and neither of them has.
-void replace_own_variables(const OwnVariables& own, Variables& variables);
+/// Adds `own` to `list`, and to `unset` what fabtopo has set before and neither of them has. What
+/// `stays` accepts by its name is left as it is.
+void replace_own_variables(OwnVariables own, VariableTest stays, Variables& variables);
 
 /// The lines of `export` and `unset`.
 std::string shell_lines(const Variables& variables);

@@ -88,13 +88,7 @@ bool is_working_rdma_port(const Nic& nic) {
 }
 
 std::string few_names(const Topology& topology, const std::vector<NicId>& nics) {
-    constexpr std::size_t most_names = 4;
-    std::vector<std::string> names = topology.labels(nics);
-    if (names.size() > most_names) {
-        names.resize(most_names - 1);
-        names.push_back(fmt::format("{} more", nics.size() - names.size()));
-    }
-    return in_words(names);
+    return in_few_words(topology.labels(nics));
 }
 
 void warn_of_narrow_filter(const Topology& topology, std::vector<std::string>& warnings) {

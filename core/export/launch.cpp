@@ -148,7 +148,7 @@ Launch plan_launch(const Topology& topology, const std::optional<std::string>& g
     // An option wins over our own variable, so these replace what is set.
     hand_on(topology, options, narrowing, launch.target, own);
     tell_once_for_each_host(topology, variables, own);
-    replace_own_variables(own, variables);
+    replace_own_variables(std::move(own), is_of_lnx, variables);
     return launch;
 }
 

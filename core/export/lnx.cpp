@@ -59,12 +59,14 @@ Export export_lnx(const Topology& topology, const ExportRequest& request) {
     const std::string stack =
         stack_for_lnx(topology.plan.fabric.value().provider, variables.warnings);
     variables.list = {
-        {"FI_LNX_PROV_LINKS",
+        {lnx_links,
          fmt::format("shm+{}:{}", stack, join(domains_for_lnx(topology, target.rails), ","))},
         // By default Open MPI asks for another kind of address vector, which lnx refuses.
-        {"OMPI_MCA_mtl_ofi_av", "table"}};
+        {open_mpi_address_vector, "table"}};
     target.variables = {};
-    return export_of_variables(topology, std::move(variables), target_json(topology, target));
+    // The other libraries stay on their rails. libfabric's own choice could hide the link's NICs.
+    return export_of_variables(topology, std::move(variables), target_json(topology, target),
+                               [](const std::string& name) { return !name.starts_with("FI_"); });
 }
 
 }  // namespace ft

@@ -4,6 +4,7 @@
 
 #include "core/export/formats.hpp"
 #include "core/export/serving.hpp"
+#include "core/export/views.hpp"
 #include "core/launch/process.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
@@ -65,7 +66,8 @@ Json mooncake_matrix(const Topology& topology) {
 
 }  // namespace
 
-Export export_mooncake(const Topology& topology, const ExportRequest& /*request*/) {
+Export export_mooncake(const Topology& as_libfabric_shows, const ExportRequest& /*request*/) {
+    const Topology topology = with_hidden_nics(as_libfabric_shows).value_or(as_libfabric_shows);
     const Json matrix = mooncake_matrix(topology);
     // Mooncake refuses a `format` key. One line for each place keeps the matrix readable.
     std::vector<std::string> lines;

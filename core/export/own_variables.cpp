@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "topo/base/hash.hpp"
 #include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 
@@ -14,16 +15,18 @@ namespace ft {
 namespace {
 
 constexpr const char* told_entry = "told";
+constexpr const char* name_letters =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
-/// The digest is FNV-1a, which unlike std::hash is the same in every build.
 std::string own_entry(const std::string& name, std::string_view value) {
-    std::uint32_t digest = 0x811c9dc5;
-    for (const char letter : value)
-        digest = (digest ^ static_cast<unsigned char>(letter)) * 0x01000193;
-    return fmt::format("{}:{:08x}", name, digest);
+    return fmt::format("{}:{:08x}", name, static_cast<std::uint32_t>(fnv_hash(value)));
 }
 
 }  // namespace
+
+bool is_of_lnx(const std::string& name) {
+    return name == lnx_links || name == open_mpi_address_vector;
+}
 
 OwnVariables OwnVariables::from_environment() {
     OwnVariables own;
@@ -41,8 +44,7 @@ std::vector<std::string> OwnVariables::names() const {
     std::vector<std::string> found;
     for (const std::string& entry : entries_) {
         // The names go into shell lines, so they end at the first letter that ours do not have.
-        std::string name =
-            entry.substr(0, entry.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"));
+        std::string name = entry.substr(0, entry.find_first_not_of(name_letters));
         if (has(name)) found.push_back(std::move(name));
     }
     return found;

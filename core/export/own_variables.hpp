@@ -11,6 +11,13 @@
 
 namespace ft {
 
+using VariableTest = bool (*)(const std::string& name);
+
+/// Whether it is a variable of `export lnx`, which no other export and no `run` replaces.
+bool is_of_lnx(const std::string& name);
+constexpr const char* lnx_links = "FI_LNX_PROV_LINKS";
+constexpr const char* open_mpi_address_vector = "OMPI_MCA_mtl_ofi_av";
+
 class OwnVariables {
 public:
     static constexpr const char* variable = "FABTOPO_OWN";

@@ -1,6 +1,10 @@
 #include "core/export/presets.hpp"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <system_error>
 
@@ -50,6 +54,15 @@ fs::path etc_beside(const char* library, const std::string& first_folder = "") {
         if (fs::exists(folder / library, failure)) return (folder / "../etc").lexically_normal();
     }
     return {};
+}
+
+/// The home folder in the user database, under `root`. Empty if there is none.
+fs::path home_of_account(const std::string& root) {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 16384> strings{};
+    getpwuid_r(getuid(), &entry, strings.data(), strings.size(), &found);
+    return found == nullptr ? fs::path() : fs::path(root + found->pw_dir).lexically_normal();
 }
 
 /// Empty if the folder is.
@@ -108,8 +121,14 @@ Presets::Presets(const Machine& machine) : own_(OwnVariables::from_environment()
         }
     };
     const auto read_collectives = [&](const char* users, const char* sites) {
-        const fs::path named = folder_in("NCCL_CONF_FILE");
-        read("NCCL_", read_plain_conf, {named.empty() ? file_in(home, users) : named, etc / sites});
+        if (const fs::path named = folder_in("NCCL_CONF_FILE"); !named.empty()) {
+            read("NCCL_", read_plain_conf, {named});
+        } else {
+            // RCCL and NCCL before 2.30 ignore HOME, which a job or a container may change.
+            const fs::path account = home_of_account(folder_in("HWLOC_FSROOT"));
+            read("NCCL_", read_plain_conf, {file_in(home, users), file_in(account, users)});
+        }
+        read("NCCL_", read_plain_conf, {etc / sites});
     };
     const std::size_t amd = machine.count_accelerators(Vendor::amd);
     if (amd == 0 || machine.count_accelerators(Vendor::nvidia) > 0)

@@ -1,9 +1,9 @@
 // The value of SGLang's --disaggregation-ib-device: each GPU's RDMA devices, by its ordinal.
-#include <algorithm>
 #include <utility>
 
 #include "core/export/formats.hpp"
 #include "core/export/serving.hpp"
+#include "core/export/views.hpp"
 #include "core/launch/process.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
@@ -35,20 +35,19 @@ std::vector<Slice> sglang_devices(const Machine& machine, std::vector<std::strin
 }
 
 std::string sglang_list(const Topology& topology, AcceleratorId accelerator) {
-    std::vector<std::string> names;
-    for (const NicId id : even_rails(topology.plan.accelerators[accelerator])) {
-        const std::string& name = topology.plan.nics[id].name;
-        if (const char* const flaw = flaw_of_name(name))
+    const std::vector<NicId> rails = even_rails(topology.plan.accelerators[accelerator]);
+    for (const NicId id : rails) {
+        if (const char* const flaw = flaw_of_name(topology.plan.nics[id].name))
             throw Error(ENODATA, "SGLang needs device names, and {} {}", topology.label(id), flaw);
-        // It names devices, not ports, and some versions refuse a name that repeats.
-        if (std::ranges::find(names, name) == names.end()) names.push_back(name);
     }
-    return join(names, ",");
+    // It names devices, not ports, and some versions refuse a name that repeats.
+    return join(device_names(topology, rails), ",");
 }
 
 }  // namespace
 
-Export export_sglang(const Topology& topology, const ExportRequest& /*request*/) {
+Export export_sglang(const Topology& as_libfabric_shows, const ExportRequest& /*request*/) {
+    const Topology topology = with_hidden_nics(as_libfabric_shows).value_or(as_libfabric_shows);
     require_verbs_rails(topology, "SGLang");
     std::vector<std::string> warnings;
     Json table = Json::object();

@@ -12,7 +12,6 @@
 #include "core/transfer/rail_owner.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
-#include "topo/base/settings.hpp"
 #include "topo/base/text.hpp"
 #include "topo/plan/reach.hpp"
 
@@ -112,7 +111,12 @@ Json variables_json(const Variables& variables) {
     return body;
 }
 
-Export export_of_variables(const Topology& topology, Variables variables, Json body) {
+bool outlasts_an_export(const std::string& name) {
+    return name.starts_with("FABTOPO_") || is_of_lnx(name);
+}
+
+Export export_of_variables(const Topology& topology, Variables variables, Json body,
+                           VariableTest stays) {
     body["variables"] = variables_json(variables)["variables"];
     keep_presets(topology, variables);
     body["kept"] = variables_json(variables)["kept"];
@@ -121,11 +125,7 @@ Export export_of_variables(const Topology& topology, Variables variables, Json b
 
     OwnVariables own;
     for (const Variable& variable : variables.list) own.add(variable.name, variable.value);
-    // What `run` has told libfabtopo is not for an export to replace.
-    for (const std::string& name : OwnVariables::from_environment().names()) {
-        if (name.starts_with("FABTOPO_")) own.add(name, environment(name.c_str()).value_or(""));
-    }
-    replace_own_variables(own, variables);
+    replace_own_variables(std::move(own), stays, variables);
     return {shell_lines(variables), std::move(variables.warnings), std::move(body)};
 }
 

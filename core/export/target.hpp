@@ -35,9 +35,13 @@ LaunchTarget target_of(const Topology& topology, std::vector<Choice> choices, Na
 /// The keys `accelerator`, `accelerators`, `rails`, `variables` and `kept`.
 Json target_json(const Topology& topology, const LaunchTarget& target);
 
+/// Whether an earlier value of ours stays: what `run` has told libfabtopo, and lnx's link.
+bool outlasts_an_export(const std::string& name);
+
 /// Shell lines that leave alone what a user or a site has set. The JSON is `body` with `variables`,
 /// which has them all, and `kept`.
-Export export_of_variables(const Topology& topology, Variables variables, Json body = {});
+Export export_of_variables(const Topology& topology, Variables variables, Json body = {},
+                           VariableTest stays = outlasts_an_export);
 
 /// The keys `variables` and `kept`.
 Json variables_json(const Variables& variables);

@@ -31,6 +31,16 @@ void add_spare_nics(const Topology& topology, AcceleratorId gpu, std::vector<Nic
     if (!by_path.empty()) std::ranges::copy(by_path.begin()->second, std::back_inserter(rails));
 }
 
+/// Two tasks connect only if their lists have NICs that meet. So a list also gets the rails on
+/// networks that its own do not reach.
+void add_rails_out_of_reach(const Plan& plan, std::vector<NicId>& rails) {
+    std::vector<NicId> apart = plan.usable_nics();
+    std::erase_if(apart, [&](NicId id) {
+        return !std::ranges::all_of(rails, [&](NicId own) { return are_isolated(plan, own, id); });
+    });
+    rails.insert(rails.end(), apart.begin(), apart.end());
+}
+
 /// The numbers that CUDA may give the task's GPU at `place`: its number now, and that place, as in
 /// a program that makes only the task's GPUs visible.
 std::set<std::size_t> possible_ordinals(const Machine& machine, Slice gpu, std::size_t place) {
@@ -77,7 +87,32 @@ std::size_t most_rails_of_one(const Plan& plan, const std::vector<Choice>& choic
     return most;
 }
 
+/// UCX_TLS lists the transports, or after "^" those that are left out. RDMA's are families, such as
+/// rc with rc_x and rc_verbs, and "ib" stands for them all.
+bool allows_transport(std::string_view list, bool is_on_ip) {
+    const bool is_negated = list.starts_with('^');
+    const std::vector<std::string> items = split(list.substr(is_negated ? 1 : 0), ',');
+    const auto has = [&](const char* item) { return std::ranges::count(items, item) > 0; };
+    if (is_negated)
+        return is_on_ip ? !has("tcp") : !has("ib") && !(has("rc") && has("ud") && has("dc"));
+    return items.empty() || has("all") || std::ranges::any_of(items, [&](std::string_view item) {
+               if (item.starts_with('\\')) item.remove_prefix(1);
+               const std::string_view family = item.substr(0, item.find_first_of("_:"));
+               if (is_on_ip) return family == "tcp";
+               return family == "ib" || family == "rc" || family == "ud" || family == "dc" ||
+                      family == "srd";
+           });
+}
+
 }  // namespace
+
+std::string ucx_transports_off_the_rails(const Topology& topology) {
+    const auto preset = Presets(topology.machine).find("UCX_TLS");
+    if (!preset || preset->is_conditional ||
+        allows_transport(preset->value, topology.plan.fabric.value().network == Network::ip))
+        return {};
+    return preset->text("UCX_TLS");
+}
 
 bool has_gpu_initiated_transport(const Machine& machine, AcceleratorId gpu, NicId nic) {
     constexpr std::uint16_t mellanox = 0x15b3;
@@ -87,11 +122,20 @@ bool has_gpu_initiated_transport(const Machine& machine, AcceleratorId gpu, NicI
 }
 
 void add_ucx_variables(const Topology& topology, std::vector<NicId> rails,
-                       const std::vector<Choice>& choices, Variables& variables) {
+                       const std::vector<Choice>& choices, Narrowing narrowing,
+                       Variables& variables) {
+    if (const std::string preset = ucx_transports_off_the_rails(topology); !preset.empty()) {
+        variables.warnings.push_back(fmt::format(
+            "{} stays, and keeps UCX off the rails, so {} is not set", preset, ucx_devices));
+        return;
+    }
     const std::size_t striped =
         choices.empty() ? rails.size() : most_rails_of_one(topology.plan, choices);
     if (topology.filters.scope == Scope::closest && !choices.empty())
         add_spare_nics(topology, choices[0].slice.accelerator, rails);
+    if (narrowing == Narrowing::safe && !choices.empty() &&
+        !topology.plan.is_pinned(choices[0].slice.accelerator))
+        add_rails_out_of_reach(topology.plan, rails);
     const bool is_on_ip = topology.plan.fabric.value().network == Network::ip;
     std::vector<std::string> devices =
         is_on_ip ? device_names(topology, rails) : port_names(topology, rails);

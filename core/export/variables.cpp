@@ -261,7 +261,7 @@ Variables nic_variables(const Topology& topology, const std::vector<NicId>& rail
     Variables variables;
     const Network network = whole.plan.fabric.value().network;
     if (network == Network::ip || row_of(network).has_verbs_devices)
-        add_ucx_variables(whole, own, choices, variables);
+        add_ucx_variables(whole, own, choices, narrowing, variables);
     add_nccl_variables(whole, for_nccl, variables);
     if (!rails.empty())
         ProviderWriter(topology, for_libfabric, narrowing, variables).write(libfabric);

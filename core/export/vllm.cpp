@@ -84,6 +84,7 @@ std::string why_no_mapping(const Topology& topology, const NicOfAccelerator& cho
     if (const auto preset = Presets(topology.machine).find("UCX_NET_DEVICES");
         preset && !trim(preset->value).empty())
         return preset->text("UCX_NET_DEVICES") + " stays";
+    if (!ucx_transports_off_the_rails(topology).empty()) return "UCX would reach no other host";
     std::set<NicId> planned;
     std::set<NicId> used;
     for (const auto& [accelerator, nic] : chosen) {

@@ -20,16 +20,6 @@ std::optional<Network> network_told_by_name(std::string_view name) {
     return network == Network::infiniband ? std::nullopt : network;
 }
 
-/// "a, b and 7 more".
-std::string some_of(std::vector<std::string> names) {
-    constexpr std::size_t most = 4;
-    if (const std::size_t count = names.size(); count > most) {
-        names.resize(most - 1);
-        names.push_back(fmt::format("{} more", count - names.size()));
-    }
-    return printable(in_words(names));
-}
-
 }  // namespace
 
 MatrixNics::MatrixNics(const std::vector<Device>& devices, const ReportedPorts& reported)
@@ -149,7 +139,7 @@ void MatrixNics::warn_of_gaps(std::vector<std::string>& warnings) const {
     }
     for (const auto& [gaps, names] : lacking) {
         warnings.push_back(fmt::format("the text lacks the {} of {}; add the output of `ibstat`",
-                                       gaps, some_of(names)));
+                                       gaps, printable(in_few_words(names))));
     }
     std::vector<std::string> strangers;
     for (const auto& [name, ports] : reported_) {
@@ -159,7 +149,7 @@ void MatrixNics::warn_of_gaps(std::vector<std::string>& warnings) const {
         warnings.push_back(
             fmt::format("the text reports on {}, which the matrix does not name and the map "
                         "leaves out; check that both are of one host",
-                        some_of(strangers)));
+                        printable(in_few_words(strangers))));
     }
 }
 

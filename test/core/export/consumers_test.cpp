@@ -77,6 +77,41 @@ TEST(Ucx, TheScopeClosestLeavesItNicsToFailOverTo) {
               "n0:1,n1:1");
 }
 
+TEST(Ucx, ItGetsNoListOfRailsForWhichTheUserHasLeftItNoTransport) {
+    const Machine machine = switches_with(2, 1, {});
+    for (const char* const list : {"tcp,sm,cuda_copy", "^ib", "^rc,ud,dc"}) {
+        const ScopedEnv transports("UCX_TLS", list);
+        const Launched task = launched(machine, "0");
+        EXPECT_FALSE(task.set.contains("UCX_NET_DEVICES")) << list;
+        EXPECT_THAT(task.warnings, ElementsAre(HasSubstr("keeps UCX off the rails")));
+        EXPECT_THAT(export_vllm(topology_of(machine), {}).text, testing::Not(HasSubstr("UCX")));
+    }
+    for (const char* const list : {"", "all", "sm,rc_x", "\\dc_mlx5", "^tcp", "^ud"}) {
+        const ScopedEnv transports("UCX_TLS", list);
+        EXPECT_TRUE(launched(machine, "0").set.contains("UCX_NET_DEVICES")) << list;
+    }
+    const Machine on_ip = switches_with(2, 1, {.network = Network::ip});
+    for (const auto& [list, is_set] : {std::pair("rc,sm", false), {"^tcp", false}, {"tcp", true}}) {
+        const ScopedEnv transports("UCX_TLS", list);
+        EXPECT_EQ(launched(on_ip, "0").set.contains("UCX_NET_DEVICES"), is_set) << list;
+    }
+}
+
+TEST(Ucx, ItKeepsAWayToPeersOnNetworksThatItsOwnRailsDoNotReach) {
+    Machine machine = switches_with(3, 1, {});
+    const auto list = [&](const Request& options) {
+        const std::string value = launched(machine, "1", options).set["UCX_NET_DEVICES"];
+        return value.substr(0, value.find(",cuda"));
+    };
+    EXPECT_EQ(list({}), "mlx5_1:1");
+    EXPECT_EQ(list({.wiring = "isolated"}), "mlx5_1:1,mlx5_0:1,mlx5_2:1");
+    EXPECT_EQ(list({.pin = "1=mlx5_1", .wiring = "isolated"}), "mlx5_1:1");
+    machine.nics[0].subnet = machine.nics[1].subnet = "fec0:0:0:1::/64";
+    machine.nics[2].subnet = "fec0:0:0:2::/64";
+    EXPECT_EQ(list({}), "mlx5_1:1,mlx5_2:1");
+    EXPECT_EQ(list({.wiring = "routed"}), "mlx5_1:1");
+}
+
 // NCCL relays through a neighbouring GPU only if all ranks show it that GPU's NICs.
 TEST(NcclVariables, EveryRankGetsEveryWorkingRailWhateverIsLostOrHiddenFromLibfabric) {
     for_all([] {

@@ -63,6 +63,20 @@ TEST_F(Nested, ALaterExportReplacesAnEarlierOne) {
               variables_after(second));
 }
 
+TEST_F(Nested, TheLinkOfLnxAndTheOtherLibrariesVariablesLeaveEachOtherAlone) {
+    const std::string link = R"sh(eval "$(fabtopo export lnx --gpu 1)";)sh";
+    const std::string env = R"sh(eval "$(fabtopo export env --gpu 1)";)sh";
+    for (const std::string& words : {env + link, link + env, link + "fabtopo run --gpu 1 --"}) {
+        const std::string set = variables_after(words);
+        for (const char* const line : {"FI_LNX_PROV_LINKS=shm+efa:n2", "OMPI_MCA_mtl_ofi_av=table",
+                                       "UCX_NET_DEVICES=n2:1,n3:1", "NCCL_IB_HCA==n0"})
+            EXPECT_THAT(set, HasSubstr(line)) << words;
+    }
+    const std::string earlier = R"sh(eval "$(fabtopo export lnx --gpu 0)";)sh";
+    EXPECT_EQ(variables_after(earlier + env + link), variables_after(env + link));
+    EXPECT_THAT(variables_after(env + link), testing::Not(HasSubstr("FI_EFA_IFACE")));
+}
+
 TEST_F(Nested, AWarningComesOnceHoweverManyRunsAndRanksThereAre) {
     machine_.nics[0].state = machine_.nics[1].state = PortState::down;
     const Outcome outcome = shell(

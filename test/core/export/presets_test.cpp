@@ -1,6 +1,9 @@
 // What a user or a site has set stays.
 #include "core/export/presets.hpp"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include "core/export/launch.hpp"
 #include "core/export/selection.hpp"
 #include "test/support/export_fixtures.hpp"
@@ -57,6 +60,14 @@ TEST_F(SitePresets, NcclTakesTheFirstLineOfTheFirstFile) {
     EXPECT_EQ(value_of("NCCL_IB_HCA"), "named");
     variables_.set("NCCL_IB_HCA", "");
     EXPECT_EQ(value_of("NCCL_IB_HCA"), "");
+}
+
+TEST_F(SitePresets, NcclsFileInTheAccountsHomeCountsWhateverHomeSays) {
+    const passwd* const account = getpwuid(getuid());
+    ASSERT_NE(account, nullptr);
+    root_.write("etc/nccl.conf", "NCCL_IB_HCA=site");
+    root_.write(std::string(".") + account->pw_dir + "/.nccl.conf", "NCCL_IB_HCA=user");
+    EXPECT_EQ(value_of("NCCL_IB_HCA"), "user");
 }
 
 TEST_F(SitePresets, TheOtherLibrariesHaveFilesOfTheirOwn) {

@@ -104,6 +104,16 @@ TEST(Sglang, KeysAreVisibleOrdinalsAndValuesNameEachDeviceOnce) {
     EXPECT_THAT(refusal_of(export_sglang, machine), HasSubstr("read as syntax"));
 }
 
+TEST(Serving, MooncakeGetsTheRailsThatLibfabricHides) {
+    const Machine whole = one_switch_with(2, {.count = 2, .state = PortState::up});
+    Machine hidden = whole;
+    for (Nic& nic : hidden.nics) {
+        nic.provider_entries.clear();
+        for (MakeExport* const make : {export_mooncake, export_sglang})
+            EXPECT_EQ(make(topology_of(hidden), {}).text, make(topology_of(whole), {}).text);
+    }
+}
+
 TEST(Mooncake, RailsInSeveralSubnetsGiveAWarning) {
     Machine machine = one_switch_with(1, {.count = 3, .network = Network::roce});
     machine.nics[0].subnet = "10.1.0.0/16";
