@@ -85,9 +85,10 @@ Nanoseconds choose_lanes(std::span<Lane> lanes, std::span<const std::size_t> ord
 }
 
 void start_trial(Lane& lane, Nanoseconds now) noexcept {
+    // The first probe must also make a connection.
+    lane.until = now + (lane.state == Lane::State::untried ? 2 : 1) * lane.patience;
     lane.state = Lane::State::trying;
     lane.owes_probe = true;
-    lane.until = now + lane.patience;
     lane.refused_since = never;
     lane.paused_until = {};
 }

@@ -52,6 +52,8 @@ void close_rail(struct side* side, size_t id) {
     /* Under FI_MR_ENDPOINT a region must close before its endpoint. */
     if (side->registration != NULL)
         check(side, "dropping a rail", fabtopo_registration_drop(side->registration, nic));
+    /* rxm crashes if it closes a connection with a message of its own still unread. */
+    if (rail->cq != NULL) fi_cq_read(rail->cq, NULL, 0);
     fid_t objects[] = {(fid_t)rail->endpoint, (fid_t)rail->cq, (fid_t)rail->av, (fid_t)rail->domain,
                        (fid_t)rail->fabric};
     for (size_t i = 0; i < sizeof objects / sizeof(fid_t); i++) {
