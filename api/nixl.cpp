@@ -10,6 +10,7 @@
 #include "api/sized.hpp"
 #include "api/status.hpp"
 #include "core/transfer/nixl.hpp"
+#include "core/transfer/nixl_providers.hpp"
 #include "topo/base/settings.hpp"
 
 namespace {
@@ -58,12 +59,13 @@ const PublishedNixl* published_nixl(const fabtopo_nixl* view) {
 }
 
 /// What `options.provider` should be. A new text lasts until this thread's next call.
-const char* provider_for_nixl(const fabtopo_options& options) {
+const char* provider_for_nixl(const fabtopo_options& options, ft::NixlProviders providers) {
     thread_local std::array<char, 64> kept;
     std::optional<std::string> filter;
     try {
         filter = ft::nixl_provider_filter(
-            ft::resolve(ft::Setting::provider, ft::given(options.provider)), options.infos);
+            ft::resolve(ft::Setting::provider, ft::given(options.provider)), options.infos,
+            providers);
     } catch (const ft::Error&) {
         return options.provider;  // The open refuses a bad filter, and says where it came from.
     }
@@ -72,11 +74,10 @@ const char* provider_for_nixl(const fabtopo_options& options) {
     return kept.data();
 }
 
-}  // namespace
-
-int fabtopo_nixl_prepare(fabtopo_options* options, fi_info* hints, uint32_t* version) {
-    if (const int status = ft::begin_call(__func__, version, options, hints)) return status;
-    if (const int status = ft::require_arguments(__func__, hints->ep_attr, hints->domain_attr))
+int prepare_nixl(const char* function, ft::NixlProviders providers, fabtopo_options* options,
+                 fi_info* hints, uint32_t* version) {
+    if (const int status = ft::begin_call(function, version, options, hints)) return status;
+    if (const int status = ft::require_arguments(function, hints->ep_attr, hints->domain_attr))
         return status;
     *version = ft::set_nixl_hints(*hints);
     return ft::guarded([&] {
@@ -84,9 +85,19 @@ int fabtopo_nixl_prepare(fabtopo_options* options, fi_info* hints, uint32_t* ver
         // NIXL's log has a level of its own, so it is given all that it may want.
         if (known.log_level == FABTOPO_LOG_DEFAULT && ft::resolve(ft::Setting::log).empty())
             known.log_level = known.log != nullptr ? FABTOPO_LOG_INFO : FABTOPO_LOG_WARN;
-        known.provider = provider_for_nixl(known);
+        known.provider = provider_for_nixl(known, providers);
         ft::write_sized(known, *options, "fabtopo_options");
     });
+}
+
+}  // namespace
+
+int fabtopo_nixl_prepare(fabtopo_options* options, fi_info* hints, uint32_t* version) {
+    return prepare_nixl(__func__, ft::NixlProviders::stock, options, hints, version);
+}
+
+int fabtopo_nixl_prepare_rdma(fabtopo_options* options, fi_info* hints, uint32_t* version) {
+    return prepare_nixl(__func__, ft::NixlProviders::with_verbs, options, hints, version);
 }
 
 int fabtopo_nixl_open(const fabtopo* topology, const fi_info* infos, const fabtopo_nixl** view) {

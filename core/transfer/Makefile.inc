@@ -7,6 +7,7 @@ CORE_FILES += \
 	core/transfer/memory_trial.cpp core/transfer/memory_trial.hpp \
 	core/transfer/nixl.cpp core/transfer/nixl.hpp \
 	core/transfer/pace.hpp \
+	core/transfer/nixl_providers.cpp core/transfer/nixl_providers.hpp \
 	core/transfer/pool.cpp core/transfer/pool.hpp \
 	core/transfer/pool_layout.cpp core/transfer/pool_layout.hpp \
 	core/transfer/rail_domains.cpp core/transfer/rail_domains.hpp \

@@ -1,32 +1,18 @@
 #include "core/transfer/nixl.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <numeric>
 #include <set>
 
 #include <rdma/fabric.h>
 
+#include "core/transfer/nixl_providers.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
-#include "topo/base/text.hpp"
-#include "topo/plan/filter.hpp"
 
 namespace ft {
 namespace {
-
-/// Those that the backend's getAvailableNetworkDevices() chooses from. Its rails would ask any
-/// other for EFA's modes.
-constexpr std::array nixl_providers{Provider::cxi, Provider::efa, Provider::tcp, Provider::sockets};
-
-bool lists_provider(const fi_info* infos, Provider provider) {
-    for (const fi_info* info = infos; info != nullptr; info = info->next) {
-        if (info->fabric_attr != nullptr && core_of_stack(info->fabric_attr->prov_name) == provider)
-            return true;
-    }
-    return false;
-}
 
 std::size_t whole_gbps(std::optional<Bandwidth> rate) {
     return rate.value_or(Bandwidth()).in_mbps() / 1000;
@@ -55,6 +41,12 @@ NixlView::NixlView(const Topology& topology, const fi_info* infos) : topology_(t
     }
     measure_root_ports();
     find_figures();
+    if (topology.plan.fabric->network == Network::ip) {
+        warn_of_idle_rdma(topology);
+    } else {
+        warn_of_other_provider(topology, infos);
+        warn_of_separate_rails();
+    }
 }
 
 void NixlView::list_devices(const fi_info* infos) {
@@ -135,6 +127,19 @@ void NixlView::find_figures() {
     figures_.cards_per_node = figures_.cards / nodes.size();
 }
 
+void NixlView::warn_of_separate_rails() const {
+    const Plan& plan = topology_.plan;
+    if (!plan.wiring || devices_.size() < 2) return;
+    std::set<std::string> subnets;
+    for (const NixlDevice& device : devices_) subnets.insert(plan.nics[device.nic].subnet);
+    subnets.erase("");
+    if (!plan.wiring->isolated && (plan.wiring->routed || subnets.size() < 2)) return;
+    topology_.log.write(LogLevel::warn,
+                        "the wiring is '{}', but NIXL assumes that every rail reaches every other: "
+                        "a transfer between memories that have different rails will stall",
+                        name_of(*plan.wiring));
+}
+
 std::size_t NixlView::served(Vendor vendor) const {
     const bool is_ip = topology_.plan.nics[devices_.front().nic].network == Network::ip;
     return is_ip ? 0 : topology_.machine.count_accelerators(vendor);
@@ -191,27 +196,6 @@ std::string NixlView::summary() const {
         for (const std::size_t at : rails_of(id)) text += " " + devices_[at].domain;
     }
     return text + "\n";
-}
-
-std::uint32_t set_nixl_hints(fi_info& hints) noexcept {
-    hints.caps = FI_MSG | FI_RMA | FI_LOCAL_COMM | FI_REMOTE_COMM;
-    hints.mode = FI_CONTEXT;
-    hints.ep_attr->type = FI_EP_RDM;
-    hints.domain_attr->mr_mode = ~3;  // all but the two obsolete bits, which exclude the rest
-    return FI_VERSION(1, 18);
-}
-
-std::optional<std::string> nixl_provider_filter(std::string_view filter, const fi_info* infos) {
-    const ProviderChoice choice(filter);
-    if (!choice.text().empty() && !choice.text().starts_with('^')) return std::nullopt;
-    std::vector<std::string> names;
-    bool any_listed = false;
-    for (const Provider provider : nixl_providers) {
-        if (!choice.allows(provider)) continue;
-        names.emplace_back(name_of(provider));
-        any_listed = any_listed || lists_provider(infos, provider);
-    }
-    return any_listed ? std::optional(join(names, ",")) : std::nullopt;
 }
 
 }  // namespace ft

@@ -39,7 +39,8 @@ struct NixlFigures {
 /// The topology must outlive it.
 class NixlView {
 public:
-    /// Throws an Error with each NIC's reason if no entry of `infos` is on a usable one.
+    /// Throws an Error with each NIC's reason if no entry of `infos` is on a usable one. Logs
+    /// what keeps the backend from using the RDMA NICs well.
     NixlView(const Topology& topology, const fi_info* infos);
 
     /// In the order of `infos`, from which the backend numbers its rails. Never empty.
@@ -59,6 +60,7 @@ private:
     void list_devices(const fi_info* infos);
     void measure_root_ports();
     void find_figures();
+    void warn_of_separate_rails() const;
     [[nodiscard]] std::optional<AcceleratorId> accelerator_at(std::string_view pci) const;
     [[nodiscard]] std::vector<std::size_t> rails_of(AcceleratorId id) const;
 
@@ -66,13 +68,5 @@ private:
     std::vector<NixlDevice> devices_;
     NixlFigures figures_;
 };
-
-/// Asks for the endpoints that the backend needs. Returns the version to ask fi_getinfo() for.
-std::uint32_t set_nixl_hints(fi_info& hints) noexcept;
-
-/// The provider filter that keeps the backend to the providers that it has hints for, less those
-/// that `filter` rules out. Nothing where `filter` should stand: it names providers, or `infos` has
-/// none of the backend's that it allows. Throws an Error for a bad filter.
-std::optional<std::string> nixl_provider_filter(std::string_view filter, const fi_info* infos);
 
 }  // namespace ft

@@ -18,10 +18,14 @@ extern "C" {
  * warnings and the summary, and without one the warnings go to standard error.
  *
  * Call it again once `options->infos` is set. Unless the options or FABTOPO_PROVIDER name
- * providers, it then keeps `provider` to those that the backend has hints for, if the list has any
- * of them. That text lasts until this thread's next call.
+ * providers, it then keeps `provider` to those that NIXL's own class chooses from, if the list has
+ * any of them. That text lasts until this thread's next call.
  */
 int fabtopo_nixl_prepare(struct fabtopo_options* options, struct fi_info* hints, uint32_t* version);
+
+/* The same, with verbs among those providers. */
+int fabtopo_nixl_prepare_rdma(struct fabtopo_options* options, struct fi_info* hints,
+                              uint32_t* version);
 
 /* A rail of the backend. */
 struct fabtopo_nixl_device {
@@ -51,7 +55,8 @@ struct fabtopo_nixl {
 };
 
 /*
- * `infos` is the list that the topology was opened with. The topology must outlive the view.
+ * `infos` is the list that the topology was opened with. The topology must outlive the view, and
+ * its log gets a warning if the backend would leave RDMA NICs idle or misuse them.
  *   -FI_ENODEV  no entry is on a usable NIC; the message has each NIC's reason
  */
 int fabtopo_nixl_open(const struct fabtopo* topology, const struct fi_info* infos,

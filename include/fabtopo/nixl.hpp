@@ -1,6 +1,6 @@
 // What NIXL's and RIXL's libfabric backend asks of a topology class, under their names. C++17.
 //
-//     class nixlLibfabricTopology : public fabtopo_cxx::NixlTopology {};
+//     class nixlLibfabricTopology : public fabtopo_cxx::NixlRdmaTopology {};
 //
 // Devices are libfabric domain names. Bandwidths are in whole Gb/s, and 0 where unknown. The
 // answers come from the library, and <fabtopo/nixl.h> describes them.
@@ -31,6 +31,7 @@
 
 namespace fabtopo_cxx {
 
+// Like NIXL's own class, it uses tcp on an InfiniBand or RoCE host. NixlRdmaTopology does not.
 class NixlTopology {
 public:
     static constexpr std::uint16_t INVALID_NUMA_NODE_ID = UINT16_MAX;
@@ -38,7 +39,7 @@ public:
     // Throws std::runtime_error if the machine cannot be read, or no NIC is usable.
     NixlTopology() : NixlTopology(Options()) {}
     // Without `options.infos` it asks libfabric for the endpoints that the backend needs.
-    explicit NixlTopology(const Options& options) : NixlTopology(prepare(options)) {}
+    explicit NixlTopology(const Options& options) : NixlTopology(options, fabtopo_nixl_prepare) {}
 
     // For all that the backend does not ask.
     [[nodiscard]] const Topology& topology() const noexcept { return topology_; }
@@ -121,6 +122,11 @@ public:
         }
     }
 
+protected:
+    using Prepare = int (*)(fabtopo_options*, fi_info*, std::uint32_t*);
+
+    NixlTopology(const Options& options, Prepare fill) : NixlTopology(prepare(options, fill)) {}
+
 private:
     using Infos = std::unique_ptr<fi_info, void (*)(fi_info*)>;
 
@@ -142,15 +148,14 @@ private:
     }
 
     // The library does not link libfabric, so the list is fetched here.
-    static Prepared prepare(const Options& options) {
+    static Prepared prepare(const Options& options, Prepare fill) {
         Prepared prepared{options};
 #ifdef NIXL_WARN
         if (options.log == nullptr) prepared.options.log = log_to_nixl;
 #endif
         const Infos hints(fi_allocinfo(), fi_freeinfo);
         if (!hints) throw std::bad_alloc();
-        const auto version =
-            detail::call<std::uint32_t>(fabtopo_nixl_prepare, &prepared.options, hints.get());
+        const auto version = detail::call<std::uint32_t>(fill, &prepared.options, hints.get());
         if (options.infos != nullptr) return prepared;
         fi_info* list = nullptr;
         const int status =
@@ -163,7 +168,7 @@ private:
         prepared.infos.reset(list);
         prepared.options.infos = list;
         // The choice of providers depends on the list.
-        detail::call<std::uint32_t>(fabtopo_nixl_prepare, &prepared.options, hints.get());
+        detail::call<std::uint32_t>(fill, &prepared.options, hints.get());
         return prepared;
     }
 
@@ -188,6 +193,15 @@ private:
     std::vector<std::string> devices_;
     fabtopo_log_fn log_;
     void* log_context_;
+};
+
+// Uses InfiniBand and RoCE NICs through verbs. Its peers must do so too, since an endpoint of verbs
+// cannot reach one of tcp.
+class NixlRdmaTopology : public NixlTopology {
+public:
+    NixlRdmaTopology() : NixlRdmaTopology(Options()) {}
+    explicit NixlRdmaTopology(const Options& options)
+        : NixlTopology(options, fabtopo_nixl_prepare_rdma) {}
 };
 
 }  // namespace fabtopo_cxx

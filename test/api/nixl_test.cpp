@@ -13,15 +13,17 @@ inline std::ostringstream nixl_log;
 #include <fabtopo/nixl.hpp>
 
 #include "test/support/infos.hpp"
+#include "test/support/process.hpp"
 #include "test/support/scratch.hpp"
 
 // As NIXL declares it, and as the change defines it.
 class nixlLibfabricTopology;
-class nixlLibfabricTopology : public fabtopo_cxx::NixlTopology {};
+class nixlLibfabricTopology : public fabtopo_cxx::NixlRdmaTopology {};
 
 namespace ft::test {
 namespace {
 
+using fabtopo_cxx::NixlRdmaTopology;
 using fabtopo_cxx::NixlTopology;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -168,7 +170,7 @@ TEST_F(Nixl, AGpuWhoseSwitchHasNoNicStaysOnItsSocket) {
     EXPECT_EQ(topology.getMrAttrIface(0), FI_HMEM_ROCR);
 }
 
-TEST_F(Nixl, AProviderThatTheBackendHasNoHintsForIsUsedOnlyIfNamed) {
+TEST_F(Nixl, AProviderThatNixlsOwnClassNeverChoosesIsUsedOnlyIfNamed) {
     infos.add({"verbs;ofi_rxm", "mlx5_0", FI_EP_RDM, "11:00.0"});
     infos.add({"tcp", "eth0", FI_EP_RDM, "12:00.0"}).add({"sockets", "eth0", FI_EP_RDM, "12:00.0"});
     const auto chosen = [&] {
@@ -188,6 +190,121 @@ TEST_F(Nixl, AProviderThatTheBackendHasNoHintsForIsUsedOnlyIfNamed) {
         options.provider = filter;
         EXPECT_EQ(chosen(), provider) << filter;
     }
+}
+
+TEST_F(Nixl, AnInfinibandPortThatLibfabricLeavesOutIsNamedUnlessItIsExcluded) {
+    infos.add({"tcp", "eth0", FI_EP_RDM, "12:00.0"});
+    EXPECT_EQ(open(pci("11:00.0", infiniband_ids)).getProviderName(), "tcp");
+    EXPECT_THAT(nixl_log.str(), testing::ContainsRegex("idle: 0000:11:00.0.*needs an IP address"));
+    nixl_log.str("");
+    options.exclude = "11:00.0";
+    open(pci("11:00.0", infiniband_ids));
+    EXPECT_THAT(nixl_log.str(), testing::Not(HasSubstr("idle")));
+}
+
+/// The sample of 8 MI300X. Each has a RoCE NIC, and tcp lists a front-end port first.
+class NixlOnRoce : public Nixl {
+protected:
+    NixlOnRoce() { options.input = file_.c_str(); }
+
+    static std::string gpu_address(unsigned gpu) {
+        return fmt::format("0000:{:02x}:00.0", 0x20 * gpu + 5);
+    }
+
+    void offer_verbs() {
+        for (unsigned gpu = 0; gpu < 8; ++gpu) {
+            infos.add({"verbs;ofi_rxm", fmt::format("bnxt_re{}", gpu), FI_EP_RDM,
+                       fmt::format("{:02x}:00.0", 0x20 * gpu + 6), 400});
+        }
+        infos.add({"verbs;ofi_rxm", "mlx5_0", FI_EP_RDM, "31:00.0", 25});
+    }
+
+    void offer_tcp() {
+        infos.add({"tcp", "front0", FI_EP_RDM, "31:00.0"});
+        options.infos = infos.list();
+    }
+
+    /// Its provider, and then its warnings.
+    template <typename Class>
+    std::string outcome() {
+        nixl_log.str("");
+        options.log_level = FABTOPO_LOG_WARN;
+        const Class topology(options);
+        return topology.getProviderName() + nixl_log.str();
+    }
+
+private:
+    std::string file_ =
+        scratch.write("mi300x.json", run_fabtopo({"capture", "--sample", "mi300x-roce"}).out);
+};
+
+TEST_F(NixlOnRoce, TheRdmaClassGivesEachGpuItsOwnNic) {
+    offer_verbs();
+    offer_tcp();
+    const NixlRdmaTopology topology(options);
+    EXPECT_EQ(topology.getProviderName(), "verbs");
+    EXPECT_EQ(topology.getAllDevices().size(), 8U);
+    EXPECT_EQ(topology.getNumAmdAccel(), 8);
+    EXPECT_EQ(topology.getMrAttrIface(0), FI_HMEM_ROCR);
+    for (unsigned gpu = 0; gpu < 8; ++gpu) {
+        EXPECT_THAT(topology.getEfaDevicesForPci(gpu_address(gpu)),
+                    ElementsAre(fmt::format("bnxt_re{}", gpu)));
+    }
+    EXPECT_THAT(nixl_log.str(), testing::Not(HasSubstr("\nW ")));
+}
+
+TEST_F(NixlOnRoce, ThePlainClassStaysOnTcpAndNamesTheIdleNics) {
+    offer_verbs();
+    offer_tcp();
+    const NixlTopology topology(options);
+    EXPECT_EQ(topology.getProviderName(), "tcp");
+    EXPECT_THAT(topology.getAllDevices(), ElementsAre("front0"));
+    EXPECT_EQ(topology.getNumAmdAccel(), 0);
+    EXPECT_THAT(nixl_log.str(),
+                HasSubstr("\nW fabtopo: NIXL uses tcp and host memory only, so the RDMA NICs lie "
+                          "idle: bnxt_re0 bnxt_re1 bnxt_re2 bnxt_re3 bnxt_re4 bnxt_re5 bnxt_re6 "
+                          "bnxt_re7. To use them, derive nixlLibfabricTopology from "
+                          "fabtopo_cxx::NixlRdmaTopology"));
+    options.provider = "^efa";
+    EXPECT_THAT(outcome<NixlTopology>(), HasSubstr("lie idle"));
+}
+
+TEST_F(NixlOnRoce, TheUsersChoiceWinsOverEitherClassWithoutAWarning) {
+    offer_verbs();
+    offer_tcp();
+    for (const auto& [filter, provider] :
+         {std::pair("tcp", "tcp"), std::pair("^verbs", "tcp"), std::pair("verbs", "verbs")}) {
+        const ScopedEnv variable("FABTOPO_PROVIDER", filter);
+        EXPECT_EQ(outcome<NixlTopology>(), provider) << filter;
+        EXPECT_EQ(outcome<NixlRdmaTopology>(), provider) << filter;
+    }
+}
+
+TEST_F(NixlOnRoce, WithoutVerbsBothClassesUseTcpAndSayWhatTheNicsLack) {
+    offer_tcp();
+    EXPECT_THAT(outcome<NixlRdmaTopology>(),
+                testing::ContainsRegex("^tcp\nW .* lie idle: bnxt_re0 .* needs an IP address"));
+    EXPECT_EQ(outcome<NixlTopology>(), outcome<NixlRdmaTopology>());
+}
+
+TEST_F(NixlOnRoce, ItWarnsIfAnotherProviderWouldOpenTheRails) {
+    infos.add({"psm3", "bnxt_re3", FI_EP_RDM, "66:00.0"});
+    offer_verbs();
+    offer_tcp();
+    EXPECT_EQ(outcome<NixlRdmaTopology>(),
+              "verbs\nW fabtopo: libfabric lists bnxt_re3 under psm3 first, so NIXL may open it "
+              "with psm3 and not verbs; set FI_PROVIDER=^psm3");
+}
+
+TEST_F(NixlOnRoce, ItWarnsIfTheRailsAreKnownNotToMeet) {
+    offer_verbs();
+    offer_tcp();
+    options.wiring = "routed";
+    EXPECT_EQ(outcome<NixlRdmaTopology>(), "verbs");
+    options.wiring = "isolated";
+    EXPECT_THAT(outcome<NixlRdmaTopology>(), HasSubstr("different rails will stall"));
+    options.include = "bnxt_re0";
+    EXPECT_THAT(outcome<NixlRdmaTopology>(), testing::Not(HasSubstr("will stall")));
 }
 
 TEST_F(Nixl, ARootPortCarriesNoMoreThanItsNicsCan) {
@@ -228,6 +345,26 @@ TEST_F(Nixl, WithoutAUsableNicItThrowsTheReasons) {
     options.exclude = "*";
     EXPECT_EQ(error_of([&] { open(efa("11")); }),
               "fabtopo: no NIC is usable; efa11: the exclude filter names it");
+}
+
+TEST_F(Nixl, LibfabricOffersItNothingThroughRxd) {
+    const fabtopo_cxx::Info hints(fi_allocinfo());
+    const auto providers = [&] {
+        fi_info* list = nullptr;
+        EXPECT_EQ(fi_getinfo(fi_version(), nullptr, nullptr, 0, hints.get(), &list), 0);
+        const fabtopo_cxx::Info owner(list);
+        std::string names;
+        for (const fi_info* info = list; info != nullptr; info = info->next)
+            names += fmt::format("{} ", info->fabric_attr->prov_name);
+        return names;
+    };
+    hints->mode = FI_CONTEXT;
+    hints->domain_attr->mr_mode = ~3;
+    ASSERT_THAT(providers(), HasSubstr("udp;ofi_rxd"));
+    std::uint32_t version = 0;
+    ASSERT_EQ(fabtopo_nixl_prepare_rdma(&options, hints.get(), &version), 0);
+    EXPECT_THAT(providers(),
+                testing::AllOf(HasSubstr("tcp;ofi_rxm"), testing::Not(HasSubstr("ofi_rxd"))));
 }
 
 TEST_F(Nixl, TheEmptyDerivedClassAsksLibfabricItself) {

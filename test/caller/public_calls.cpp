@@ -140,10 +140,11 @@ bool open_then(void (*close)(Object*), Open open, Args... args) {
     return good;
 }
 
+template <auto Prepare>
 bool prepare_nixl(const Scene& /*scene*/) {
     fabtopo_cxx::Options options;
     const fabtopo_cxx::Info hints(fi_allocinfo());
-    return fabtopo_nixl_prepare(&options, hints.get(), Out()) == 0;
+    return Prepare(&options, hints.get(), Out()) == 0;
 }
 
 // `s` is the scene.
@@ -245,7 +246,8 @@ const std::vector<PublicCall> all_calls{
     CALL(fabtopo_bind_with, s.topology, nullptr, 0U, nullptr),
 
     // <fabtopo/nixl.h>
-    {"fabtopo_nixl_prepare", Locks::ours, prepare_nixl},
+    {"fabtopo_nixl_prepare", Locks::ours, prepare_nixl<fabtopo_nixl_prepare>},
+    {"fabtopo_nixl_prepare_rdma", Locks::ours, prepare_nixl<fabtopo_nixl_prepare_rdma>},
     CALL_AS("fabtopo_nixl_open fabtopo_nixl_close", ours,
             open_then(fabtopo_nixl_close, fabtopo_nixl_open, s.topology, s.stage.domains.infos[0])),
     CALL(fabtopo_nixl_devices, s.nixl.get(), s.gpu->pci, Out(), Out(64)),
