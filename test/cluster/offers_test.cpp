@@ -292,6 +292,15 @@ TEST(Offers, TheWiringThatEitherEndStatesDecidesWithoutFlags) {
     EXPECT_EQ(paired("routed", "subnets", "b"), "");
 }
 
+TEST(Offers, IsolatedRailsWithASubnetEachStillPairWhenALostCardHasShiftedTheIds) {
+    RailOffer whole = offer_on_network("roce", {400, 400, 400}, {"a", "b", "c"});
+    RailOffer reduced = offer_on_network("roce", {400, 400}, {"b", "c"});
+    whole.wiring = {true, Wiring{.isolated = true}};
+    reduced.wiring.is_stated = true;
+    EXPECT_THAT(offered_pairs(whole, reduced),
+                testing::AllOf(HasSubstr("1-0 50%"), HasSubstr("2-1 50%")));
+}
+
 TEST(Offers, EndsThatKnowNothingAndShareNoSubnetPairEqualIds) {
     const RailOffer ours = stating("unknown", 0, "a");
     EXPECT_EQ(offered_pairs(ours, stating("unknown", 0, "b")), "0-0 100%");

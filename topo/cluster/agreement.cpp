@@ -1,5 +1,8 @@
 #include "topo/cluster/agreement.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include <fmt/format.h>
 
 #include "topo/base/text.hpp"
@@ -15,6 +18,21 @@ std::string obstacle_between(const Ends& ends, const Agreement& agreed) {
                        agreed.wiring.routed ? "" : " within a subnet");
 }
 
+bool has_subnet_for_each(const End& end) {
+    std::set<std::string_view> subnets;
+    return std::ranges::all_of(end.nics, [&](const RailView& nic) {
+        return !nic.subnet.empty() && subnets.insert(nic.subnet).second;
+    });
+}
+
+/// Where the subnets tell isolated rails apart, the ids need not. They differ after a lost card.
+Wiring fit_to(const Ends& ends, Wiring wiring) {
+    if (!wiring.routed && std::max(ends.local.nics.size(), ends.remote.nics.size()) > 1 &&
+        has_subnet_for_each(ends.local) && has_subnet_for_each(ends.remote))
+        wiring.isolated = false;
+    return wiring;
+}
+
 }  // namespace
 
 Agreement agree_on_wiring(const Ends& ends, Wiring flags) {
@@ -23,11 +41,11 @@ Agreement agree_on_wiring(const Ends& ends, Wiring flags) {
     if (!ours_is_stated || !theirs_is_stated) return {flags, WiringSource::older_end};
     // Where they differ, NICs meet only if they do under both.
     if (ours && theirs) {
-        return {{ours->routed && theirs->routed, ours->isolated || theirs->isolated},
+        return {fit_to(ends, {ours->routed && theirs->routed, ours->isolated || theirs->isolated}),
                 WiringSource::ends};
     }
-    if (ours) return {*ours, WiringSource::ends};
-    if (theirs) return {*theirs, WiringSource::ends};
+    if (ours) return {fit_to(ends, *ours), WiringSource::ends};
+    if (theirs) return {fit_to(ends, *theirs), WiringSource::ends};
     if (flags.routed || any_meet(ends, {})) return {flags, WiringSource::flags};
     // Equal ids meet whether the routers join all rails or stay within each.
     return {{.routed = true, .isolated = true}, WiringSource::guess};
