@@ -313,7 +313,8 @@ private:
         const NicHealth* const facts = machine_.health->find_nic(nic.name, nic.port);
         if (facts != nullptr && !facts->neighbours.empty()) {
             know_neighbours(subject, facts->neighbours);
-        } else if (nic.pci && nic.network != Network::ip && !row_of(nic.network).all_nics_meet) {
+        } else if (subject.is_rail && nic.pci && nic.network != Network::ip &&
+                   !row_of(nic.network).all_nics_meet) {
             lack(subject, switch_property, Obstacle::no_neighbour);
         }
         if (facts == nullptr) return;

@@ -42,6 +42,16 @@ TEST_F(Cabled, AnotherHostOrRackIsNoAlarm) {
     EXPECT_THAT(said, HasSubstr("not compared: subnet, switch and switch port"));
 }
 
+TEST_F(Cabled, OnlyARailWithoutASwitchIsSaidToBeUncompared) {
+    health().nics[3].neighbours.clear();
+    save("rail");
+    EXPECT_THAT(gaps(), testing::Contains(HasSubstr("neither LLDP")));
+    files.clear();
+    machine.nics[3].manages_nvswitch = true;
+    save("management");
+    EXPECT_THAT(gaps(), Not(testing::Contains(HasSubstr("neither LLDP"))));
+}
+
 TEST_F(Cabled, SwappedCablesAndSubnetsAreProblemsThatNameEachOther) {
     stand_in(1, 2);
     std::swap(far_end(1), far_end(3));
