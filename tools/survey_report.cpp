@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <map>
 
+#include "core/compare/votes.hpp"
 #include "core/survey/twins.hpp"
 #include "core/survey/verdict_json.hpp"
 #include "tools/command.hpp"
@@ -25,35 +25,55 @@ using survey::Observations;
 constexpr std::size_t most_findings_listed = 20;
 constexpr std::size_t most_hosts_named = 6;
 
-/// Findings that differ only in their hosts, or only in their NICs, are one line.
-template <typename Wanted>
-void print_findings(const char* heading, const Observations& seen,
-                    const survey::SurveyVerdict& verdict, bool verbose, Wanted is_wanted) {
-    using Text = std::pair<FindingKind, std::string>;
-    std::map<Text, std::map<std::optional<std::size_t>, std::vector<std::string>>> nics;
+std::string hosts_in_words(std::vector<std::string> hosts, bool verbose) {
+    if (const std::size_t count = hosts.size(); !verbose && count > most_hosts_named) {
+        hosts.resize(most_hosts_named - 1);
+        hosts.push_back(fmt::format("{} more hosts", count - hosts.size()));
+    }
+    return in_words(hosts);
+}
+
+/// Findings that differ only in their hosts, or only in their NICs, are one line. The lines keep
+/// the order of the verdict.
+std::vector<std::string> finding_lines(const Observations& seen,
+                                       const survey::SurveyVerdict& verdict, bool verbose,
+                                       bool (*is_wanted)(FindingKind)) {
+    struct Listed {
+        std::string what;
+        std::string subject;  // a host, and then the NICs
+        std::vector<std::string> names;
+    };
+    KeyedList<Listed> by_host;
     for (const survey::Finding& finding : verdict.findings) {
         if (!is_wanted(finding.kind)) continue;
-        auto& names =
-            nics[{finding.kind, finding.what + (finding.is_either_end ? " [either end]" : "")}]
-                [finding.host];
-        if (finding.port) names.push_back(seen.hosts[*finding.host].ports[*finding.port].name);
+        const std::string what = finding.what + (finding.is_either_end ? " [either end]" : "");
+        const survey::Host* const host = finding.host ? &seen.hosts[*finding.host] : nullptr;
+        Listed& listed = by_host[fmt::format("{}\n{}", finding.host.value_or(0), what)];
+        listed.what = what;
+        if (host != nullptr) listed.subject = host->name;
+        if (host != nullptr && finding.port)
+            listed.names.push_back(host->ports[*finding.port].name);
+    }
+    KeyedList<Listed> by_nics;
+    for (const auto& [what, host, nics] : std::move(by_host).take()) {
+        Listed& listed = by_nics[fmt::format("{}\n{}", in_words(nics), what)];
+        listed.what = what;
+        listed.subject = in_words(nics);
+        if (!host.empty()) listed.names.push_back(host);
     }
     std::vector<std::string> lines;
-    for (const auto& [text, by_host] : nics) {
-        std::map<std::string, std::vector<std::string>> hosts;
-        for (const auto& [host, names] : by_host) {
-            auto& list = hosts[in_words(names)];
-            if (host) list.push_back(seen.hosts[*host].name);
-        }
-        for (auto& [names, list] : hosts) {
-            if (const std::size_t count = list.size(); !verbose && count > most_hosts_named) {
-                list.resize(most_hosts_named - 1);
-                list.push_back(fmt::format("{} more hosts", count - list.size()));
-            }
-            lines.push_back(fmt::format("{}{}{}{}{}", names, names.empty() ? "" : " of ",
-                                        in_words(list), list.empty() ? "" : ": ", text.second));
-        }
+    for (const auto& [what, nics, hosts] : std::move(by_nics).take()) {
+        lines.push_back(fmt::format("{}{}{}{}{}", nics, nics.empty() ? "" : " of ",
+                                    hosts_in_words(hosts, verbose), hosts.empty() ? "" : ": ",
+                                    what));
     }
+    return lines;
+}
+
+void print_findings(const char* heading, const Observations& seen,
+                    const survey::SurveyVerdict& verdict, bool verbose,
+                    bool (*is_wanted)(FindingKind)) {
+    const std::vector<std::string> lines = finding_lines(seen, verdict, verbose, is_wanted);
     if (lines.empty()) return;
     fmt::print("{}\n", heading);
     const std::size_t listed =
@@ -141,7 +161,9 @@ void print_summary(const Observations& seen, const survey::SurveyVerdict& verdic
     std::string sound = counted(rates.size(), "NIC") + " passed";
     if (!rates.empty()) {
         const auto [least, most] = std::ranges::minmax(rates);
-        sound += fmt::format(" at {} to {}", survey::rate_text(least), survey::rate_text(most));
+        sound += " at " + survey::rate_text(least);
+        if (!sound.ends_with(" " + survey::rate_text(most)))
+            sound += " to " + survey::rate_text(most);
     }
     print_wrapped(fmt::format("{}: {} failed, {}{}", counted(seen.hosts.size(), "host"),
                               counted(faulty, "NIC"), sound,
@@ -153,7 +175,7 @@ void print_survey(const Observations& seen, const survey::SurveyVerdict& verdict
     if (std::ranges::any_of(verdict.findings, &survey::Finding::is_either_end)) {
         print_wrapped(
             "The fault is at one of the ends or between them. A survey with another host tells "
-            "which.",
+            "which. A stored survey passes both ends over, so run it again after the repair.",
             "  [either end]: ");
         fmt::print("\n");
     }

@@ -92,9 +92,11 @@ std::vector<std::string> weak_members(const Nic& nic) {
     return weak;
 }
 
+/// What may be another host's fault must not drain this one.
 Diagnosis diagnose_survey_fault(const NicUse& use) {
     const bool is_dead = use.survey_fault == SurveyFault::dead;
-    return {is_dead ? Status::problem : Status::warning, survey_fault_text(use),
+    return {is_dead && !use.may_be_peers_fault ? Status::problem : Status::warning,
+            survey_fault_text(use),
             !use.usable() ? "no accelerator uses this NIC"
             : is_dead     ? "traffic on that rail may be lost"
                           : "that rail is slower",

@@ -126,7 +126,8 @@ private:
     }
 
     void find_slow_end(const Measurement& low, const std::vector<Measurement>& first) {
-        if (low.worse().failure.empty() && !is_low(measure_alone(low.ports, "again"))) return;
+        // A busy host can stall a sound rail once.
+        if (!low.worse().is_corrupt && !is_low(measure_alone(low.ports, "again"))) return;
         for (const std::size_t end : both_ends) {
             const auto with_partner_of = [&](const Measurement& other) {
                 return pair_from(end, low.ports[end], other.ports[1 - end]);

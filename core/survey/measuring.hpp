@@ -8,7 +8,8 @@ namespace ft::survey {
 
 /// Adds to the meeting as it goes:
 ///  1. Each port of the rails' networks alone, with its counterpart or else another contact.
-///  2. A pair that is much slower than its twins again, and then each of its ports with a port that
+///  2. A pair that stalled or is much slower than its twins again, and then each of its ports with
+///  a port that
 ///     did well, which tells the slow end.
 ///  3. All pairs together.
 ///

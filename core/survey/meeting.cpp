@@ -3,6 +3,7 @@
 #include "core/survey/contacts.hpp"
 #include "core/survey/measuring.hpp"
 #include "topo/base/text.hpp"
+#include "topo/formats/survey_file.hpp"
 
 namespace ft::survey {
 namespace {
@@ -31,6 +32,8 @@ void hold_meeting(Parties& parties, MeetingRecord& record, const Wishes& wishes,
     own = parties.ask<Host>(0, Step::describe, wishes);
     Host described = parties.hear<Host>(1);
     require_fit(described.ports.size() <= max_ports && !described.name.empty());
+    const std::size_t nics = read_surveyed_host(described.entry).nics.size();
+    for (const Port& port : described.ports) require_fit(port.id < nics);
     other = std::move(described);
     if (own.provider != other.provider || own.network != other.network) {
         record.meeting.failure = fmt::format(

@@ -30,8 +30,10 @@ std::optional<Counterparts> match_ports(const Host& first, const Host& second, S
     return count == fewer || (in_part && 2 * count > fewer) ? std::optional(found) : std::nullopt;
 }
 
+}  // namespace
+
 /// The ports of both ends, numbered in one row, in their networks.
-class JoinedPorts {
+class Networks::JoinedPorts {
 public:
     JoinedPorts(const Ends<const Host*>& hosts, const Meeting& meeting)
         : first_count_(hosts[0]->ports.size()),
@@ -95,19 +97,27 @@ private:
     std::vector<Counts> networks_;
 };
 
-}  // namespace
-
 Counterparts counterparts_of(const Host& first, const Host& second) {
     const auto same_address = [&](std::size_t a, std::size_t b) {
         return !first.ports[a].pci.empty() && first.ports[a].pci == second.ports[b].pci;
     };
+    const auto same_role = [&](std::size_t a, std::size_t b) {
+        return first.ports[a].is_rail == second.ports[b].is_rail;
+    };
+    // On another model of host, mlx5_1 may be a rail here and the storage card there.
     const auto same_name = [&](std::size_t a, std::size_t b) {
-        return first.ports[a].name == second.ports[b].name;
+        return first.ports[a].name == second.ports[b].name &&
+               (first.ports[a].pci.empty() || same_role(a, b));
+    };
+    const auto same_subnet = [&](std::size_t a, std::size_t b) {
+        return same_role(a, b) && share_subnet(first.ports[a], second.ports[b]);
     };
     if (auto found = match_ports(first, second, same_address)) return *found;
     if (auto found = match_ports(first, second, same_name)) return *found;
     // Each host may have lost another port.
     if (auto found = match_ports(first, second, same_address, true)) return *found;
+    if (auto found = match_ports(first, second, same_subnet)) return *found;
+    if (auto found = match_ports(first, second, same_role, true)) return *found;
     return match_ports(first, second, std::equal_to()).value();
 }
 
@@ -138,13 +148,16 @@ Networks::Networks(const Host& first, const Host& second, const Meeting& meeting
                 reached_[end][ports[end]] = Reached::rails;
         }
     }
-    if (meeting.sight != Sight::all) return;
+    if (meeting.sight == Sight::all) find_wiring(meeting, joined);
+}
+
+void Networks::find_wiring(const Meeting& meeting, const JoinedPorts& joined) {
     Wiring wiring;
     std::set<std::size_t> rails;
     std::set<std::size_t> networks;
     for (const auto& [ports, by_router] : meeting.contacts) {
-        if (!is_on_rails(0, ports[0]) || !first.ports[ports[0]].is_rail ||
-            !second.ports[ports[1]].is_rail)
+        if (!is_on_rails(0, ports[0]) || !hosts_[0]->ports[ports[0]].is_rail ||
+            !hosts_[1]->ports[ports[1]].is_rail)
             continue;
         wiring.routed |= by_router && is_in_place(0, ports[0]) && is_in_place(1, ports[1]);
         rails.insert(ports[0]);
@@ -153,7 +166,7 @@ Networks::Networks(const Host& first, const Host& second, const Meeting& meeting
     wiring.isolated = networks.size() > 1;
     // One working rail of several does not show whether they are joined.
     if (rails.size() > 1 ||
-        (rails.size() == 1 && std::ranges::count(first.ports, true, &Port::is_rail) == 1))
+        (rails.size() == 1 && std::ranges::count(hosts_[0]->ports, true, &Port::is_rail) == 1))
         wiring_ = wiring;
 }
 

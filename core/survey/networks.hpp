@@ -7,7 +7,8 @@
 namespace ft::survey {
 
 /// By end and port, the other end's port in the same place: that of the same PCI address, else of
-/// the same name, else of the same rank. One of these must fit all ports of the smaller host.
+/// the same name, else of the same subnet, else of the same rank among the rails or the side NICs.
+/// One of these rules holds for all ports.
 Ends<std::vector<std::optional<std::size_t>>> counterparts_of(const Host& first,
                                                               const Host& second);
 
@@ -46,6 +47,10 @@ public:
     [[nodiscard]] std::optional<Wiring> wiring() const { return wiring_; }
 
 private:
+    class JoinedPorts;
+
+    void find_wiring(const Meeting& meeting, const JoinedPorts& joined);
+
     Ends<const Host*> hosts_;
     Ends<std::vector<std::optional<std::size_t>>> counterparts_;
     std::vector<bool> met_;

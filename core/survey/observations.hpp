@@ -34,12 +34,19 @@ struct Port {
     std::string accelerator{};  ///< Whose memory it moves. Empty for host memory.
     std::string
         why_host_memory{};  ///< Why it does not move that of the accelerator that it serves.
+    /// Equal for ports of one model in the same slot of one model of host, however their links have
+    /// trained. They are twins too. Empty if it has no address.
+    std::string slot{};
 
     static auto members(auto& self) {
         return std::tie(self.name, self.id, self.pci, self.subnet, self.kind, self.is_rail,
-                        self.calculated_gbps, self.accelerator, self.why_host_memory);
+                        self.calculated_gbps, self.accelerator, self.why_host_memory, self.slot);
     }
 };
+
+inline bool share_subnet(const Port& a, const Port& b) {
+    return !a.subnet.empty() && a.subnet == b.subnet;
+}
 
 struct Host {
     std::string name{};

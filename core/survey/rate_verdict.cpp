@@ -78,14 +78,18 @@ private:
         }
     }
 
-    /// Between other ports than counterparts, the routes need not be meant to work. Bytes that left
-    /// by the wrong port may also arrive by the wrong one.
+    /// Whether the routes between two ports are meant to keep to those ports.
+    [[nodiscard]] bool is_meant_to_meet(const Meeting& meeting, PortPair ports) const {
+        const Host& first = seen_.hosts[meeting.hosts[0]];
+        const Host& second = seen_.hosts[meeting.hosts[1]];
+        return share_subnet(first.ports[ports[0]], second.ports[ports[1]]) ||
+               counterparts_of(first, second)[0][ports[0]] == ports[1];
+    }
+
+    /// Bytes that left by the wrong port may also arrive by the wrong one.
     void find_detours(const Meeting& meeting) {
         for (const Measurement& done : meeting.alone) {
-            if (done.is_on_course() ||
-                counterparts_of(seen_.hosts[meeting.hosts[0]],
-                                seen_.hosts[meeting.hosts[1]])[0][done.ports[0]] != done.ports[1])
-                continue;
+            if (done.is_on_course() || !is_meant_to_meet(meeting, done.ports)) continue;
             for (const std::size_t end : both_ends) {
                 const Place place(meeting.hosts[end], done.ports[end]);
                 if (!done.left_by[end].empty()) {
@@ -137,6 +141,7 @@ private:
 
     void blame(const End& end, bool is_either_end) {
         PortVerdict& own = found(end.own);
+        if (own.is_faulty) return;
         const Reading& worse = end.measurement.worse();
         own.is_slow = true;
         if (own.gbps <= 0) {
@@ -166,8 +171,10 @@ private:
             fmt::format("a transfer with {} of {} failed: {}", port(end.other).name,
                         seen_.hosts[end.other.first].name, worse.failure);
         if (worse.is_corrupt) {
-            for (const Place place : {end.own, end.other})
+            for (const Place place : {end.own, end.other}) {
+                found(place).reached = Reached::nobody;
                 add(FindingKind::corrupt, place, worse.failure, true);
+            }
         } else if (end.number == 0) {
             add(FindingKind::unreliable, end.own, what);
         }

@@ -23,8 +23,7 @@ public:
           verdict_(verdict),
           first_(first_numbers(seen)),
           groups_(first_.back()),
-          notes_(first_.back()),
-          rail_counts_(seen.hosts.size()) {}
+          notes_(first_.back()) {}
 
     void run() {
         for (const Meeting& meeting : seen_.meetings) {
@@ -34,13 +33,8 @@ public:
         for (std::size_t host = 0; host < seen_.hosts.size(); ++host) {
             for (std::size_t port = 0; port < seen_.hosts[host].ports.size(); ++port)
                 judge_port(host, port);
-            const auto [own, fewest_of_partners] = rail_counts_[host];
-            if (own < fewest_of_partners) {
-                verdict_.add({FindingKind::fewer_rails, host, std::nullopt,
-                              fmt::format("it has {}, and the hosts that it met have {}",
-                                          counted(own, "rail"), *fewest_of_partners)});
-            }
         }
+        warn_of_fewer_rails();
         warn_of_odd_pairs();
         if (wiring_votes_ > 0) verdict_.wiring = {is_routed_, 2 * isolated_votes_ > wiring_votes_};
     }
@@ -66,11 +60,6 @@ private:
         bool is_either_end = false;
     };
 
-    struct RailCounts {
-        std::size_t own = 0;
-        std::optional<std::size_t> fewest_of_partners;
-    };
-
     [[nodiscard]] std::size_t number_of(const Stray& stray) const {
         return first_[stray.host] + stray.port;
     }
@@ -80,7 +69,8 @@ private:
     }
 
     [[nodiscard]] bool is_taken_for_rail(std::size_t host, std::size_t port) const {
-        return seen_.hosts[host].ports[port].is_rail || notes_[first_[host] + port].is_rail_elsewhere;
+        return seen_.hosts[host].ports[port].is_rail ||
+               notes_[first_[host] + port].is_rail_elsewhere;
     }
 
     [[nodiscard]] Stray stray_of(const Meeting& meeting, const Networks& networks, std::size_t end,
@@ -99,21 +89,9 @@ private:
     void take_in(const Meeting& meeting) {
         const Networks networks(seen_.hosts[meeting.hosts[0]], seen_.hosts[meeting.hosts[1]],
                                 meeting);
-        Ends<std::size_t> rails{};
-        Ends<std::size_t> working_rails{};
         for (const std::size_t end : both_ends) {
-            const std::size_t host = meeting.hosts[end];
-            for (std::size_t port = 0; port < meeting.faults[end].size(); ++port) {
+            for (std::size_t port = 0; port < meeting.faults[end].size(); ++port)
                 take_in_port(meeting, networks, end, port);
-                const bool works = networks.is_on_rails(end, port);
-                working_rails[end] += works ? 1 : 0;
-                rails[end] += works || is_taken_for_rail(host, port) ? 1 : 0;
-            }
-        }
-        for (const std::size_t end : both_ends) {
-            auto& [own, fewest] = rail_counts_[meeting.hosts[end]];
-            own = rails[end];
-            fewest = std::min(fewest.value_or(working_rails[1 - end]), working_rails[1 - end]);
         }
         if (const auto wiring = networks.wiring()) {
             ++wiring_votes_;
@@ -212,7 +190,10 @@ private:
             add(FindingKind::untested,
                 "it could not be tested, since the other hosts' NICs in its place are faulty");
         }
-        if (found.is_faulty) found.reached = Reached::nobody;
+        // A plan sees for itself when a port is up, and a limit that kept it closed is no fault of
+        // its link.
+        if (found.is_faulty)
+            found.reached = notes.fault != nullptr ? Reached::not_tried : Reached::nobody;
     }
 
     [[nodiscard]] std::string miscabling_text(const Stray& stray) const {
@@ -224,6 +205,30 @@ private:
             "its cable leads to the wrong switch: it reaches other hosts' {}, but not their NIC "
             "in its own place",
             stray.reaches);
+    }
+
+    void warn_of_fewer_rails() {
+        const auto rails_of = [&](std::size_t host) {
+            return static_cast<std::size_t>(
+                std::ranges::count(verdict_.ports[host], true, &PortVerdict::is_rail));
+        };
+        std::vector<std::optional<std::size_t>> fewest_of_partners(seen_.hosts.size());
+        for (const Meeting& meeting : seen_.meetings) {
+            if (meeting.sight == Sight::none) continue;
+            for (const std::size_t end : both_ends) {
+                const std::size_t rails = rails_of(meeting.hosts[1 - end]);
+                auto& fewest = fewest_of_partners[meeting.hosts[end]];
+                fewest = std::min(fewest.value_or(rails), rails);
+            }
+        }
+        for (std::size_t host = 0; host < seen_.hosts.size(); ++host) {
+            const std::size_t fewest = fewest_of_partners[host].value_or(0);
+            if (rails_of(host) >= fewest) continue;
+            verdict_.add({FindingKind::fewer_rails, host, std::nullopt,
+                          fmt::format("it has {}, and the hosts that it met have {}; a NIC may be "
+                                      "gone, or lack its address",
+                                      counted(rails_of(host), "rail"), fewest)});
+        }
     }
 
     void warn_of_odd_pairs() {
@@ -241,8 +246,7 @@ private:
     SurveyVerdict& verdict_;
     std::vector<std::size_t> first_;
     DisjointSets groups_;
-    std::vector<Notes> notes_;             // by port
-    std::vector<RailCounts> rail_counts_;  // by host
+    std::vector<Notes> notes_;  // by port
     std::vector<Ends<Stray>> strays_;
     std::size_t wiring_votes_ = 0;
     std::size_t isolated_votes_ = 0;

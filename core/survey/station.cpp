@@ -58,6 +58,18 @@ std::string kind_of(const Topology& topology, const PortToOpen& port) {
                        best.speed_class().gbps_text(), name_of(path.value_or(Path::sys)));
 }
 
+/// The PCI ids of the NIC and of the bridges above it tell the model of the host.
+std::string slot_of(const Machine& machine, const Nic& nic) {
+    if (!nic.pci) return {};
+    std::string slot = fmt::format("{} {}", nic.pci->text(), nic.port);
+    machine.tree.walk_up(nic.node, [&](NodeId up) {
+        const PciIdentity& identity = machine.tree[up].identity;
+        slot +=
+            fmt::format(" {:04x}:{:04x}", identity.vendor.value_or(0), identity.device.value_or(0));
+    });
+    return slot;
+}
+
 Port port_of(const Topology& topology, const PortToOpen& opened) {
     const Nic& nic = topology.machine.nics[opened.id];
     const NicUse& use = topology.plan.nics[opened.id];
@@ -67,7 +79,8 @@ Port port_of(const Topology& topology, const PortToOpen& opened) {
               .pci = nic.pci ? fmt::format("{} {}", nic.pci->text(), nic.port) : "",
               .subnet = is_on_ip ? nic.ip_subnet : nic.subnet,
               .kind = kind_of(topology, opened),
-              .is_rail = use.role == Role::rail || use.usable()};
+              .is_rail = use.role == Role::rail || use.usable(),
+              .slot = slot_of(topology.machine, nic)};
     if (use.bandwidth) port.calculated_gbps = use.bandwidth->in_gbps();
     return port;
 }
@@ -96,7 +109,8 @@ void Station::describe(const Wishes& wishes) {
         request_.include = wishes.include;
         request_.exclude = wishes.exclude;
     }
-    if (!limit_) limit_ = std::chrono::milliseconds(wishes.limit_ms);
+    constexpr std::chrono::milliseconds longest_limit = std::chrono::hours(24 * 365);
+    if (!limit_) limit_ = std::clamp(std::chrono::milliseconds(wishes.limit_ms), {}, longest_limit);
     request_.timeout = limit() * 9 / 10;
     Topology topology = open_topology(request_);
     if (!topology.live) throw Error(EINVAL, "a survey needs the live machine, not a recording");

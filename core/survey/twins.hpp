@@ -24,20 +24,16 @@ inline std::string rate_text(double gbps) {
 class Twins {
 public:
     void add(const Port& port, double gbps) {
-        if (gbps > 0) of_kind(port).rates.push_back(gbps);
+        if (gbps <= 0) return;
+        alike(port, port.kind).rates.push_back(gbps);
+        if (!port.slot.empty()) alike(port, port.slot).rates.push_back(gbps);
     }
 
     /// The upper quartile of a port's twins and itself, so that most of them may be slow. It is 0
     /// if none has carried anything. All rates must have been added.
     double usual_gbps(const Port& port) {
-        auto& [rates, usual] = of_kind(port);
-        if (!rates.empty()) {
-            const auto quartile = rates.begin() + std::ssize(rates) * 3 / 4;
-            std::ranges::nth_element(rates, quartile);
-            usual = *quartile;
-            rates.clear();
-        }
-        return usual;
+        const double of_slot = port.slot.empty() ? 0 : alike(port, port.slot).usual_gbps();
+        return std::max(alike(port, port.kind).usual_gbps(), of_slot);
     }
 
     bool is_low(const Port& port, double gbps) {
@@ -45,14 +41,27 @@ public:
     }
 
 private:
-    struct Kind {
+    struct Alike {
         std::vector<double> rates;
-        double usual_gbps = 0;
+        double quartile_gbps = 0;
+
+        double usual_gbps() {
+            if (!rates.empty()) {
+                const auto quartile = rates.begin() + std::ssize(rates) * 3 / 4;
+                std::ranges::nth_element(rates, quartile);
+                quartile_gbps = *quartile;
+                rates.clear();
+            }
+            return quartile_gbps;
+        }
     };
 
-    Kind& of_kind(const Port& port) { return kinds_[port.accelerator.empty() ? 0 : 1][port.kind]; }
+    Alike& alike(const Port& port, const std::string& kind_or_slot) {
+        return by_memory_[port.accelerator.empty() ? 0 : 1][kind_or_slot];
+    }
 
-    std::array<std::unordered_map<std::string, Kind>, 2> kinds_;  // in host and in device memory
+    std::array<std::unordered_map<std::string, Alike>, 2>
+        by_memory_;  // the host's, then a device's
 };
 
 }  // namespace ft::survey

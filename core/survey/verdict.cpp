@@ -1,5 +1,8 @@
 #include "core/survey/verdict.hpp"
 
+#include <map>
+#include <set>
+
 #include "core/survey/rate_verdict.hpp"
 #include "core/survey/reach_verdict.hpp"
 #include "topo/formats/survey_file.hpp"
@@ -50,6 +53,21 @@ void warn_if_cables_are_unseen(const Observations& seen, SurveyVerdict& verdict)
                                "lead; a firewall may bar them"});
 }
 
+std::set<std::size_t> hosts_to_store(const Observations& seen) {
+    std::map<std::pair<std::string, std::string>, std::set<std::size_t>> by_fabric;
+    for (const Meeting& meeting : seen.meetings) {
+        const Host& first = seen.hosts[meeting.hosts[0]];
+        if (meeting.sight != Sight::none && first.identity != seen.hosts[meeting.hosts[1]].identity)
+            by_fabric[{first.network, first.provider}].insert(meeting.hosts.begin(),
+                                                              meeting.hosts.end());
+    }
+    std::set<std::size_t> most;
+    for (auto& [fabric, hosts] : by_fabric) {
+        if (hosts.size() > most.size()) most = std::move(hosts);
+    }
+    return most;
+}
+
 }  // namespace
 
 const char* name_of(FindingKind kind) noexcept {
@@ -70,6 +88,7 @@ void SurveyVerdict::add(Finding finding) {
         PortVerdict& port = ports[finding.host.value()][*finding.port];
         if (port.is_faulty) return;
         port.is_faulty = is_fault(finding.kind);
+        port.is_either_end = finding.is_either_end;
     }
     findings.push_back(std::move(finding));
 }
@@ -91,17 +110,8 @@ Survey survey_to_store(const Observations& seen, const SurveyVerdict& verdict) {
     Survey survey{
         .time = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()),
         .wiring = verdict.wiring};
-    std::vector<bool> is_known(seen.hosts.size());
-    for (const Meeting& meeting : seen.meetings) {
-        const auto [first, second] = meeting.hosts;
-        if (meeting.sight == Sight::none ||
-            seen.hosts[first].identity == seen.hosts[second].identity)
-            continue;
-        is_known[first] = is_known[second] = true;
-    }
-    for (std::size_t at = 0; at < seen.hosts.size(); ++at) {
+    for (const std::size_t at : hosts_to_store(seen)) {
         const Host& host = seen.hosts[at];
-        if (!is_known[at]) continue;
         survey.provider = provider_named(host.provider).value();
         survey.network = static_cast<Network>(find_network_row(host.network) - network_rows.data());
         SurveyedHost& entry = survey.hosts.emplace_back(read_surveyed_host(host.entry));
@@ -109,6 +119,7 @@ Survey survey_to_store(const Observations& seen, const SurveyVerdict& verdict) {
             const PortVerdict& found = verdict.ports[at][port];
             SurveyedNic& nic = entry.nics.at(host.ports[port].id);
             nic.reached = found.reached;
+            nic.is_either_end = found.is_either_end;
             if (found.reached == Reached::nobody) continue;
             nic.rate = Bandwidth::reported_gbps(found.gbps.value_or(0));
             nic.from_device_memory = nic.rate && !host.ports[port].accelerator.empty();

@@ -49,6 +49,7 @@ struct PortVerdict {
     PcieLink accelerator_link{};  ///< The best that it had under load.
     bool is_slow = false;
     bool is_faulty = false;
+    bool is_either_end = false;  ///< Of its fault.
 };
 
 struct SurveyVerdict {
@@ -69,7 +70,8 @@ struct SurveyVerdict {
 
 SurveyVerdict judge(const Observations& seen);
 
-/// What `survey -o` stores. It has the hosts whose reach is known.
+/// What `survey -o` stores. It has the hosts whose reach is known. A file is of one network
+/// and provider, so hosts that are on another than most are left out.
 Survey survey_to_store(const Observations& seen, const SurveyVerdict& verdict);
 
 }  // namespace ft::survey

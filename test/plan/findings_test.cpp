@@ -145,7 +145,7 @@ TEST(SurveyedPlan, RailsThatWereAllDeadServeRatherThanSideNics) {
     host.entry(0).reached = host.entry(1).reached = Reached::nobody;
     host.entry(2).reached = Reached::other_network;
     EXPECT_THAT(shares(host.plan()), ElementsAre("n0", "n1"));
-    EXPECT_THAT(host.plan().warnings, ElementsAre(HasSubstr("no rail reached another host")));
+    EXPECT_THAT(host.plan().warnings, ElementsAre(HasSubstr("every rail failed in the survey")));
 }
 
 TEST(SurveyedPlan, WeightsFollowMeasuredRatesThatDifferByMoreThan15Percent) {

@@ -54,7 +54,7 @@ TEST_F(StoredSurvey, TheMapAndExplainSayWhatWasMeasured) {
     EXPECT_THAT(map.out,
                 HasSubstr("Wiring:       isolated\nSurvey:       of here, 1970-01-01 00:00 UTC"));
     EXPECT_THAT(map.out, HasSubstr("371@"));
-    EXPECT_THAT(map.out, HasSubstr("n2: in the survey it reached no other host"));
+    EXPECT_THAT(map.out, HasSubstr("n2: in the survey it was dead"));
     EXPECT_THAT(run({"explain", "1"}).out, HasSubstr("371 Gb/s (measured: 368)"));
     const auto json = nlohmann::json::parse(run({"map", "--json"}).out);
     EXPECT_EQ(json["wiring"], "isolated");
@@ -69,8 +69,19 @@ TEST_F(StoredSurvey, TheMapAndExplainSayWhatWasMeasured) {
 TEST_F(StoredSurvey, DoctorReportsTheDeadRailAndExpectsNoSideNicToBeOne) {
     const Outcome doctor = run({"doctor", "--expect", recording});
     EXPECT_EQ(doctor.status, 1);
-    EXPECT_THAT(doctor.out, HasSubstr("in the survey it reached no other host"));
+    EXPECT_THAT(doctor.out, HasSubstr("in the survey it was dead"));
     EXPECT_THAT(doctor.out, Not(HasSubstr("n3")));
+}
+
+TEST_F(StoredSurvey, ARailWhoseOtherEndMayBeAtFaultIsPassedOverButFailsNoHealthCheck) {
+    SurveyedMachine host(two_gpus_and_four_nics());
+    host.entry(2).reached = Reached::nobody;
+    host.entry(2).is_either_end = true;
+    survey = scratch.write("site.jsonl", write_survey(host.survey));
+    EXPECT_EQ(nlohmann::json::parse(run({"map", "--json"}).out)["nics"][2]["usable"], false);
+    const Outcome doctor = run({"doctor", "--json"});
+    EXPECT_EQ(doctor.status, 0) << doctor.out;
+    EXPECT_THAT(doctor.out, HasSubstr("The cause may be on the other host"));
 }
 
 TEST_F(StoredSurvey, ARecordingThatNamesNoHostTakesOnlyTheWiring) {

@@ -24,7 +24,7 @@ CompletionQueue::CompletionQueue(const OpenDomain& domain, bool can_sleep) : can
         "fi_cq_open", [&](auto out) { return fi_cq_open(domain.get(), &queue, out, nullptr); });
 }
 
-std::optional<Completion> CompletionQueue::wait(int milliseconds) {
+std::optional<Completion> CompletionQueue::wait(int milliseconds) const {
     fi_cq_entry entry{};
     const ssize_t count = can_sleep_ ? fi_cq_sread(get(), &entry, 1, nullptr, milliseconds)
                                      : fi_cq_read(get(), &entry, 1);

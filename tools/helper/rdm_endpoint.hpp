@@ -27,7 +27,7 @@ public:
     [[nodiscard]] fid_cq* get() const noexcept { return queue_.get(); }
 
     /// Gives way to other threads for at most that long. Throws an Error if the queue is broken.
-    std::optional<Completion> wait(int milliseconds);
+    [[nodiscard]] std::optional<Completion> wait(int milliseconds) const;
 
 private:
     Fid<fid_cq> queue_;

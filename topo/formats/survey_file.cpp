@@ -50,6 +50,7 @@ OrderedJson nic_object(const SurveyedNic& nic) {
     if (nic.rate) object["mbps"] = std::clamp<std::uint64_t>(nic.rate->in_mbps(), 1, most_mbps);
     if (nic.from_device_memory) object["memory"] = memory_words[1];
     if (nic.is_slow) object["slow"] = true;
+    if (nic.is_either_end) object["either_end"] = true;
     return object;
 }
 
@@ -126,6 +127,7 @@ SurveyedNic nic_of(const Members& members) {
     if (const auto mbps = members.number("mbps", 1, most_mbps)) nic.rate = Bandwidth::mbps(*mbps);
     nic.from_device_memory = members.word("memory", memory_words) == 1U;
     nic.is_slow = members.flag("slow");
+    nic.is_either_end = members.flag("either_end");
     return nic;
 }
 

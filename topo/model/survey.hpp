@@ -45,6 +45,8 @@ struct SurveyedNic {
     std::optional<Bandwidth> rate{};  ///< What it carried alone, with its best partner.
     bool from_device_memory = false;  ///< Of `rate`. Otherwise the bytes were in host memory.
     bool is_slow = false;             ///< It was much slower than its twins.
+    /// No partner showed whether this NIC or the one at the other end caused its failure.
+    bool is_either_end = false;
 
     bool operator==(const SurveyedNic&) const = default;
 };

@@ -260,6 +260,7 @@ private:
         for (const NicId id : chosen_) {
             NicUse& use = plan_.nics[id];
             use.survey_fault = findings_.nics[id].fault;
+            use.may_be_peers_fault = findings_.nics[id].is_either_end;
             use.measured = findings_.nics[id].rate;
             use.surveyed_rate = surveyed[id];
             use.bandwidth_before_survey = calculated[id];
@@ -275,7 +276,7 @@ private:
         }
         if (least == SurveyFault::dead) {
             plan_.warnings.emplace_back(
-                "no rail reached another host in the survey, but there are no others to use");
+                "every rail failed in the survey, but there are no others to use");
         }
     }
 

@@ -73,6 +73,7 @@ NicFinding finding_of(const Machine& machine, NicId id, const SurveyedNic& entry
                             (entry.from_device_memory || machine.accelerators.empty() ||
                              !is_starved_from_host(machine, id));
     if ((!is_dead && !tells_rate) || !has_mark(id, entry.link_mark)) return finding;
+    finding.is_either_end = entry.is_either_end;
     if (is_dead) {
         finding.fault = SurveyFault::dead;
     } else {

@@ -21,6 +21,7 @@ struct NicFinding {
     // These hold until its link trains again.
     SurveyFault fault = SurveyFault::none;
     std::optional<Bandwidth> rate{};
+    bool is_either_end = false;  ///< The fault may be that of the other host.
 };
 
 /// Which survey it is.

@@ -100,12 +100,15 @@ const char* name_of(Verdict verdict) noexcept {
 }
 
 std::string survey_fault_text(const NicUse& use) {
-    const std::string found = use.survey_fault == SurveyFault::dead ? "it reached no other host"
-                              : use.measured
-                                  ? fmt::format("it carried {:.3g} Gb/s, much less than its twins",
-                                                use.measured->in_gbps())
-                                  : "it was much slower than its twins";
-    return fmt::format("in the survey {}, and its link has not trained since", found);
+    const std::string found =
+        use.survey_fault == SurveyFault::dead ? "it was dead, miscabled or spoiled data"
+        : use.measured ? fmt::format("it carried {:.3g} Gb/s, much less than its twins",
+                                     use.measured->in_gbps())
+                       : "it was much slower than its twins";
+    return fmt::format("in the survey {}, and its link has not trained since{}", found,
+                       use.may_be_peers_fault ? ". The cause may be on the other host; once that "
+                                                "is mended, run `fabtopo survey` again"
+                                              : "");
 }
 
 std::vector<NicId> Plan::usable_nics() const {

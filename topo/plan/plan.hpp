@@ -58,6 +58,7 @@ struct NicUse {
     // From a survey of the plan's network. All but the first lapse when the link trains again.
     Reached reached = Reached::not_tried;
     SurveyFault survey_fault = SurveyFault::none;
+    bool may_be_peers_fault = false;  ///< Of `survey_fault`.
     std::optional<Bandwidth> measured{};
     /// What stands for its line rate: the measured rate that it shares with its twins.
     std::optional<Bandwidth> surveyed_rate{};

@@ -36,6 +36,7 @@ TEST(SurveyCommand, SaysWhyThereIsNoPeer) {
              {"cat", "did not answer within 3 s"},
              {"echo 'fabtopo-survey-says [1'; cat >/dev/null", "garbled"},
              {R"(sed -u 's/ \[1,/ [99,/' | "$0" survey --peer)", "install the same release"},
+             {R"("$0" survey --peer | sed -u 's/"lo\\",[0-9]*,/"lo\\",999,/')", "does not fit"},
              {R"("$0" survey --peer --exclude '*')", "the peer: no NIC is usable"}}) {
         const Outcome outcome = survey_through(script, {"--timeout", script == "cat" ? "3" : "60"});
         EXPECT_EQ(outcome.status, 2) << script;

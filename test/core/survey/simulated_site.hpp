@@ -32,6 +32,7 @@ struct SimulatedSite {
             for (const SimulatedPort& port : hosts[host]) {
                 auto& ports = seen.hosts.back().ports;
                 ports.push_back({.name = fmt::format("n{}", ports.size()),
+                                 .id = static_cast<NicId>(ports.size()),
                                  .kind = "ConnectX",
                                  .is_rail = port.is_taken_for_rail,
                                  .calculated_gbps = 400});

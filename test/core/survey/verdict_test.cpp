@@ -6,6 +6,7 @@
 
 #include "test/core/survey/simulated_site.hpp"
 #include "test/support/property.hpp"
+#include "topo/formats/survey_file.hpp"
 
 namespace ft::test {
 namespace {
@@ -169,6 +170,16 @@ TEST(SurveyVerdict, AHostOfASlowerModelFailsNeitherItselfNorItsPartners) {
     EXPECT_THAT(findings_in(seen), IsEmpty());
 }
 
+TEST(SurveyVerdict, AHostWhoseLinksHaveAllTrainedBadlyFailsAgainstHostsOfItsModel) {
+    SimulatedSite site(4, 1, true);
+    site.hosts[1][0].gbps = 195;
+    survey::Observations seen = site.observe();
+    for (survey::Host& host : seen.hosts) host.ports[0].slot = "the same";
+    seen.hosts[1].ports[0].kind = "ConnectX at half the width";
+    seen.hosts[1].ports[0].calculated_gbps = 200;
+    EXPECT_THAT(findings_in(seen), ElementsAre("slow h1 n0"));
+}
+
 TEST(SurveyVerdict, WrongBytesAreNotExcusedByGoodOnesWithOtherPartners) {
     survey::Observations seen = SimulatedSite(4, 2, true).observe();
     seen.meetings[0].alone[1].readings[1] = {.failure = "it differs", .is_corrupt = true};
@@ -183,9 +194,69 @@ TEST(SurveyVerdict, ARailThatIsSlowOnlyBesideTheOthersWarns) {
 }
 
 TEST(SurveyVerdict, AHostThatHasLostARailIsNamed) {
-    SimulatedSite site(4, 3, false);
-    site.hosts[2].pop_back();
-    EXPECT_THAT(findings_at(site), ElementsAre("fewer_rails h2"));
+    for (const bool isolated : {false, true}) {
+        SimulatedSite site(4, 3, isolated);
+        site.hosts[2].pop_back();
+        EXPECT_THAT(findings_at(site), ElementsAre("fewer_rails h2"));
+    }
+    SimulatedSite two(2, 3, true);
+    two.hosts[1].pop_back();
+    EXPECT_THAT(findings_at(two), ElementsAre("dead h0 n2?", "fewer_rails h1"));
+}
+
+Survey stored_of(survey::Observations seen) {
+    for (survey::Host& host : seen.hosts)
+        host.entry = write_surveyed_host({host.name, std::vector<SurveyedNic>(host.ports.size())});
+    return survey::survey_to_store(seen, survey::judge(seen));
+}
+
+TEST(SurveyToStore, TellsWhetherTheOtherEndMayBeAtFault) {
+    for (const std::size_t count : {2, 4}) {
+        SimulatedSite site(count, 2, true);
+        site.hosts[1][0].network.reset();
+        const SurveyedNic dead = stored_of(site.observe()).hosts.at(1).nics.at(0);
+        EXPECT_EQ(dead.reached, Reached::nobody);
+        EXPECT_EQ(dead.is_either_end, count == 2);
+    }
+}
+
+TEST(SurveyToStore, HoldsNothingAgainstAPortThatWasDownOrCouldNotBeOpened) {
+    SimulatedSite site(2, 2, true);
+    site.hosts[1][0].network.reset();
+    survey::Observations seen = site.observe();
+    seen.meetings[0].faults[1][0] = "it cannot be opened";
+    EXPECT_THAT(findings_in(seen), ElementsAre("down h1 n0", "untested h0 n0"));
+    EXPECT_EQ(stored_of(seen).hosts.at(1).nics.at(0).reached, Reached::not_tried);
+}
+
+TEST(SurveyToStore, PassesOverARailThatSpoiledDataOnlyOnce) {
+    survey::Observations seen = SimulatedSite(4, 2, true).observe();
+    seen.meetings[0].alone[1].readings[1] = {.failure = "it differs", .is_corrupt = true};
+    EXPECT_EQ(stored_of(seen).hosts.at(0).nics.at(1).reached, Reached::nobody);
+}
+
+TEST(SurveyToStore, LeavesOutHostsThatFellBackToAnotherNetwork) {
+    survey::Observations seen = SimulatedSite(8, 2, true).observe();
+    for (const std::size_t host : {6, 7}) {
+        seen.hosts[host].network = "ip";
+        seen.hosts[host].provider = "tcp";
+    }
+    std::erase_if(seen.meetings, [](const survey::Meeting& meeting) {
+        return meeting.hosts[0] < 6 && meeting.hosts[1] >= 6;
+    });
+    const Survey stored = stored_of(seen);
+    EXPECT_EQ(stored.network, Network::infiniband);
+    EXPECT_EQ(stored.hosts.size(), 6U);
+}
+
+TEST(SurveyCounterparts, OnAnotherModelOfHostAreNotTheStorageCardOfTheSameName) {
+    const auto port = [](const char* name, const char* pci, bool is_rail) {
+        return survey::Port{.name = name, .pci = pci, .is_rail = is_rail};
+    };
+    const survey::Host first{.ports = {port("mlx5_0", "a", true), port("mlx5_1", "b", false),
+                                       port("mlx5_2", "c", true)}};
+    const survey::Host second{.ports = {port("mlx5_0", "d", true), port("mlx5_1", "e", true)}};
+    EXPECT_THAT(survey::counterparts_of(first, second)[0], ElementsAre(0U, std::nullopt, 1U));
 }
 
 TEST(SurveyCounterparts, FollowTheSlotWhenALostCardHasShiftedTheNames) {

@@ -83,6 +83,7 @@ SITE_TEST(TwoHosts, ARailThatDropsEverythingIsPassedOverUntilItHasTrainedAgain, 
     EXPECT_THAT(reach(), ElementsAre(Key("rail0 rail0"), Key("rail2 rail2")));
     EXPECT_EQ(nic_in(1, "rail1")["role"], "rail");
     EXPECT_NE(nic_in(1, "rail1")["status"], "usable");
+    EXPECT_THAT(nic_in(1, "rail1").dump(), HasSubstr("The cause may be on the other host"));
     EXPECT_EQ(nic_in(2, "rail1")["status"], "usable");
 }
 
@@ -91,6 +92,14 @@ SITE_TEST(TwoHosts, ARailThatDropsLargePacketsIsDead, R"(
     survey --json)") {
     EXPECT_THAT(findings(), ElementsAre("dead a rail1?", "dead b rail1?"));
     EXPECT_THAT(outcome.out, HasSubstr("check that the MTU is the same"));
+}
+
+SITE_TEST(TwoHosts, ARailThatStallsOnceIsNotCalledDead, R"(
+    isolated_rails 2 50; ip link set b-rail0 mtu 600
+    mend() { while read -r line; do [[ $line != *'(1 of'* ]] || ip link set b-rail0 mtu 1500; done; }
+    { survey --json 2>&1 >&3 | mend; } 3>&1)") {
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(findings("warnings"), testing::Contains("unreliable a rail0"));
 }
 
 SITE_TEST(TwoHosts, OtherPartnersTellTheFaultyEnd, R"(
@@ -136,6 +145,21 @@ SITE_TEST(TwoHosts, ThreeNicsInOneSubnetSendThroughOne, R"(
     EXPECT_TRUE(reach().at("rail1 rail1").at("gbps").is_null());
 }
 
+/// Here the bytes that take the wrong NIC are dropped, which is no fault of a cable or of the MTU.
+SITE_TEST(TwoHosts, NicsInOneSubnetUnderAStrictFilterAreNotCalledDead, R"(
+    for r in 0 1; do plug a rail$r s 198.18.0.1$r/24 50; plug b rail$r s 198.18.0.2$r/24 50; done
+    for h in a b; do on $h sh -c 'echo 1 >/proc/sys/net/ipv4/conf/all/rp_filter'; done
+    survey --json)") {
+    EXPECT_THAT(findings(), ElementsAre("detour a rail1", "detour b rail1"));
+}
+
+SITE_TEST(TwoHosts, NicsOfOtherNamesAndInAnotherOrderAreNotMiscabled, R"(
+    for r in 0 1; do plug a ens$r s$r 198.18.$r.1/24 50; plug b eth$((1 - r)) s$r 198.18.$r.2/24 50; done
+    survey --json)") {
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(reach(), ElementsAre(Key("ens0 eth1"), Key("ens1 eth0")));
+}
+
 SITE_TEST(TwoHosts, APortThatIsDownIsNamedAndItsCounterpartIsNot, R"(
     isolated_rails 2 50; await_links; ip link set b-rail1 down
     until [[ $(on b cat /sys/class/net/rail1/operstate) != up ]]; do sleep 0.05; done
@@ -170,7 +194,7 @@ END
 constexpr const char* await_first_rail = R"(
     isolated_rails 4 50; await_links; mkfifo /run/progress; echo earlier >/run/found
     set -m
-    on a fabtopo survey --json --timeout 8 -o /run/found -- \
+    on a fabtopo survey --json --timeout $limit -o /run/found -- \
         on b sh -c 'echo $$ >/run/peer; exec fabtopo survey --peer' 2>/run/progress &
     leader=$!
     exec 3</run/progress
@@ -181,7 +205,7 @@ constexpr const char* await_end = R"(
     echo $status; echo "\"$(cat /run/found)\""; ip netns pids a | wc -l)";
 
 SITE_TEST(TwoHostsTimed, AHungPeerEndsItWithWhatWasFound,
-          std::string(await_first_rail) + "kill -STOP $(</run/peer)" + await_end) {
+          std::string("limit=8") + await_first_rail + "kill -STOP $(</run/peer)" + await_end) {
     EXPECT_GT(reach().at("rail0 rail0").at("gbps"), 0);
     EXPECT_THAT(findings("unfinished"), ElementsAre("unfinished b"));
     EXPECT_THAT(findings(), IsEmpty());
@@ -191,7 +215,7 @@ SITE_TEST(TwoHostsTimed, AHungPeerEndsItWithWhatWasFound,
 }
 
 SITE_TEST(TwoHosts, CtrlCEndsItWithWhatWasFound,
-          std::string(await_first_rail) + "kill -INT -- -$leader" + await_end) {
+          std::string("limit=60") + await_first_rail + "kill -INT -- -$leader" + await_end) {
     EXPECT_GT(reach().at("rail0 rail0").at("gbps"), 0);
     EXPECT_TRUE(reach().at("rail3 rail3").at("gbps").is_null());
     EXPECT_THAT(findings("unfinished"), ElementsAre("unfinished"));
