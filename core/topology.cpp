@@ -96,8 +96,12 @@ const Interconnect& Topology::interconnect() const {
 
 bool Topology::is_on(const fi_info& info, NicId id) const {
     const auto device = device_of(info);
-    return device && device->first == plan.nics[id].provider &&
-           is_device_of(machine.nics[id], device->first, device->second);
+    return device && is_on(*device, id);
+}
+
+bool Topology::is_on(const std::pair<Provider, std::string>& device, NicId id) const {
+    return device.first == plan.nics[id].provider &&
+           is_device_of(machine.nics[id], device.first, device.second);
 }
 
 std::string Topology::label(NicId id) const { return label_of(machine, plan, id); }
@@ -124,6 +128,7 @@ Topology open_topology(Request request) {
     Topology topology;
     topology.log = make_log(request);
     topology.named_accelerator = request.accelerator;
+    topology.cache = resolve(Setting::cache, request.cache);
     topology.filters = make_filters(request);
     const std::string input = request.machine ? "" : resolve(Setting::input, request.input);
     const std::string overlay = resolve(Setting::overlay, request.overlay);
@@ -145,8 +150,8 @@ Topology open_topology(Request request) {
         topology.machine = discover(input, request.infos, topology.log, host,
                                     other_file_picks ? HostUse::if_several : HostUse::required);
     } else {
-        LiveMachine live = discover_live(request.infos, resolve(Setting::cache, request.cache),
-                                         topology.log, request.timeout);
+        LiveMachine live =
+            discover_live(request.infos, topology.cache, topology.log, request.timeout);
         topology.machine = std::move(live.machine);
         topology.live = std::move(live.origin);
     }

@@ -51,6 +51,7 @@ struct Topology {
     Log log;
     std::optional<Origin> live;  ///< Only of the machine that we run on, and no recording.
     std::optional<std::string> named_accelerator;  ///< The option, which wins over the variable.
+    std::string cache;  ///< The value of FABTOPO_CACHE, or of the option.
     /// The marks of the links whose findings in a survey still held at the open.
     std::vector<std::pair<NicId, std::string>> link_marks;
 
@@ -64,6 +65,8 @@ struct Topology {
     [[nodiscard]] const char* domain(NicId id, Endpoint endpoint) const noexcept;
     /// Whether an entry of fi_getinfo() opens that NIC under the plan's provider for it.
     [[nodiscard]] bool is_on(const fi_info& info, NicId id) const;
+    /// The same for what device_of() says of the entry, which is quicker for many NICs.
+    [[nodiscard]] bool is_on(const std::pair<Provider, std::string>& device, NicId id) const;
 
 private:
     std::shared_ptr<Lazy<Interconnect>> live_links_ = std::make_shared<Lazy<Interconnect>>();

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cerrno>
 #include <type_traits>
@@ -28,7 +29,7 @@ long raw_call(long number, Args... args) noexcept {
 }
 
 void* page_of(std::uintptr_t address) noexcept {
-    return reinterpret_cast<void*>(address / page_size() * page_size());
+    return reinterpret_cast<void*>(address & ~(page_size() - 1));
 }
 
 constexpr std::size_t word_bits = 8 * sizeof(unsigned long);
@@ -60,24 +61,45 @@ void for_each_node(const NodeMask& nodes, Visit visit) {
 
 /// get_mempolicy(MPOL_F_NODE) would report the node of the shared zero page for untouched memory.
 std::optional<std::uint32_t> node_that_holds(void* page) noexcept {
+    if (kernel_has_one_node()) return 0;
     int node = -1;
     if (raw_call(SYS_move_pages, 0, 1, &page, nullptr, &node, 0) == 0 && node >= 0) return node;
     return std::nullopt;
 }
 
+enum class NodeCount { unasked, one, several_or_unknown };
+std::atomic<NodeCount> node_count = NodeCount::unasked;
+
 }  // namespace
+
+bool kernel_has_one_node() noexcept {
+    if (node_count == NodeCount::unasked) {
+        // The kernel refuses a mask with fewer bits than it has possible nodes.
+        unsigned long mask = 0;
+        const bool one_bit_suffices =
+            raw_call(SYS_get_mempolicy, nullptr, &mask, 1, nullptr, 0) == 0;
+        node_count = one_bit_suffices ? NodeCount::one : NodeCount::several_or_unknown;
+    }
+    return node_count == NodeCount::one;
+}
 
 std::size_t page_size() noexcept { return static_cast<std::size_t>(getpagesize()); }
 
 std::optional<bool> is_host_readable(std::uintptr_t address) noexcept {
+    // To tell a page's node the kernel takes hold of it, as for a registration. That is the
+    // cheapest such call, but a container may forbid it, and a kernel without NUMA lacks it.
+    int node = 0;
+    if (raw_call(SYS_get_mempolicy, &node, nullptr, 0, address, MPOL_F_NODE | MPOL_F_ADDR) == 0)
+        return true;
+    if (errno == EFAULT) return false;
     char byte = 0;
     const iovec to{&byte, 1};
     const iovec from{reinterpret_cast<void*>(address), 1};
     // The raw call, since a sanitizer's wrapper would take a bad address for our fault.
     if (raw_call(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) == 1) return true;
     if (errno == EFAULT) return false;
-    // A container may forbid that call, but none forbids futexes. This one reads a word and wakes
-    // nobody. It cannot tell a driver's mapping from ordinary memory.
+    // A container may forbid that call too, but none forbids futexes. This one reads a word and
+    // wakes nobody. It cannot tell a driver's mapping from ordinary memory.
     void* const word = page_of(address);
     if (raw_call(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0) != 0 && errno == EFAULT)
         return false;
@@ -85,12 +107,14 @@ std::optional<bool> is_host_readable(std::uintptr_t address) noexcept {
 }
 
 bool is_host_range(std::uintptr_t address, std::size_t length) noexcept {
+    const std::uintptr_t last = address + length - 1;
+    const std::optional<bool> starts_readable = is_host_readable(address);
+    if (starts_readable && page_of(last) == page_of(address)) return *starts_readable;
     // MS_ASYNC does nothing but check that all is mapped.
     const bool has_hole =
         raw_call(SYS_msync, page_of(address), address % page_size() + length, MS_ASYNC) != 0 &&
         errno == ENOMEM;
-    return !has_hole && is_host_readable(address).value_or(true) &&
-           is_host_readable(address + length - 1).value_or(true);
+    return !has_hole && starts_readable.value_or(true) && is_host_readable(last).value_or(true);
 }
 
 std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept {

@@ -279,7 +279,8 @@ Variables nic_variables(const Topology& topology, const std::vector<NicId>& rail
         (narrowing == Narrowing::per_rank || topology.plan.usable_nics().size() > 1) && fabric &&
         fabric->provider == Provider::verbs;
     const auto version = matters
-                             ? local_libfabric_version(topology.live ? &topology.machine : nullptr)
+                             ? local_libfabric_version(topology.live ? &topology.machine : nullptr,
+                                                       topology.cache, topology.log)
                              : std::nullopt;
     return nic_variables(topology, rails, narrowing, version.value_or(0), choices);
 }

@@ -8,6 +8,7 @@
 #include "core/transfer/rail_owner.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/libfabric.hpp"
+#include "topo/system/fabric_domains.hpp"
 
 namespace ft {
 namespace {
@@ -38,7 +39,9 @@ std::optional<NicId> first_of_shared_rails(const Topology& topology, const RailO
 void put_rails_first(const Topology& topology, const std::vector<NicId>& rails, bool only_rails,
                      fi_info*& list) {
     const auto is_on_rail = [&](const fi_info* info) {
-        return std::ranges::any_of(rails, [&](NicId id) { return topology.is_on(*info, id); });
+        const auto device = device_of(*info);
+        return device &&
+               std::ranges::any_of(rails, [&](NicId id) { return topology.is_on(*device, id); });
     };
     std::vector<fi_info*> entries;
     for (fi_info* info = list; info != nullptr; info = info->next) entries.push_back(info);

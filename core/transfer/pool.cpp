@@ -16,6 +16,8 @@ namespace {
 
 /// NVIDIA's smallest page for RDMA. Other accelerators' are no smaller.
 constexpr std::size_t accelerator_page_size = std::size_t{64} << 10U;
+/// No NIC takes less in a region, or in all its regions.
+constexpr std::size_t below_any_limit = std::size_t{1} << 30U;
 /// A caller's limit on a region's length must not make millions of them.
 constexpr std::size_t most_regions_per_rail = 65536;
 
@@ -102,8 +104,11 @@ std::vector<PoolPart> BufferPool::parts_for(std::span<const NicId> rails) const 
     const std::vector<NicId> given(rails.begin(), rails.end());
     if (options_.cut != Cut::by_numa || range_.iface != HmemIface::system)
         return {{{0, range_.length}, given}};
+    const std::vector<NumaExtent> extents =
+        kernel_has_one_node() ? std::vector<NumaExtent>{{{0, range_.length}, {0}}}
+                              : numa_extents(range_.address, range_.length, numa_nodes_of);
     std::vector<PoolPart> parts;
-    for (const auto& [extent, nodes] : numa_extents(range_.address, range_.length, numa_nodes_of)) {
+    for (const auto& [extent, nodes] : extents) {
         const std::vector<NicId> own = options_.own_set
                                            ? rails_of_nodes_among(topology_, nodes, rails)
                                            : rails_of_nodes(topology_, nodes, options_.closest);
@@ -125,7 +130,6 @@ std::string BufferPool::limit_advice(NicId nic, const std::vector<Extent>& regio
                                      int code) const {
     std::size_t total = 0;
     for (const Extent& region : regions) total += region.length;
-    constexpr std::size_t below_any_limit = std::size_t{1} << 30U;
     const bool cuts = options_.cut != Cut::never;
     const NetworkRow& network = network_row_of(topology_, nic);
     const auto page_budget = network.page_budget;
@@ -154,7 +158,8 @@ RailRegions BufferPool::register_rail(Registrar& registrar, const RailDomain& do
                                       const std::vector<Extent>& extents,
                                       std::span<const Target> others) const {
     std::size_t longest = options_.max_region_length;
-    if (options_.cut != Cut::never && domain.nic)
+    // Asking opens the device, which takes longer than a small registration.
+    if (options_.cut != Cut::never && domain.nic && range_.length > below_any_limit)
         longest = std::min(longest, device_region_limit(topology_, *domain.nic));
     const std::vector<Extent> regions = layout_.regions_of(extents, longest);
     try {

@@ -57,7 +57,8 @@ std::vector<Extent> PoolLayout::add(NicId nic) {
         if (!lists_nic(part.holders, nic) && (is_backup || suits(part) || part.holders.empty()))
             wanted.push_back(&part);
     }
-    std::ranges::stable_sort(wanted, {}, [](const PoolPart* part) { return part->holders.size(); });
+    std::ranges::sort(wanted, {},
+                      [](const PoolPart* part) { return std::pair(part->holders.size(), part); });
     std::vector<Extent> added;
     for (PoolPart* const part : wanted) {
         if (taken != 0 && taken + part->extent.length > bytes_per_nic) continue;

@@ -5,6 +5,7 @@
 #include "core/transfer/rail_info.hpp"
 #include "topo/base/error.hpp"
 #include "topo/model/path.hpp"
+#include "topo/system/fabric_domains.hpp"
 
 namespace ft {
 namespace {
@@ -21,9 +22,9 @@ bool gains_by_pcie_mapping(const Machine& machine, const Range& range, std::opti
 
 RailDomain sole_domain(const Topology& topology, const Target& target) {
     RailDomain found{target};
-    for (NicId id = 0; id < topology.machine.nics.size(); ++id) {
-        if (!topology.is_on(*target.info, id) || is_on_other_port(topology, *target.info, id))
-            continue;
+    const auto device = device_of(*target.info);
+    for (NicId id = 0; device && id < topology.machine.nics.size(); ++id) {
+        if (!topology.is_on(*device, id) || is_on_other_port(topology, *target.info, id)) continue;
         if (topology.plan.nics[id].usable()) return {target, 0, id};
         if (!found.nic) found.nic = id;
     }

@@ -7,7 +7,9 @@ test/bench/%.o test/support/allocations.o: TEST_OPTIMISATION =
 
 BENCH_FILES = \
 	test/bench/cluster.cpp \
+	test/bench/commands.cpp \
 	test/bench/fleet.cpp \
+	test/bench/memory.cpp \
 	test/bench/mpi.cpp \
 	test/bench/planning.cpp \
 	test/bench/ratio.hpp \

@@ -1,10 +1,5 @@
 // Opening the live machine, and moving data through the provider, in fresh processes.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
+#include <filesystem>
 #include <future>
 #include <iterator>
 #include <sstream>
@@ -51,40 +46,6 @@ Cost start(const Steps& steps, const test::Scratch& cache, int processes = 1) {
     return sum;
 }
 
-/// From before the program is started until it has been waited for.
-double life_of(std::string program, const test::Scratch& cache) {
-    const test::ScopedEnv variable("FABTOPO_CACHE", cache.path());
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    const std::array<char*, 2> words{program.data(), nullptr};
-    int status = -1;
-    const double seconds = seconds_of([&] {
-        pid_t child = 0;
-        if (posix_spawn(&child, words[0], &actions, nullptr, words.data(), environ) == 0)
-            waitpid(child, &status, 0);
-    });
-    posix_spawn_file_actions_destroy(&actions);
-    if (status != 0) throw std::runtime_error(program + " failed");
-    return seconds;
-}
-
-void command_warm(benchmark::State& state) {
-    const test::Scratch cache;
-    life_of(test::built_command, cache);
-    compare(
-        state, [&] { return life_of(BUILD_DIR "/test/bench/tree", cache); },
-        [&] { return life_of(test::built_command, cache); });
-}
-BENCHMARK(command_warm)->Iterations(rounds(101))->Unit(benchmark::kSecond);
-
-void command_cold(benchmark::State& state) {
-    compare(
-        state, [] { return life_of(BUILD_DIR "/test/bench/tree_and_nics", {}); },
-        [] { return life_of(test::built_command, {}); });
-}
-BENCHMARK(command_cold)->Iterations(rounds(21))->Unit(benchmark::kSecond);
-
 void compare_warm(benchmark::State& state, const Steps& with_fabtopo) {
     const test::Scratch cache;
     start({"open"}, cache);
@@ -116,6 +77,17 @@ void open_cold(benchmark::State& state) {
         [] { return start({"open"}, {}).wall; });
 }
 BENCHMARK(open_cold)->Iterations(rounds(21))->Unit(benchmark::kSecond);
+
+void open_cold_with_newest_libfabric(benchmark::State& state) {
+    const std::filesystem::path libraries = BUILD_DIR "/conda/lib";
+    if (!std::filesystem::exists(libraries / "libfabric.so.1")) {
+        state.SkipWithError("skipped: conda-forge's libfabric needs `./dev conda`");
+        return;
+    }
+    const test::ScopedEnv search_path("LD_LIBRARY_PATH", libraries);
+    open_cold(state);
+}
+BENCHMARK(open_cold_with_newest_libfabric)->Iterations(rounds(21))->Unit(benchmark::kSecond);
 
 void cpu_of_16_ranks_cold(benchmark::State& state) {
     compare(

@@ -300,16 +300,31 @@ TEST_IN_CHILD(Lookup, HostMemoryHasItsNodeAndMustBeMapped) {
 
 TEST_IN_CHILD(Lookup, AReservedRangeIsRefusedAlsoWhereAContainerForbidsReadingMemory) {
     const Rig rig = two_vendors();
-    std::array<sock_filter, 4> rules{
-        {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-         BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
-         BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}};
-    const sock_fprog filter{rules.size(), rules.data()};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0 ||
-        prctl(PR_SET_SECCOMP, long{SECCOMP_MODE_FILTER}, &filter) != 0)
-        GTEST_SKIP() << "this kernel cannot filter system calls";
-    EXPECT_EQ(rig.describe(&rig), "host");
-    EXPECT_THAT(rig.describe(fake::reserve(64)), HasSubstr("error 14"));
+    for (const unsigned call : {unsigned{SYS_get_mempolicy}, unsigned{SYS_process_vm_readv}}) {
+        std::array<sock_filter, 4> rules{
+            {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+             BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+             BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}};
+        const sock_fprog filter{rules.size(), rules.data()};
+        if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0 ||
+            prctl(PR_SET_SECCOMP, long{SECCOMP_MODE_FILTER}, &filter) != 0)
+            GTEST_SKIP() << "this kernel cannot filter system calls";
+        EXPECT_EQ(rig.describe(&rig), "host");
+        EXPECT_THAT(rig.describe(fake::reserve(64)), HasSubstr("error 14"));
+    }
+}
+
+TEST_IN_CHILD(Lookup, BothEndsOfAHostRangeMustBeReadableNow) {
+    const Rig rig = two_vendors();
+    const std::size_t page = getpagesize();
+    auto* const pages = static_cast<char*>(
+        mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    pages[page] = 1;
+    EXPECT_EQ(rig.describe(pages + page - 1, 2), "host");
+    mprotect(pages + page, page, PROT_NONE);
+    EXPECT_EQ(rig.describe(pages, page), "host");
+    EXPECT_THAT(rig.describe(pages + page - 1, 2), HasSubstr("error 14"));
+    EXPECT_THAT(rig.describe(pages + page), HasSubstr("error 14"));
 }
 
 TEST_IN_CHILD(Lookup, ItLoadsAndStartsNoRuntime) {

@@ -14,6 +14,7 @@
 #include "test/support/scratch.hpp"
 #include "test/support/test_machine.hpp"
 #include "topo/base/file.hpp"
+#include "topo/base/settings.hpp"
 #include "topo/load/cache.hpp"
 #include "topo/system/file_stamp.hpp"
 
@@ -261,6 +262,25 @@ TEST_F(Store, ItKeepsFewEntriesAndLeavesOtherFilesAlone) {
     EXPECT_EQ(list_folder(folder).size(), Cache::max_entries + 2)
         << "with the lock and the bystander";
     EXPECT_EQ(read_file(bystander), "mine");
+}
+
+TEST(CacheOfLibfabricsVersion, ServesARecordingUntilAnotherLibfabricMayBeLoaded) {
+    Scratch scratch;
+    const fs::path libraries = scratch.path() / "lib";
+    ScopedEnv variables("FABTOPO_CACHE", scratch.path() / "cache");
+    variables.set("FABTOPO_LOG", "debug");
+    variables.set("LD_LIBRARY_PATH",
+                  environment("LD_LIBRARY_PATH").value_or("/nowhere") + ":" + libraries.string());
+    const auto export_variables = [] {
+        return run_fabtopo({"--sample", "mixed", "export", "env", "--gpu", "0", "--per-rank"});
+    };
+    const Outcome first = export_variables();
+    const Outcome second = export_variables();
+    EXPECT_THAT(first.err, Not(HasSubstr("from the cache")));
+    EXPECT_THAT(second.err, HasSubstr("from the cache"));
+    EXPECT_THAT(second.out, testing::AllOf(first.out, HasSubstr("FI_VERBS")));
+    scratch.write("lib/libfabric.so.1", "");
+    EXPECT_THAT(export_variables().err, Not(HasSubstr("from the cache")));
 }
 
 }  // namespace

@@ -85,10 +85,22 @@ LiveMachine discover_live(const fi_info* infos, const std::string& cache, const 
     return {std::move(machine), std::move(origin)};
 }
 
-std::optional<std::uint32_t> local_libfabric_version(const Machine* live_machine) {
+std::optional<std::uint32_t> local_libfabric_version(const Machine* live_machine,
+                                                     const std::string& cache, const Log& log) {
     if (const auto loaded = loaded_libfabric_version()) return loaded;
     if (live_machine != nullptr) return live_machine->libfabric_version;
-    return parse_integer<std::uint32_t>(helper::ask(helper::Topic::libfabric_version).fields.at(0));
+    // The entry is a machine that has nothing but the version, and depends on no device.
+    const auto ask = [] {
+        const helper::Answer answer = helper::ask(helper::Topic::libfabric_version);
+        Machine bare;
+        bare.libfabric_version = parse_integer<std::uint32_t>(answer.fields.at(0));
+        const bool lasting = bare.libfabric_version && answer.warning.empty();
+        return Cache::Found{std::move(bare), lasting};
+    };
+    const std::string boot = boot_id(Sysfs::from_environment());
+    return Cache(boot.empty() ? "off" : cache, log)
+        .get(boot + process_fingerprint(std::nullopt), ask)
+        .libfabric_version;
 }
 
 Interconnect read_live_links(const Machine& machine, const Log& log) {

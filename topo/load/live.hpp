@@ -40,8 +40,10 @@ LiveMachine discover_live(const fi_info* infos, const std::string& cache, const 
                           std::optional<std::chrono::milliseconds> limit = std::nullopt);
 
 /// fi_version() of the libfabric that this process has loaded, or else of the one that a program
-/// started from it would load. Nothing if there is none.
-std::optional<std::uint32_t> local_libfabric_version(const Machine* live_machine);
+/// started from it would load. Nothing if there is none. Without the live machine it is asked of
+/// the cache, and then of the helper process.
+std::optional<std::uint32_t> local_libfabric_version(const Machine* live_machine,
+                                                     const std::string& cache, const Log& log);
 
 /// Its links. This starts NVML if there is an NVIDIA GPU, and does without if that fails.
 Interconnect read_live_links(const Machine& machine, const Log& log);

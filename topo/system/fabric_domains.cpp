@@ -68,7 +68,7 @@ std::optional<std::pair<Provider, std::string>> device_of(const fi_info& info) {
 bool is_device_of(const Nic& nic, Provider provider, std::string_view device) {
     const ProviderEntry* const entry = nic.entry_of(provider);
     const auto opens = [&](const std::string& domain) {
-        return device_of_domain(provider, domain) == device;
+        return domain.starts_with(device) && device_of_domain(provider, domain) == device;
     };
     if (entry != nullptr && std::ranges::any_of(entry->domains, opens)) return true;
     const std::string_view stem = stem_of_label(device);
