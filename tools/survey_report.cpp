@@ -154,7 +154,7 @@ void print_summary(const Observations& seen, const survey::SurveyVerdict& verdic
     std::size_t faulty = 0;
     for (const auto& ports : verdict.ports) {
         for (const survey::PortVerdict& port : ports) {
-            faulty += port.is_faulty ? 1 : 0;
+            faulty += port.is_faulty ? 1U : 0U;
             if (port.gbps && !port.is_faulty && !port.is_slow) rates.push_back(*port.gbps);
         }
     }

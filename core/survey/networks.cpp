@@ -50,7 +50,7 @@ public:
             for (std::size_t port = 0; port < hosts[end]->ports.size(); ++port) {
                 Counts& network = networks_[number_of(end, port)];
                 ++network.ports[end];
-                network.rails[end] += hosts[end]->ports[port].is_rail ? 1 : 0;
+                network.rails[end] += hosts[end]->ports[port].is_rail ? 1U : 0U;
             }
         }
     }

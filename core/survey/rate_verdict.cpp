@@ -171,7 +171,7 @@ private:
             fmt::format("a transfer with {} of {} failed: {}", port(end.other).name,
                         seen_.hosts[end.other.first].name, worse.failure);
         if (worse.is_corrupt) {
-            for (const Place place : {end.own, end.other}) {
+            for (const Place& place : {end.own, end.other}) {
                 found(place).reached = Reached::nobody;
                 add(FindingKind::corrupt, place, worse.failure, true);
             }

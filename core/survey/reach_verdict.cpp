@@ -95,7 +95,7 @@ private:
         }
         if (const auto wiring = networks.wiring()) {
             ++wiring_votes_;
-            isolated_votes_ += wiring->isolated ? 1 : 0;
+            isolated_votes_ += wiring->isolated ? 1U : 0U;
             is_routed_ = is_routed_ || wiring->routed;
         }
     }

@@ -33,7 +33,7 @@ public:
         for (std::size_t other = 0; other < count_; ++other) {
             gathered_.observations.hosts.push_back({names[other]});
             for (const auto partner : partners_of(other, count_))
-                planned_meetings_ += partner > other ? 1 : 0;
+                planned_meetings_ += partner > other ? 1U : 0U;
         }
     }
 
