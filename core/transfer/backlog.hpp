@@ -6,6 +6,8 @@
 #include <deque>
 #include <vector>
 
+#include "core/transfer/pace.hpp"
+
 namespace ft {
 
 /// Bytes of one transfer. Transfers are numbered in the order in which they were added.
@@ -22,11 +24,15 @@ public:
         void* context;
         Bytes unsent;
         std::uint64_t unconfirmed_bytes;
+        bool is_small;           ///< It has too few pieces to show each pair's rate.
         std::size_t strays = 0;  ///< Its pieces that were given up, and may still land.
     };
 
     void add(void* context, std::uint64_t offset, std::uint64_t length) {
-        transfers_.push_back({context, {first_ + transfers_.size(), offset, length}, length});
+        transfers_.push_back({context,
+                              {first_ + transfers_.size(), offset, length},
+                              length,
+                              length < 4 * Pace::least_piece});
         waiting_bytes_ += length;
     }
 
@@ -69,7 +75,9 @@ public:
     void put_back(const Bytes& piece) noexcept {
         waiting_bytes_ += piece.length;
         Bytes& rest = returned_.empty() ? (*this)[piece.transfer].unsent : returned_.back();
-        if (rest.transfer == piece.transfer && rest.offset == piece.offset + piece.length) {
+        // take() may give out returned bytes uncut, so they stay within the size of a piece.
+        const bool fits = returned_.empty() || piece.length + rest.length <= Pace::most_piece;
+        if (fits && rest.transfer == piece.transfer && rest.offset == piece.offset + piece.length) {
             rest = {piece.transfer, piece.offset, piece.length + rest.length};
             next_unsent_ = std::min(next_unsent_, piece.transfer);
         } else {

@@ -18,19 +18,23 @@ public:
             ++planned;
             if (lane.state == Lane::State::working) in_use_.push_back(at);
             try_if_rested(lane);
-            missing_ += lane.has_failed ? 1 : 0;
+            missing_ += lane.has_failed ? 1U : 0U;
         }
         if (planned == 0) missing_ = 1;
         for (const bool near : {true, false}) take_replacements(near);
         std::size_t trials = 0;
-        for (const Lane::State state :
-             {Lane::State::trying, Lane::State::untried, Lane::State::resting}) {
+        for (const Lane::State state : {Lane::State::trying, Lane::State::untried}) {
             for (const std::size_t at : order_) {
                 Lane& lane = lanes_[at];
                 if (trials < 3 * missing_ && lane.state == state && could_replace(lane))
-                    trials += try_if_rested(lane) ? 1 : 0;
+                    trials += try_if_rested(lane) ? 1U : 0U;
             }
         }
+        for (; trials < 3 * missing_; ++trials) {
+            Lane* const lane = first_to_end_its_rest();
+            if (lane == nullptr || !try_if_rested(*lane)) break;
+        }
+        if (in_use_.empty()) shorten_rests();
         return next_end_of_rest_;
     }
 
@@ -43,6 +47,27 @@ private:
                 continue;
             in_use_.push_back(at);
             --missing_;
+        }
+    }
+
+    [[nodiscard]] Lane* first_to_end_its_rest() const noexcept {
+        Lane* first = nullptr;
+        for (const std::size_t at : order_) {
+            Lane& lane = lanes_[at];
+            if (lane.state == Lane::State::resting &&
+                (first == nullptr || lane.until < first->until) && could_replace(lane))
+                first = &lane;
+        }
+        return first;
+    }
+
+    void shorten_rests() noexcept {
+        const Nanoseconds latest = now_ + std::chrono::seconds(1);
+        for (const std::size_t at : order_) {
+            Lane& lane = lanes_[at];
+            if (lane.state != Lane::State::resting || lane.until <= latest) continue;
+            lane.until = latest;
+            next_end_of_rest_ = std::min(next_end_of_rest_, latest);
         }
     }
 

@@ -50,6 +50,9 @@ struct Lane {
     std::uint64_t last_piece_number = 0;
 
     Pace pace{};
+    /// What a piece of a small transfer takes with none before it, or 0 if there has been none. It
+    /// falls at once and rises slowly, so that one delay does not count.
+    Nanoseconds small_piece_time{};
     std::array<Slot, 8> slots{};
     std::size_t taken_slots = 0;
     std::size_t strays = 0;  ///< Pieces with bytes that were given up, and may still land.
@@ -63,7 +66,9 @@ struct Lane {
 ///  1. The planned lanes are always used, or tried.
 ///  2. Each of them that has failed may be replaced by a lane whose NICs are both idle. A backup is
 ///     usually another accelerator's rail, so it serves only where no two rails work.
-///  3. Three lanes are tried at once for each that is missing, those that were never tried first.
+///  3. Three lanes are tried at once for each that is missing: those that were never tried, and
+///     then those whose rest ended first.
+///  4. While no lane works, none rests for more than a second.
 Nanoseconds choose_lanes(std::span<Lane> lanes, std::span<const std::size_t> order, Nanoseconds now,
                          std::vector<std::size_t>& in_use) noexcept;
 

@@ -22,6 +22,7 @@ public:
 
     [[nodiscard]] double bytes_per_ns() const noexcept { return bytes_per_ns_; }
     [[nodiscard]] bool is_measured() const noexcept { return evidence_ns_ > 0; }
+    [[nodiscard]] Nanoseconds last_completion() const noexcept { return last_completion_; }
     [[nodiscard]] Nanoseconds time_for(std::uint64_t bytes) const noexcept {
         constexpr double longest_ns = 1e12;
         return Nanoseconds(static_cast<std::int64_t>(

@@ -129,13 +129,19 @@ void Stripe::rest_if_overdue(Lane& lane) noexcept {
         rest(lane);
 }
 
-/// A probe would wait behind the pieces that are stuck, so those are fenced first.
+/// A probe would wait behind the pieces that are stuck, so those are fenced first. Stuck probes
+/// do no harm, so they are fenced only if there is work and no other lane would be interrupted.
 std::optional<StripeStep> Stripe::step_of_trial(Lane& lane) noexcept {
     if (lane.state != Lane::State::trying || is_fenced(lane)) return std::nullopt;
     review_by(lane.until);
     if (!lane.owes_probe) return std::nullopt;
     if (lane.strays > 0 || !lane.has_room()) {
         if (fence_ || now_ < no_fence_before_) return std::nullopt;
+        const auto shares_remote = [&](std::size_t at) {
+            return lanes_[at].pair.remote == lane.pair.remote;
+        };
+        if (lane.strays == 0 && (backlog_.empty() || std::ranges::any_of(in_use_, shares_remote)))
+            return std::nullopt;
         return begin_fence(lane.pair.remote);
     }
     if (now_ < lane.paused_until) {
@@ -153,6 +159,10 @@ std::optional<StripeStep> Stripe::finish_oldest() noexcept {
     if (oldest.strays == 0) {
         backlog_.drop_oldest();
         stuck_at_ = never;
+        // A lane that has nothing to write cannot show that its provider takes writes again.
+        if (backlog_.empty()) {
+            for (const std::size_t at : in_use_) lanes_[at].refused_since = never;
+        }
         return StripeStep{.action = Action::done, .context = oldest.context};
     }
     if (fence_ || now_ < no_fence_before_) return std::nullopt;
@@ -185,10 +195,17 @@ std::optional<StripeStep> Stripe::next_piece(Nanoseconds& wake) noexcept {
         double ns = std::numeric_limits<double>::infinity();
         double bytes = 0;
     };
+    const double longest_ns = longest_small_piece_ns();
+    // A lane that lags may spend a 64th of the time on showing whether it still does.
+    const auto lags = [&](const Lane& lane) {
+        return static_cast<double>(lane.small_piece_time.count()) > longest_ns &&
+               (now_ - lane.last_posted) / 64 < lane.small_piece_time;
+    };
     Choice sharer;
     Choice quickest{.bytes = least};
     for (const std::size_t at : in_use_) {
         Lane& lane = lanes_[at];
+        if (lags(lane)) continue;
         if (now_ < lane.paused_until) wake = std::min(wake, lane.paused_until);
         const double rate = lane.pace.bytes_per_ns();
         const auto under_way = static_cast<double>(lane.bytes_under_way);
@@ -211,6 +228,18 @@ std::optional<StripeStep> Stripe::next_piece(Nanoseconds& wake) noexcept {
         std::min(choice.bytes, static_cast<double>(choice.lane->pace.piece_bytes())));
     return post(*choice.lane,
                 backlog_.take((bytes + piece_alignment - 1) / piece_alignment * piece_alignment));
+}
+
+/// Small transfers tell little of rates, so lanes are compared by their times. One may take four
+/// times as long as the quickest, and besides as long as that would need for all that waits.
+double Stripe::longest_small_piece_ns() noexcept {
+    const Bytes& piece = backlog_.next();
+    if (!backlog_[piece.transfer].is_small) return std::numeric_limits<double>::infinity();
+    Nanoseconds quickest = never;
+    for (const std::size_t at : in_use_) quickest = std::min(quickest, lanes_[at].small_piece_time);
+    const double rounds = static_cast<double>(backlog_.waiting_bytes()) /
+                          static_cast<double>(piece.length * slots_per_lane);
+    return static_cast<double>(quickest.count()) * (4 + rounds);
 }
 
 /// A piece is overdue when it has taken four times as long as expected, and the patience besides.
@@ -294,6 +323,9 @@ void Stripe::complete(Lane& lane, Slot& slot) noexcept {
     if (lane.state == Lane::State::working || lane.strays > 0 || is_fenced(lane) ||
         !lane.is_offered)
         return;
+    for (Slot& probe : lane.slots) {
+        if (probe.state != Slot::State::free) release(lane, probe);
+    }
     lane.state = Lane::State::working;
     lane.has_failed = false;
     lane.silences = 0;
@@ -302,6 +334,12 @@ void Stripe::complete(Lane& lane, Slot& slot) noexcept {
 
 /// The first measure also corrects the other lanes' guesses, which keep the plan's ratios.
 void Stripe::learn(Lane& lane, const Slot& slot) noexcept {
+    const Nanoseconds before = lane.small_piece_time;
+    const bool has_queued = slot.posted < lane.pace.last_completion();
+    if (backlog_[slot.bytes.transfer].is_small && (!has_queued || before == 0ns)) {
+        const Nanoseconds took = now_ - slot.posted + 1ns;
+        lane.small_piece_time = before > 0ns ? std::min(took, before + before / 4 + 1ns) : took;
+    }
     const bool was_measured = lane.pace.is_measured();
     lane.pace.take_in(slot.bytes.length, slot.posted, now_);
     if (was_measured || !lane.pace.is_measured()) return;
@@ -326,13 +364,11 @@ void Stripe::refuse(Lane& lane, Slot& slot) noexcept {
 }
 
 /// A probe costs nothing, and is repeated often. A lane that answers probes and loses data, as with
-/// a wrong MTU, holds up a transfer each time, so its rests grow to a minute.
+/// a wrong MTU, holds up a transfer each time, so its rests grow to a minute while others work.
 void Stripe::rest(Lane& lane) noexcept {
     constexpr Nanoseconds shortest_rest = 250ms;
-    const bool has_others = in_use_.size() > 1;
-    const unsigned doublings = lane.bytes_under_way > 0
-                                   ? std::min(lane.losses++, has_others ? 8U : 2U)
-                                   : std::min(lane.silences++, 2U);
+    const unsigned doublings =
+        lane.bytes_under_way > 0 ? std::min(lane.losses++, 8U) : std::min(lane.silences++, 2U);
     give_up(lane);
     lane.state = Lane::State::resting;
     lane.until = now_ + shortest_rest * (1U << doublings);

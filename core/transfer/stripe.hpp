@@ -57,6 +57,7 @@ private:
     std::optional<StripeStep> step_of_trial(Lane& lane) noexcept;
     std::optional<StripeStep> finish_oldest() noexcept;
     std::optional<StripeStep> next_piece(Nanoseconds& wake) noexcept;
+    double longest_small_piece_ns() noexcept;
     StripeStep post(Lane& lane, const Bytes& bytes) noexcept;
     StripeStep begin_fence(std::uint32_t remote) noexcept;
     void end_fence(Outcome outcome) noexcept;

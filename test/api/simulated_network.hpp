@@ -151,6 +151,7 @@ private:
         Transfer& transfer = *static_cast<Transfer*>(step.context);
         const std::size_t start = step.offset - first_offset;
         if (transfer.is_done) breaches.emplace_back("a piece lands in memory that was reused");
+        if (step.length > 4U << 20) breaches.emplace_back("a piece is too large");
         if (start % block != 0 || start + step.length > transfer.length ||
             (step.length % block != 0 && start + step.length != transfer.length))
             return breaches.push_back("a piece is out of place");

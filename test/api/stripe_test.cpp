@@ -96,6 +96,27 @@ TEST_F(ThreeRails, SmallTransfersAvoidASlowRailAndFindItWhenItHasRecovered) {
     EXPECT_GT(mean_mbps(20), 0.9 * 1200);
 }
 
+TEST_F(ThreeRails, TransfersOfOnePieceAvoidASlowRailToo) {
+    for (const auto& [length, at_once] : {std::pair(4096U, 1U), {4096, 16}, {16384, 1}}) {
+        SimulatedNetwork fresh(offer_of({0, 1, 2}), offer_of({0, 1, 2}));
+        fresh.wire = network.wire;
+        const auto seconds_with_slow = [&](std::size_t slow) {
+            wires.fill({});
+            if (slow < wires.size()) wires[slow].mbps = 40;
+            const double start = fresh.now;
+            for (unsigned added = 1; added <= 2048; ++added) {
+                fresh.add(length);
+                if (added % at_once == 0) fresh.run();
+            }
+            return fresh.now - start;
+        };
+        const double first_is_slow = seconds_with_slow(0);
+        const double second_is_slow = seconds_with_slow(1);
+        EXPECT_LT(std::max(first_is_slow, second_is_slow), 2 * seconds_with_slow(3))
+            << at_once << " of " << length;
+    }
+}
+
 TEST_F(ThreeRails, ASilentRailCostsUnderASecondOnceAndIsTakenBackLater) {
     network.transfer(8 * mebibyte);
     wires[0].mbps = 0;
@@ -113,6 +134,24 @@ TEST_F(ThreeRails, ARailThatPassesOnlyProbesIsTriedEverMoreRarely) {
     wires = {Wire{40}, {40}, {.mbps = 0, .passes_probes = true}};
     while (network.now < 1060) network.transfer(4 * mebibyte);
     EXPECT_LE(network.fences, 9U);
+}
+
+TEST_F(ThreeRails, ALongRestEndsWhenNoOtherRailIsLeft) {
+    wires = {Wire{40}, {40}, {.mbps = 0, .passes_probes = true}};
+    while (network.fences < 9) network.transfer(4 * mebibyte);
+    wires = {Wire{0}, {0}, {40}};
+    EXPECT_LT(network.transfer(mebibyte), 3);
+}
+
+TEST_F(ThreeRails, ARefusalIsNotHeldAgainstARailThatHadNoSecondTry) {
+    wires[2].mbps = 380;
+    network.transfer(8 * mebibyte);
+    wires[2].refuses = true;
+    for (int left = 3; left > 0; --left) network.add(4096);
+    network.run();
+    wires[2].refuses = false;
+    network.now += 1;
+    EXPECT_GT(mbps_of(4 * mebibyte, network.transfer(4 * mebibyte)), 0.9 * 1200);
 }
 
 TEST_F(ThreeRails, AnOnlyRailThatIsSlowerThanItsPatienceGetsThrough) {
@@ -185,6 +224,22 @@ TEST(StripeCandidates, ABackupStandsInOnlyWhereNoRailWorks) {
     const std::string two = offer_of({0, 1}, 8);
     EXPECT_THAT(pairs_used(two, two, [](auto from, auto) { return from != 0; }),
                 ElementsAre(Key(NicPair(1, 1))));
+}
+
+TEST(StripeCandidates, TheLastCandidateGetsItsTurnAfterAnOutage) {
+    SimulatedNetwork network(offer_of({0}, 8), offer_of({0}, 8));
+    network.wire = [&](std::size_t from, std::size_t to) {
+        return Wire{.refuses = network.now < 1010 || from != 7 || to != 7};
+    };
+    EXPECT_LT(network.transfer(mebibyte), 15);
+}
+
+TEST(StripeCandidates, ProbesOfASilentPairDoNotInterruptItsReplacement) {
+    SimulatedNetwork network(offer_of({0}, 2), offer_of({0}, 2));
+    network.wire = [](std::size_t from, std::size_t) { return Wire{from == 0 ? 0.0 : 40}; };
+    EXPECT_GT(network.transfer(128 * mebibyte), 25);
+    EXPECT_EQ(network.done, 1U);
+    EXPECT_EQ(network.fences, 0U);
 }
 
 TEST(StripeCandidates, AKnownWiringIsNotTriedAgainst) {
@@ -268,6 +323,30 @@ TEST(StripeCalls, AReportCountsOnceAndNeitherCallAllocates) {
     }
     EXPECT_EQ(allocations(), before);
     EXPECT_EQ(confirmed, 64 * mebibyte);
+}
+
+/// The steps until it says to wait.
+std::vector<fabtopo_step> steps_at(fabtopo_cxx::Stripe& stripe, std::chrono::nanoseconds time) {
+    std::vector<fabtopo_step> steps;
+    const fabtopo_cxx::Stripe::Clock::time_point now(time);
+    for (fabtopo_step step{}; (step = stripe.next(now)).action != FABTOPO_WAIT;)
+        steps.push_back(step);
+    return steps;
+}
+
+TEST(StripeCalls, LostProbesCostAnIdleStripeNoFenceAndTheirPairNoRoom) {
+    using std::chrono::seconds;
+    fabtopo_cxx::Stripe stripe(offer_of({0}), offer_of({0}));
+    std::uint64_t last_probe = 0;
+    for (seconds time(0); time < seconds(60); ++time) {
+        for (const fabtopo_step& step : steps_at(stripe, time)) {
+            ASSERT_EQ(step.action, FABTOPO_WRITE);
+            last_probe = step.id;
+        }
+    }
+    stripe.report(last_probe, 0, fabtopo_cxx::Stripe::Clock::time_point(seconds(60)));
+    stripe.add(nullptr, 0, mebibyte);
+    EXPECT_EQ(steps_at(stripe, seconds(60)).size(), 8U);
 }
 
 TEST(StripeCalls, BadArgumentsChangeNothing) {
