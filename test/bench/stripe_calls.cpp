@@ -25,8 +25,7 @@ public:
         const fabtopo_cxx::Info hints(fi_allocinfo());
         hints->caps = FI_RMA;
         hints->ep_attr->type = FI_EP_RDM;
-        info_ = fabtopo_cxx::getinfo(topology, topology.host_rails(FABTOPO_NUMA_UNKNOWN)[0],
-                                     hints.get());
+        info_ = fabtopo_cxx::getinfo(topology, topology.host_rails(0)[0], hints.get());
         fi_av_attr table{};
         fi_cq_attr queue{};
         std::array<char, 256> name{};
