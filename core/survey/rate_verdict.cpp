@@ -17,13 +17,15 @@ public:
     RateJudge(const Observations& seen, SurveyVerdict& verdict) : seen_(seen), verdict_(verdict) {}
 
     void run() {
-        for (const Meeting& meeting : seen_.meetings) find_detours(meeting);
-        for_each_end(&Meeting::alone, [&](const End& end) { take_in(end); });
-        for_each_end(&Meeting::together, [&](const End& end) {
-            auto& best = found(end.own).together_gbps;
-            best = std::max(best.value_or(0), end.measurement.gbps());
-            take_in(end);  // what it carried beside the others, it can carry alone
-        });
+        for (const Meeting& meeting : seen_.meetings) {
+            find_detours(meeting);
+            for_each_end(meeting, meeting.alone, [&](const End& end) { take_in(end); });
+            for_each_end(meeting, meeting.together, [&](const End& end) {
+                auto& best = found(end.own).together_gbps;
+                best = std::max(best.value_or(0), end.measurement.gbps());
+                take_in(end);  // what it carried beside the others, it can carry alone
+            });
+        }
         for_each_rail([&](Place place) {
             const PortVerdict& rail = found(place);
             alone_.add(port(place), rail.gbps.value_or(0));
@@ -31,8 +33,7 @@ public:
             links_.add(port(place), gbps_of(rail.accelerator_link));
         });
         blame_slow_ports();
-        for (const auto list : {&Meeting::alone, &Meeting::together})
-            for_each_end(list, [&](const End& end) { report_unexplained_failure(end); });
+        for (const End& end : failed_) report_unexplained_failure(end);
         for_each_rail([&](Place place) { warn_of(place); });
         compare_with_calculated();
     }
@@ -57,15 +58,14 @@ private:
     }
 
     template <typename Visit>
-    void for_each_end(std::vector<Measurement> Meeting::*list, Visit visit) {
-        for (const Meeting& meeting : seen_.meetings) {
-            for (const Measurement& done : meeting.*list) {
-                if (!done.is_on_course()) continue;
-                const Ends<Place> places{Place(meeting.hosts[0], done.ports[0]),
-                                         Place(meeting.hosts[1], done.ports[1])};
-                for (const std::size_t end : both_ends)
-                    visit(End{places[end], places[1 - end], done, end});
-            }
+    static void for_each_end(const Meeting& meeting, const std::vector<Measurement>& list,
+                             Visit visit) {
+        for (const Measurement& done : list) {
+            if (!done.is_on_course()) continue;
+            const Ends<Place> places{Place(meeting.hosts[0], done.ports[0]),
+                                     Place(meeting.hosts[1], done.ports[1])};
+            for (const std::size_t end : both_ends)
+                visit(End{places[end], places[1 - end], done, end});
         }
     }
 
@@ -108,6 +108,7 @@ private:
     }
 
     void take_in(const End& end) {
+        if (!end.measurement.worse().failure.empty()) failed_.push_back(end);
         PortVerdict& own = found(end.own);
         own.gbps = std::max(own.gbps.value_or(0), end.measurement.gbps());
         const PcieLink& link = end.measurement.readings[end.number].accelerator_link;
@@ -116,27 +117,46 @@ private:
 
     bool is_low(Place place) { return alone_.is_low(port(place), found(place).gbps.value_or(0)); }
 
+    /// The measurements of a large site outgrow the processor's caches, so only those of hosts with
+    /// a low port are read again.
+    std::vector<End> ends_of(const std::vector<Place>& low) {
+        std::vector<bool> is_wanted(seen_.hosts.size());
+        for (const Place& place : low) is_wanted[place.first] = true;
+        std::vector<End> ends;
+        for (const Meeting& meeting : seen_.meetings) {
+            if (!is_wanted[meeting.hosts[0]] && !is_wanted[meeting.hosts[1]]) continue;
+            for_each_end(meeting, meeting.alone, [&](const End& end) {
+                if (is_low(end.own)) ends.push_back(end);
+            });
+        }
+        return ends;
+    }
+
     void blame_slow_ports() {
-        for_each_end(&Meeting::alone, [&](const End& end) {
-            if (is_low(end.own) && !alone_.is_low(port(end.own), found(end.other).gbps.value_or(0)))
-                blame(end, false);
+        std::vector<Place> low;
+        for_each_rail([&](Place place) {
+            if (found(place).gbps && is_low(place)) low.push_back(place);
         });
+        const std::vector<End> ends = ends_of(low);
+        for (const End& end : ends) {
+            if (!alone_.is_low(port(end.own), found(end.other).gbps.value_or(0))) blame(end, false);
+        }
         std::vector<End> undecided;
-        for_each_end(&Meeting::alone, [&](const End& end) {
-            const auto is_suspect = [&](Place place) {
-                return is_low(place) && !found(place).is_slow && !found(place).is_faulty;
-            };
+        const auto is_suspect = [&](Place place) {
+            return is_low(place) && !found(place).is_slow && !found(place).is_faulty;
+        };
+        for (const End& end : ends) {
             if (is_suspect(end.own) && is_suspect(end.other)) undecided.push_back(end);
-        });
+        }
         for (const End& end : undecided) blame(end, true);
         // What is left was held back by its partners, so its own rate is unknown.
-        for_each_rail([&](Place place) {
+        for (const Place& place : low) {
             PortVerdict& rail = found(place);
-            if (!rail.gbps || rail.is_slow || !is_low(place)) return;
+            if (rail.is_slow) continue;
             rail.gbps = rail.together_gbps = std::nullopt;
             add(FindingKind::untested, place,
                 "its rate could not be measured, since each of its partners was slower");
-        });
+        }
     }
 
     void blame(const End& end, bool is_either_end) {
@@ -166,7 +186,7 @@ private:
     /// Wrong bytes are never excused.
     void report_unexplained_failure(const End& end) {
         const Reading& worse = end.measurement.worse();
-        if (worse.failure.empty() || found(end.own).is_faulty || found(end.other).is_faulty) return;
+        if (found(end.own).is_faulty || found(end.other).is_faulty) return;
         const std::string what =
             fmt::format("a transfer with {} of {} failed: {}", port(end.other).name,
                         seen_.hosts[end.other.first].name, worse.failure);
@@ -229,6 +249,7 @@ private:
 
     const Observations& seen_;
     SurveyVerdict& verdict_;
+    std::vector<End> failed_;
     Twins alone_;
     Twins together_;
     Twins links_;  // the PCIe links of the ports' accelerators
