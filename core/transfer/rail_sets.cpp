@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "core/transfer/rail_watch.hpp"
 #include "topo/base/error.hpp"
@@ -18,6 +19,19 @@ namespace {
 constexpr std::size_t most_offered_backups = 32;
 /// Where all NICs meet, a backup serves only a stripe whose rails have all failed.
 constexpr std::size_t backups_for_failover = 4;
+
+/// A survey that saw no router may have stayed within one rack, so it must not keep the ends of
+/// two racks from pairing. Unless it found more than the subnets show, the wiring is left unknown.
+std::optional<Wiring> wiring_to_state(const Topology& topology) {
+    const std::optional<Wiring>& wiring = topology.plan.wiring;
+    if (topology.filters.wiring || !wiring || wiring->routed) return wiring;
+    std::set<std::string_view> subnets;
+    const bool subnets_tell = std::ranges::all_of(topology.plan.usable_nics(), [&](NicId id) {
+        const std::string& subnet = topology.plan.nics[id].subnet;
+        return !subnet.empty() && subnets.insert(subnet).second;
+    });
+    return wiring->isolated && !subnets_tell ? wiring : std::nullopt;
+}
 
 /// Which of its card's functions a NIC is: the last byte of its node GUID. That differs between
 /// hosts of one kind, so it is read on this one and taken from no recording.
@@ -110,7 +124,7 @@ cluster::Record::Rail RailSets::describe(NicId id) const {
 cluster::RailOffer RailSets::describe(const RailOwner& owner, const std::vector<NicId>& rails,
                                       std::size_t backups_where_all_meet) const {
     const Plan& plan = topology_.plan;
-    cluster::RailOffer offer{.wiring = {.is_stated = true, .known = plan.wiring}};
+    cluster::RailOffer offer{.wiring = {.is_stated = true, .known = wiring_to_state(topology_)}};
     const auto add = [&](auto& list, NicId id, std::optional<Bandwidth> rate) -> auto& {
         cluster::Record::Rail& rail = list.emplace_back(describe(id));
         if (rate != rail.bandwidth) rail.rate = rate;

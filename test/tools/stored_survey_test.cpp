@@ -92,6 +92,37 @@ TEST_F(StoredSurvey, ARecordingThatNamesNoHostTakesOnlyTheWiring) {
     EXPECT_EQ(run_fabtopo({"-i", recording, "--survey", ""}).err, "");
 }
 
+TEST_F(StoredSurvey, OneThatSawNoRouterKeepsNoTwoRacksFromPairing) {
+    // The two ranks stand in two racks, and each rack has its own subnets.
+    const auto pairs_of = [&](Wiring found, const std::string& given = "") {
+        std::string records;
+        for (const std::string rank : {"0", "1"}) {
+            SurveyedMachine host(two_gpus_and_four_nics(Network::roce));
+            for (NicId id = 0; id < 4; ++id)
+                host.machine.nics[id].subnet =
+                    "10." + rank + "." + std::to_string(found.isolated ? id : 0) + ".0/24";
+            host.survey.wiring = found;
+            survey = scratch.write("site.jsonl", write_survey(host.survey));
+            recording = scratch.write(rank, write_snapshot(host.machine, SnapshotForm::identified));
+            records +=
+                run({"cluster", "--record", "--rank", rank, "--gpu", "#" + rank, "--wiring", given})
+                    .out;
+        }
+        const Outcome pair = run_fabtopo({"cluster", "-", "--pair", "0", "1", "--json"}, records);
+        return nlohmann::json::parse(pair.out)["rails"].size();
+    };
+    EXPECT_EQ(pairs_of({}), 2U);
+    EXPECT_EQ(pairs_of({.isolated = true}), 2U);
+    EXPECT_EQ(pairs_of({}, "subnets"), 0U) << "the user's word stands";
+    SurveyedMachine alike(two_gpus_and_four_nics());
+    alike.survey.wiring = Wiring{.isolated = true};
+    survey = scratch.write("site.jsonl", write_survey(alike.survey));
+    recording = scratch.write("here.json", write_snapshot(alike.machine));
+    EXPECT_THAT(run({"cluster", "--record", "--gpu", "#0"}).out,
+                HasSubstr(R"("wiring":"isolated")"))
+        << "no subnet tells these rails apart";
+}
+
 TEST_F(StoredSurvey, RunHandsOnTheSurveyOrElseWhatItGave) {
     const Outcome whole = run_fabtopo({"run", "--dry-run", "--gpu", "0", "-i", recording,
                                        "--survey", survey, "--wiring", "routed", "true"});
