@@ -81,7 +81,8 @@ void add_common_options(CLI::App& app, const SubcommandRow& row, Invocation& inv
     };
     add_flag("--json", invocation.json, row.json);
     add_flag("-v,--verbose", invocation.verbose, row.verbose);
-    app.footer((row.reads >= Reads::facts ? "Samples:\n" + list_samples() + "\n" : "") +
+    app.footer("Examples:\n  " + join(split(row.examples, '\n'), "\n  ") + "\n\n" +
+               (row.reads >= Reads::facts ? "Samples:\n" + list_samples() + "\n" : "") +
                "See fabtopo(1) for more.");
 }
 
@@ -185,7 +186,7 @@ int run(int argc, char** argv) {
         add_common_options(*parser, row, invocation);
     }
     std::optional<std::string> topic;
-    CLI::App* const help = app.add_subcommand("help", "This help, or a subcommand's")->footer("");
+    CLI::App* const help = app.add_subcommand("help", "This help, or a subcommand's")->footer("Examples:\n  fabtopo help doctor");
     add_setting(*help, "subcommand", topic, "NAME", "The one to tell of");
 
     try {

@@ -5,6 +5,7 @@ SUPPORT_FILES = \
 	test/support/export_fixtures.hpp \
 	test/support/infos.cpp test/support/infos.hpp \
 	test/support/on_loopback.hpp \
+	test/support/pages.cpp test/support/pages.hpp \
 	test/support/process.cpp test/support/process.hpp \
 	test/support/property.hpp \
 	test/support/routes.hpp \

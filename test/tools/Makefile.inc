@@ -5,5 +5,6 @@ UNIT_TEST_FILES += \
 	test/tools/export_test.cpp \
 	test/tools/json_output_test.cpp \
 	test/tools/map_test.cpp \
+	test/tools/pages_test.cpp \
 	test/tools/run_test.cpp \
 	test/tools/stored_survey_test.cpp

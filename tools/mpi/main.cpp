@@ -51,6 +51,10 @@ The second finds out which NICs of the hosts reach which, and how fast.
   -h, --help               Print this help
       --version            Print the version
 
+Examples:
+  mpirun fabtopo-mpi --check
+  mpirun fabtopo-mpi survey -o site.jsonl
+
 See fabtopo-cluster(1) and fabtopo-survey(1) for more.
 )";
 

@@ -1,5 +1,6 @@
-// Runs the shell lines of docs/recipes.md, with stand-ins for the launchers and the servers.
+// What the recipes of docs/recipes.md give the programs that they start.
 #include "test/support/export_fixtures.hpp"
+#include "test/support/pages.hpp"
 #include "topo/base/file.hpp"
 #include "topo/formats/snapshot.hpp"
 
@@ -8,53 +9,25 @@ namespace {
 
 using testing::HasSubstr;
 
-/// The blocks of shell lines under a heading.
 Names recipes_under(const std::string& heading) {
     const std::string page = read_file(SOURCE_DIR "/docs/recipes.md");
     const std::size_t start = page.find("## " + heading + "\n");
-    const std::size_t end = page.find("\n## ", start);
-    const std::string fence = "```sh\n";
-    Names blocks;
-    for (std::size_t at = page.find(fence, start); at < end; at = page.find(fence, at)) {
-        at += fence.size();
-        blocks.push_back(page.substr(at, page.find("```", at) - at));
-    }
-    return blocks;
+    return blocks_of(page.substr(start, page.find("\n## ", start) - start), "sh");
 }
 
-/// Two GPUs, each on a switch with its rail. Each program prints what it was started with.
-class Recipes : public testing::Test {
+/// Two GPUs, each on a switch with its rail.
+class Recipes : public testing::Test, protected Terminal {
 protected:
     Recipes() {
         TestMachine box;
         auto numa = box.numa(0);
         for (int count = 0; count < 2; ++count) numa.pci_switch().gpus(1).nics(1);
         machine_ = box.machine();
-        const std::string skip_options = R"(while [ "${1#-}" != "$1" ]; do shift; done; )";
-        program("srun", skip_options + R"(SLURM_LOCALID=0 SLURM_STEP_TASKS_PER_NODE=1 exec "$@")");
-        program("torchrun", skip_options + R"(for rank in 0 1; do
-            LOCAL_RANK=$rank LOCAL_WORLD_SIZE=2 "$@"; done)");
-        program("scontrol", "echo head");
-        for (const char* const name : {"python", "vllm"}) {
-            program(name, R"(echo "started $UCX_NET_DEVICES $NCCL_IB_HCA $VLLM_NIC_SELECTION_VARS"
-                for word; do case $word in *.json) cat "$word"; esac; done)");
-        }
     }
 
-    void program(const std::string& name, const std::string& script) {
-        std::filesystem::permissions(folder_.write(name, "#!/bin/sh -e\n" + script + "\n"),
-                                     std::filesystem::perms::owner_all);
-    }
-
-    /// Without `set -e`, as in a terminal.
     Outcome follow(const std::string& recipe) {
-        const std::string folder = folder_.path();
-        return run_program(
-            {"env", "-i", "-C", folder, "PATH=" + folder + ":" BUILD_DIR ":/usr/bin:/bin",
-             "TMPDIR=" + folder,
-             "FABTOPO_INPUT=" +
-                 folder_.write("machine.json", write_snapshot(machine_, SnapshotForm::identified)),
-             "sh", "-c", recipe});
+        return type(recipe, folder_.write("machine.json",
+                                          write_snapshot(machine_, SnapshotForm::identified)));
     }
 
     void expect_no_start(const std::string& recipe) {
@@ -64,7 +37,6 @@ protected:
     }
 
     Machine machine_;
-    Scratch folder_;
 };
 
 TEST_F(Recipes, UnderSrunEachWorkerOfTorchrunGetsItsOwnRailAndNcclGetsAll) {
@@ -113,11 +85,8 @@ TEST_F(Recipes, InAPodTheServersGetOnlyItsOwnGpusAndNics) {
 }
 
 TEST_F(Recipes, TheHealthCheckDrainsANodeForAProblemAndNeverForAnUnknown) {
-    Names recipes = recipes_under("A health check");
+    const Names recipes = recipes_under("A health check");
     ASSERT_EQ(recipes.size(), 3U);
-    for (std::string& recipe : recipes) recipe = replaced(recipe, "/etc/", "");
-    program("scontrol", R"(echo "scontrol $*")");
-    program("logger", R"(echo "logger $*")");
     const std::string check = "SLURMD_NODENAME=node1\n" + recipes[1];
     EXPECT_THAT(follow(check).out, testing::StartsWith("logger ")) << "there is no baseline yet";
 
@@ -136,7 +105,7 @@ TEST_F(Recipes, TheHealthCheckDrainsANodeForAProblemAndNeverForAnUnknown) {
     std::swap(machine_.nics[0].subnet, machine_.nics[1].subnet);
     const std::string drained = "scontrol update NodeName=node1 State=DRAIN Reason=problem ";
     EXPECT_THAT(follow(check).out, testing::StartsWith(drained + "[expect] n0: subnet"));
-    follow(replaced(recipes[2], "/var/lib/prometheus/node-exporter/", ""));
+    follow(recipes[2]);
     EXPECT_THAT(read_file(folder_.path() / "fabtopo.prom"), HasSubstr("fabtopo_doctor_status 3"));
 }
 
