@@ -11,4 +11,5 @@ CORE_FILES += \
 	core/runtimes.hpp \
 	core/surveyed.cpp core/surveyed.hpp \
 	core/topology.cpp core/topology.hpp \
-	core/unweighted.cpp core/unweighted.hpp
+	core/unweighted.cpp core/unweighted.hpp \
+	core/wording.cpp core/wording.hpp

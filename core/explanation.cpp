@@ -73,7 +73,7 @@ public:
             return fmt::format("it is farther away, outside {} (path {})",
                                place_name(machine_.tree, group().home), path);
         }
-        return others.empty() ? "it is as close, but the accelerator reaches its rate without it"
+        return others.empty() ? "it is as close, but the accelerator would be no faster with it"
                               : "it is as close, but it serves " + accelerators(others);
     }
 
@@ -103,7 +103,7 @@ private:
     }
 
     [[nodiscard]] std::string fabric() const {
-        return fmt::format("The plan's fabric is {}, through provider {}.",
+        return fmt::format("The rails are on {}, through provider {}.",
                            title_of(plan_.fabric->network), name_of(plan_.fabric->provider));
     }
 
@@ -117,25 +117,27 @@ private:
                     side.push_back(nic);
             }
             if (side.empty()) continue;
-            text += fmt::format(" It leaves out {} ({}), {}.", counted(side.size(), "side NIC"),
-                                join(topology_.labels(side), ", "),
-                                by_survey ? "as the survey says"
-                                          : "since by place and kind such a NIC probably leads to "
-                                            "a front-end or storage network");
+            text += fmt::format(
+                " The plan leaves out {} ({}), {}.", counted(side.size(), "side NIC"),
+                join(topology_.labels(side), ", "),
+                by_survey ? "as the survey says"
+                          : "since by its PCIe position and model such a NIC probably leads to "
+                            "a front-end or storage network");
         }
         return text;
     }
 
     [[nodiscard]] std::string allocation() const {
         if (plan_.is_giving_way(id_))
-            return " It is an integrated GPU beside a discrete accelerator, so it has no claim on "
-                   "its rails.";
+            return " It is an integrated GPU beside a discrete accelerator, so it takes no NIC "
+                   "from "
+                   "the others.";
         if (plan_.outside_allocation.empty()) return "";
         return std::string(
                    " This process may open only some of the fabric's NICs, so they go to the "
                    "accelerators that it may open") +
                (plan_.serves(id_) ? "."
-                                  : ". This is not one of them, and has no claim on its rails.");
+                                  : ". This is not one of them, so it takes no NIC from those.");
     }
 
     [[nodiscard]] std::string choice() const {
@@ -163,7 +165,7 @@ private:
         std::vector<std::string> sentences;
         if (own_.rails.size() > 1)
             sentences.push_back(
-                fmt::format("Its weights are {}.", in_words(describe(topology_, own_))));
+                fmt::format("It divides its traffic so: {}.", in_words(describe(topology_, own_))));
         if (own_.expected) {
             const auto bottleneck = Flow::bottlenecks(machine_, plan_)[id_];
             sentences.push_back(fmt::format(
@@ -195,12 +197,13 @@ private:
 
     [[nodiscard]] std::string home() const {
         return fmt::format(
-            "Going up from the accelerator, the first place with a usable NIC is {}{} {}.",
+            "Going up the PCIe tree from the accelerator, the first place with a usable NIC is "
+            "{}{} {}.",
             place_name(machine_.tree, group().home),
             group().takes_idle_nics ? ". With the NICs of its NUMA node that this allocation would "
                                       "not use otherwise, it has"
                                     : ", which has",
-            group().closest.size());
+            counted(group().closest.size(), "NIC"));
     }
 
     [[nodiscard]] std::string sharing() const {
@@ -210,14 +213,20 @@ private:
                                          : fmt::format("That is also the closest place for {}. ",
                                                        accelerators(peers));
         if (own_.added.size() == own_.rails.size())
-            return text + "It has no working NIC of its own, so it shares those that have room.";
+            return text +
+                   "The accelerator has no working NIC of its own, so it shares those that have "
+                   "bandwidth to spare.";
         if (!own_.added.empty()) {
-            return text + fmt::format("Its own NICs do not reach its rate, so it also uses {}.",
-                                      in_words(topology_.labels(own_.added)));
+            return text +
+                   fmt::format(
+                       "The accelerator can send more than its own NICs carry, so it also uses {}.",
+                       in_words(topology_.labels(own_.added)));
         }
-        if (own_.rails.size() == group().closest.size()) return text + "It uses all that is there.";
-        return text + fmt::format("The NICs are dealt out evenly by bandwidth, and it gets {}.",
-                                  counted(own_.rails.size(), "rail"));
+        if (own_.rails.size() == group().closest.size())
+            return text + "The accelerator uses every NIC there.";
+        return text + fmt::format(
+                          "The NICs are divided evenly by bandwidth, and this accelerator gets {}.",
+                          counted(own_.rails.size(), "rail"));
     }
 
     const Topology& topology_;
@@ -232,7 +241,7 @@ private:
 
 std::string survey_remark(const NicUse& use) {
     if (use.measured) return fmt::format(" (measured: {:.3g})", use.measured->in_gbps());
-    return use.surveyed_rate ? " (not measured, but as its twins)" : "";
+    return use.surveyed_rate ? " (not measured; taken from NICs like it)" : "";
 }
 
 std::vector<std::string> remarks_on_nic(const Topology& topology, NicId nic) {

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "core/wording.hpp"
 #include "topo/base/text.hpp"
 #include "topo/plan/ways.hpp"
 
@@ -19,7 +20,7 @@ std::string stem_for(const Route& route) {
     return route.count ? stem + std::to_string(*route.count) : stem;
 }
 
-std::string meaning_of(const Route& route) {
+std::string route_meaning(const Route& route) {
     std::string how = "direct";
     if (route.reach == PeerReach::switched) how = "through a switch";
     if (route.reach == PeerReach::indirect)
@@ -41,14 +42,14 @@ Router router_of(const Topology& topology) { return {topology.machine, topology.
 
 std::string RouteWords::word_for(const Route& route) {
     if (route.reach == PeerReach::same_device) return "-";
-    const std::string mark = route.peer_access == false ? "!" : "";
+    const std::string mark = route.peer_access == false ? std::string{denied_sign.letter} : "";
     barred_ = barred_ || !mark.empty();
     if (route.reach >= PeerReach::pcie) {
         const std::string path = route.path ? name_of(*route.path) : "?";
         unknown_ = unknown_ || route.reach == PeerReach::unknown;
-        return route.reach == PeerReach::unknown ? "~" + path : path + mark;
+        return route.reach == PeerReach::unknown ? pcie_only_sign.letter + path : path + mark;
     }
-    const auto [entry, is_new] = words_.try_emplace(meaning_of(route));
+    const auto [entry, is_new] = words_.try_emplace(route_meaning(route));
     if (is_new) {
         const std::string stem = stem_for(route);
         const std::size_t taken = uses_[stem]++;
@@ -63,11 +64,15 @@ std::vector<std::pair<std::string, std::string>> RouteWords::legend() const {
     std::vector<std::pair<std::string, std::string>> lines;
     for (const auto& [meaning, word] : words_) lines.emplace_back(word, meaning);
     std::ranges::sort(lines);
-    if (barred_) lines.emplace_back("!", "no peer access");
+    if (barred_) {
+        lines.emplace_back(std::string{denied_sign.letter},
+                           denied_sign.legend("no peer access to the other's memory"));
+    }
     if (unknown_) {
-        lines.emplace_back("~",
-                           "their links are unknown, since the source has no link data; the PCIe "
-                           "path is shown");
+        lines.emplace_back(
+            std::string{pcie_only_sign.letter},
+            pcie_only_sign.legend(
+                "their links are unknown, so NVLink, xGMI or UALink may join them too"));
     }
     return lines;
 }

@@ -27,24 +27,23 @@ std::string what_and_where(const Topology& topology, NicId id) {
 }
 
 std::string role_text(const NicUse& use) {
-    constexpr std::array evidence{"as your filters or pins say", "as its network shows",
-                                  "which is a guess from its place and kind",
-                                  "as the survey found"};
-    return fmt::format("Its role is \"{}\", {}.", name_of(use.role),
-                       evidence.at(static_cast<std::size_t>(use.evidence)));
+    return fmt::format("Its role is \"{}\", {}.", name_of(use.role), evidence_text(use));
 }
 
 std::string part_in_plan(const Topology& topology, NicId id) {
     const Plan& plan = topology.plan;
     if (!plan.nics[id].usable())
         return fmt::format("It is unused, because {}.", plan.nics[id].reason);
-    std::vector<std::string> users{counted(plan.users()[id].size(), "accelerator")};
+    std::vector<std::string> users;
+    if (const std::size_t count = plan.users()[id].size())
+        users.push_back(counted(count, "accelerator"));
     for (std::size_t index = 0; index < plan.numa_nodes.size(); ++index) {
         if (std::ranges::binary_search(plan.numa_nodes[index].rails, id)) {
             users.push_back(
                 fmt::format("host memory on NUMA node {}", topology.machine.numa_nodes[index].id));
         }
     }
+    if (users.empty()) return "It is usable, but no accelerator or NUMA node needs it.";
     return fmt::format("It is a rail of {}.", in_words(users));
 }
 
@@ -72,10 +71,10 @@ void add_port_sentences(std::vector<std::string>& sentences, const NicHealth& fa
     if (!items.empty()) {
         sentences.push_back(fmt::format("It is cabled to {}.", in_words(items)));
     } else if (nic.network == Network::infiniband) {
-        sentences.emplace_back("Its switch is unknown; asking the switch takes root.");
+        sentences.emplace_back("Its switch is unknown; only root can ask the switch for its name.");
     } else if (nic.network == Network::roce || nic.network == Network::ip) {
         sentences.emplace_back(
-            "Its switch is unknown; that takes lldpd, and the right to run lldpcli.");
+            "Its switch is unknown; to learn it, run lldpd, and let this user run lldpcli.");
     }
     items.clear();
     if (facts.rdma_mtu_bytes)
@@ -104,6 +103,13 @@ std::string health_text(const Machine& machine, const Nic& nic) {
 }
 
 }  // namespace
+
+const char* evidence_text(const NicUse& use) {
+    constexpr std::array texts{"as your filters or pins say", "as its network or hardware shows",
+                               "guessed from its PCIe position, model and speed",
+                               "as the survey found"};
+    return texts.at(static_cast<std::size_t>(use.evidence));
+}
 
 HealthOfNic health_of_nic(const Machine& machine, const Nic& nic) {
     if (!machine.health) return {};

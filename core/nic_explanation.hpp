@@ -23,4 +23,7 @@ HealthOfNic health_of_nic(const Machine& machine, const Nic& nic);
 /// Its remarks are by accelerator: why the NIC is, or is not, one of that accelerator's rails.
 Explanation explain_nic(const Topology& topology, NicId id);
 
+/// What decided its role: "as the survey found".
+const char* evidence_text(const NicUse& use);
+
 }  // namespace ft

@@ -8,6 +8,7 @@
 #include "core/explanation.hpp"
 #include "core/launch/process.hpp"
 #include "core/nic_explanation.hpp"
+#include "core/wording.hpp"
 #include "tools/json.hpp"
 #include "tools/layout.hpp"
 #include "tools/subcommands.hpp"
@@ -26,7 +27,9 @@ bool is_rail_of(const Topology& topology, AcceleratorId accelerator, NicId nic) 
 void print_remarks(const Topology& topology, const char* title, const NicsByRemark& remarks) {
     if (!remarks.entries().empty()) fmt::print("\n{}\n", title);
     for (const auto& [remark, ids] : remarks.entries()) {
-        print_wrapped(fmt::format("{}: {}.", join(topology.labels(ids), ", "), remark), "  - ");
+        print_wrapped(
+            fmt::format("{}: {}.", join(topology.labels(ids), ", "), said_of(ids.size(), remark)),
+            "  - ");
     }
 }
 
@@ -67,7 +70,7 @@ void print_accelerator(const Topology& topology, AcceleratorId id, const std::st
     for (NicId nic = 0; nic < machine.nics.size(); ++nic)
         (is_rail_of(topology, id, nic) ? rails : others).add(explanation.remarks[nic], nic);
     print_remarks(topology, "Its rails:", rails);
-    print_remarks(topology, "Why not the others:", others);
+    print_remarks(topology, "Why not the other NICs:", others);
 }
 
 Json health_json(const Machine& machine, NicId id) {
@@ -104,7 +107,8 @@ void print_nic(const Topology& topology, NicId id, std::optional<AcceleratorId> 
     Json accelerators = Json::array();
     if (!json) print_paragraphs(explanation.paragraphs);
     for (const bool rail : {true, false}) {
-        const char* title = rail ? "\nIt is a rail of:\n" : "\nWhy not of the others:\n";
+        const char* title =
+            rail ? "\nIt is a rail of:\n" : "\nWhy the other accelerators do not use it:\n";
         for (AcceleratorId user = 0; user < explanation.remarks.size(); ++user) {
             if (is_rail_of(topology, user, id) != rail || only.value_or(user) != user) continue;
             const std::string pci = topology.machine.accelerators[user].pci.text();

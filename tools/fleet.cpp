@@ -41,14 +41,16 @@ std::string some_of(std::vector<std::string> files, bool verbose) {
 /// `of_model` is empty where the fleet has one model.
 void print_faults(const FleetModel& model, const std::string& of_model, bool verbose) {
     for (const auto& [files, found] : model.odd) {
-        print_wrapped(join(files, " "), fmt::format("Odd{} ({}): ", of_model, files.size()));
+        print_wrapped(join(files, " "),
+                      fmt::format("Odd{} ({}): ", of_model, counted(files.size(), "file")));
         print_departures(found, verbose);
         fmt::print("\n");
     }
     for (const auto& [files, findings] : model.problems) {
         // A few machines with a problem must each be found.
         print_wrapped(some_of(files, verbose || 2 * files.size() <= model.size),
-                      fmt::format("Problems{} ({} of {}): ", of_model, files.size(), model.size));
+                      fmt::format("Problems{} ({} of {}): ", of_model, files.size(),
+                                  counted(model.size, "file")));
         print_findings(findings, verbose);
         fmt::print("\n");
     }
@@ -57,7 +59,7 @@ void print_faults(const FleetModel& model, const std::string& of_model, bool ver
 void print_majority(const FleetModel& model, const std::string& of_model, bool verbose) {
     const char* const role = 2 * model.usual.size() > model.size ? "Majority" : "Largest group";
     print_wrapped(some_of(model.usual, verbose),
-                  fmt::format("{}{} ({}): ", role, of_model, model.usual.size()));
+                  fmt::format("{}{} ({}): ", role, of_model, counted(model.usual.size(), "file")));
     for (const auto& [files, gap] : model.gaps) {
         print_wrapped(
             fmt::format("{}, in {}", gap_text(gap),

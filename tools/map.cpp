@@ -6,7 +6,9 @@
 
 #include "core/details.hpp"
 #include "core/explanation.hpp"
+#include "core/nic_explanation.hpp"
 #include "core/surveyed.hpp"
+#include "core/wording.hpp"
 #include "tools/describe.hpp"
 #include "tools/layout.hpp"
 #include "tools/map_json.hpp"
@@ -70,18 +72,19 @@ public:
         table_.print();
         const bool has_rates = std::ranges::any_of(
             topology_.plan.accelerators, [](const auto& own) { return own.expected.has_value(); });
-        if (has_rates || !legend_.empty()) fmt::print("\n");
+        if (!paths_.empty() || !legend_.empty()) fmt::print("\n");
         if (has_rates)
             fmt::print(
                 "An accelerator's Gb/s is calculated, for when all accelerators send at once.\n");
-        for (const auto& [sign, meaning] : legend_) fmt::print("{} {}\n", sign, meaning);
+        for (const Path path : paths_) fmt::print("{}: {}\n", name_of(path), meaning_of(path));
+        for (const auto& [sign, meaning] : legend_) print_wrapped(meaning, std::string{sign, ' '});
     }
 
 private:
     /// Returns the sign, and has the legend explain it.
-    std::string mark(char sign, const char* meaning) {
-        legend_[sign] = meaning;
-        return {sign};
+    std::string mark(const Sign& sign, std::string_view detail = {}) {
+        legend_[sign.letter] = sign.legend(detail);
+        return {sign.letter};
     }
 
     /// A heading with the CPUs, and the accelerators of that NUMA node below it.
@@ -101,10 +104,9 @@ private:
         std::string model = model_name(machine_, accelerator);
         if (accelerator.partitions > 1) model += fmt::format(" ({} parts)", accelerator.partitions);
         std::string number = std::to_string(id);
-        if (!details_[id].accessible) number += mark('!', "this process may not open it");
-        if (topology_.plan.is_giving_way(id))
-            number += mark('^', "an integrated GPU, which takes no NIC from the others");
-        if (details_[id].pinned) number += mark('=', "its rails are pinned");
+        if (!details_[id].accessible) number += mark(denied_sign, "this process may not open it");
+        if (topology_.plan.is_giving_way(id)) number += mark(integrated_sign);
+        if (details_[id].pinned) number += mark(pinned_sign);
         const AcceleratorRails& own = topology_.plan.accelerators[id];
         add_row({number, accelerator.pci.text(), model}, accelerator.node, own, own.expected,
                 topology_.plan.serves(id) ? &own : nullptr);
@@ -128,22 +130,20 @@ private:
             const NicId id = memory.rails[at];
             paths.insert(path_to(machine_, from, id));
             std::string& name = names.emplace_back(topology_.label(id));
-            if (served != nullptr && users_[id].size() > 1)
-                name += mark('*', "shared with other accelerators");
-            if (direct_way(machine_, topology_.plan, from, id))
-                name += mark(
-                    '+',
-                    "NCCL, UCX and NVSHMEM reach it by data direct, which libfabric does not use");
+            if (served != nullptr && users_[id].size() > 1) name += mark(shared_sign);
+            if (direct_way(machine_, topology_.plan, from, id)) name += mark(data_direct_sign);
             if (shows_weights) name += fmt::format("({:.0f}%)", 100 * memory.weights[at]);
             pcie_only = pcie_only || is_pcie_rate_only(machine_, topology_.plan, id);
         }
         std::vector<std::string> words;
-        for (const auto path : paths) words.push_back(text_of(path));
+        for (const auto path : paths) {
+            words.push_back(text_of(path));
+            if (path) paths_.insert(*path);
+        }
         std::string rate = text_of(total);
         if (total && pcie_only)
-            rate += mark('~', "the rate of PCIe links only: a NIC's line rate is unknown");
-        if (total && is_surveyed(topology_.plan, memory))
-            rate += mark('@', "from the rates that the survey measured for each NIC alone");
+            rate += mark(pcie_only_sign, "a NIC's line rate is unknown, and may be lower");
+        if (total && is_surveyed(topology_.plan, memory)) rate += mark(surveyed_sign);
         cells.insert(cells.begin() + 1, rate);
         cells.insert(cells.end(), {join(words, ","), join(names, " ")});
         table_.add_row(std::move(cells));
@@ -153,7 +153,8 @@ private:
     const Machine& machine_;
     std::vector<std::vector<AcceleratorId>> users_;
     std::vector<AcceleratorDetails> details_;
-    std::map<char, const char*> legend_;
+    std::set<Path> paths_;
+    std::map<char, std::string> legend_;
     Table table_;
 };
 
@@ -166,7 +167,7 @@ void print_unused(const Topology& topology) {
             names.resize(most_names_per_reason / 2);
             names.push_back(fmt::format("and {} more (-v lists them)", ids.size() - names.size()));
         }
-        print_wrapped(fmt::format("{}: {}", join(names, " "), reason), "  - ");
+        print_wrapped(fmt::format("{}: {}", join(names, " "), said_of(ids.size(), reason)), "  - ");
     }
 }
 
@@ -182,18 +183,18 @@ void print_nic(const Topology& topology, NicId id) {
     const auto known = [](const std::string& text) { return text.empty() ? unknown : text; };
     Table table;
     table.add_heading(fmt::format("NIC {}: {}", id, topology.label(id)));
-    table.add_row({"role:", fmt::format("{}, by {}", name_of(use.role), name_of(use.evidence))});
+    table.add_row({"role:", fmt::format("{}, {}", name_of(use.role), evidence_text(use))});
     table.add_row({"status:", use.usable() ? "usable" : "unused, because " + use.reason});
     table.add_row({"address:", fmt::format("{}, port {}, NUMA node {}", text_of(nic.pci), nic.port,
                                            text_of(tree.numa_of(nic.node)))});
     table.add_row({"provider:", fmt::format("{} on {}, subnet {}", name_of(use.provider),
                                             title_of(use.network), known(use.subnet))});
     table.add_row({"domains:", known(join(domains, ", "))});
-    table.add_row(
-        {"Gb/s:",
-         fmt::format("{}{} (line {}, PCIe {}, uplink {} at {})", text_of(use.bandwidth),
-                     survey_remark(use), text_of(nic.line_rate), text_of(tree[nic.node].link),
-                     text_of(tree.uplink(nic.node).link), text_of(tree.uplink(nic.node).address))});
+    table.add_row({"Gb/s:", fmt::format("{}{} (line rate {}, PCIe link {})", text_of(use.bandwidth),
+                                        survey_remark(use), text_of(nic.line_rate),
+                                        text_of(tree[nic.node].link))});
+    table.add_row({"root port:", fmt::format("{}, {} Gb/s", text_of(tree.uplink(nic.node).address),
+                                             text_of(tree.uplink(nic.node).link))});
     const NicDetails details = nic_details(topology, id);
     if (details.flow_rate) table.add_row({"one flow:", text_of(details.flow_rate) + " Gb/s"});
     if (details.data_direct) table.add_row({"data direct:", text_of(details.data_direct)});

@@ -5,6 +5,7 @@
 
 #include "core/details.hpp"
 #include "core/matrix.hpp"
+#include "core/wording.hpp"
 #include "tools/describe.hpp"
 #include "tools/json.hpp"
 #include "tools/layout.hpp"
@@ -51,7 +52,7 @@ void print_block(const Topology& topology, const std::vector<NicId>& nics, Accel
                                            : "(" + topology.label(nic) + ")"};
         for (AcceleratorId id = first; id < end; ++id) {
             const NicCell cell = nic_cell(topology, id, nic);
-            cells.push_back(text_of(cell.path) + (cell.is_rail ? "*" : ""));
+            cells.push_back(cell.is_rail ? "[" + text_of(cell.path) + "]" : text_of(cell.path));
         }
         table.add_row(cells);
     }
@@ -68,15 +69,14 @@ void print_legend(const Machine& machine, bool with_unused) {
                               "NUMA node " + text_of(machine.tree.numa_of(accelerator.node))});
     }
     accelerators.print();
-    fmt::print("\n  *     one of the accelerator's rails\n");
-    if (with_unused) fmt::print("  ( )   an unused NIC\n");
-    fmt::print(
-        "  PIX   through at most one PCIe switch\n"
-        "  PXB   through several switches, but no host bridge\n"
-        "  PHB   through one host bridge\n"
-        "  NODE  between the host bridges of a NUMA node\n"
-        "  SYS   between NUMA nodes\n"
-        "  ?     depends on a NUMA node that is unknown\n");
+    fmt::print("\n");
+    Table words;
+    words.add_row({"[ ]", "one of the accelerator's rails"});
+    if (with_unused) words.add_row({"( )", "an unused NIC"});
+    for (const Path path : {Path::pix, Path::pxb, Path::phb, Path::node, Path::sys})
+        words.add_row({name_of(path), meaning_of(path)});
+    words.add_row({unknown, "depends on a NUMA node that is unknown"});
+    words.print();
 }
 
 class MatrixCommand : public Subcommand {

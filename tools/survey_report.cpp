@@ -95,12 +95,14 @@ void print_picture(const Observations& seen, const survey::SurveyVerdict& verdic
                    const survey::Meeting& meeting) {
     const survey::Host& own = seen.hosts[meeting.hosts[0]];
     const survey::Host& other = seen.hosts[meeting.hosts[1]];
-    print_wrapped(fmt::format("Who reaches whom, from {} to {} (x directly, r by a router)",
-                              own.name, other.name));
+    print_wrapped(
+        fmt::format("Which NICs of {} (rows) reach which of {} (columns): x directly, r through a "
+                    "router, . not at all",
+                    own.name, other.name));
     std::string digits;
     std::vector<std::string> across;
     for (const survey::Port& port : other.ports) {
-        across.push_back(fmt::format("{}={}", digits.size(), port.name));
+        across.push_back(fmt::format("{} is {}", digits.size(), port.name));
         digits += static_cast<char>('0' + digits.size() % 10);
     }
     const auto rate = [](std::optional<double> gbps) {
@@ -117,7 +119,9 @@ void print_picture(const Observations& seen, const survey::SurveyVerdict& verdic
                        found.gbps ? memory : "-"});
     }
     table.print();
-    print_wrapped(join(across, " "), "  Across: ");
+    print_wrapped(join(across, ", "), "  Columns: ");
+    print_wrapped("alone is while only that NIC sends, and together while all rails do",
+                  "  Rates:   ");
     fmt::print("\n");
 }
 
@@ -138,8 +142,8 @@ const survey::Meeting* meeting_to_show(const Observations& seen,
 
 const char* wiring_text(Wiring wiring) {
     if (wiring.isolated) {
-        return wiring.routed ? "the rails are apart from each other, with routers inside each"
-                             : "the rails are apart from each other";
+        return wiring.routed ? "each rail is a network of its own, with routers inside each"
+                             : "each rail is a network of its own";
     }
     return wiring.routed ? "routers join the rails" : "the rails meet without a router";
 }

@@ -22,14 +22,14 @@ struct ObstacleRow {
 
 // In the order of Obstacle.
 constexpr std::array obstacle_rows = std::to_array<ObstacleRow>({
-    {"no_health", "a recording has no health facts", "use a file from `fabtopo capture`"},
+    {"no_health", "only a capture records them", "use a file from `fabtopo capture`"},
     {"needs_root", "only root can read that", "capture and check as root"},
-    {"placeholder", "a capture has placeholders", "capture with --keep-identifiers"},
+    {"placeholder", "a capture has placeholders in their place", "capture with --keep-identifiers"},
     {"filter", "a filter by subnet names other NICs on each machine",
      "filter by name or PCI address"},
-    {"one_side", "only one side tells that",
+    {"one_side", "only one of the machines records that",
      "capture the good machine again, in the way that this one is checked"},
-    {"no_neighbour", "neither LLDP nor InfiniBand has told it", nullptr},
+    {"no_neighbour", "neither lldpd nor an InfiniBand query named one", nullptr},
     {"other_rack", "each rack or host has its own", nullptr},
 });
 static_assert(obstacle_rows.size() == static_cast<std::size_t>(Obstacle::other_rack) + 1);

@@ -120,7 +120,7 @@ bool is_integrated(const Machine& machine, AcceleratorId id) {
 }
 
 Diagnosis not_recorded() {
-    return {Status::unknown, "the recording does not have the facts",
+    return {Status::unknown, "not checked, since the recording lacks the settings",
             "a fault here would go unseen",
             "run `fabtopo doctor` or `fabtopo capture` on the machine itself"};
 }

@@ -50,8 +50,10 @@ std::string_view check_that_judges(const Difference& difference) {
 }
 
 Diagnosis diagnose_presence(const Difference& difference) {
-    if (difference.trend != Trend::worse) return {Status::ok, "the good machine does not have it"};
-    return {Status::problem, "it is missing", "jobs have less than on the good machine",
+    if (difference.trend != Trend::worse)
+        return {Status::ok, "it is new: the good machine does not have it"};
+    return {Status::problem, "it is missing",
+            "jobs get fewer devices or less bandwidth than on the good machine",
             "see `lspci` and the kernel's log, then reseat or replace it"};
 }
 
@@ -67,19 +69,19 @@ Diagnosis diagnose_difference(const Difference& difference, const std::set<std::
             return {Status::warning, std::move(what), "settings that name the NIC miss it",
                     "bring back any missing NIC first, then see udev's rules"};
         case Nature::connection:
-            return {by_trend, std::move(what), "it may not meet its like on other hosts",
+            return {by_trend, std::move(what), "it may not reach the same rail of other hosts",
                     "check where its cable leads, and its address; `fabtopo survey` shows whom it "
                     "reaches"};
         case Nature::agreement:
             return {by_trend, std::move(what),
                     "transfers between hosts that differ in it may be slower, or fail",
-                    "make it as on the good machine"};
+                    "set it as on the good machine"};
         case Nature::setting:
             if (difference.trend == Trend::better ||
                 mended.contains(std::string(check_that_judges(difference))))
                 break;
             return {Status::problem, std::move(what),
-                    "jobs may run otherwise than on the good machine",
+                    "jobs may behave differently than on the good machine",
                     "restore it; `fabtopo diff` lists every difference"};
         case Nature::amount:
         case Nature::consequence:
@@ -88,7 +90,8 @@ Diagnosis diagnose_difference(const Difference& difference, const std::set<std::
             if (difference.property == memlock_limit) mend = memlock_cure;
             if (difference.property == driver_listing)
                 mend = "see the kernel's log, and load its driver";
-            return {Status::problem, std::move(what), "jobs have less than on the good machine",
+            return {Status::problem, std::move(what),
+                    "jobs get fewer devices or less bandwidth than on the good machine",
                     std::move(mend)};
     }
     return {Status::ok, what + ", which is no worse"};
@@ -168,7 +171,7 @@ std::vector<Finding> check_expectation(const Topology& topology, const DiagnoseO
         Finding finding{
             expect_check, {difference.label.name, pci}, diagnose_difference(difference, mended)};
         if (finding.diagnosis.status != Status::ok)
-            finding.diagnosis.mend += "; if it is meant, capture the good machine again";
+            finding.diagnosis.mend += "; if the change is intended, capture the good machine again";
         mark_repeats(finding, difference, own);
         findings.push_back(std::move(finding));
     }

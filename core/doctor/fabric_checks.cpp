@@ -86,7 +86,7 @@ Diagnosis diagnose_links(const Machine& machine, const LinkTotal& own,
     // Bridges join cards in pairs, which leaves the last of an odd number alone.
     const bool odd_one_out = own.is_empty() && best->peers == 1 && better + 1 == twins.size();
     if (!words || !(uniform || (2 * better > twins.size() && !odd_one_out)))
-        return {Status::ok, fmt::format("it lacks no {} link", title_of(kind))};
+        return {Status::ok, fmt::format("it has all its {} links", title_of(kind))};
     // A card without a bridge may be meant so, and MIG mode turns NVLink off.
     const bool is_cut_off = (uniform ? has_at_most_half(own, *best) : own.is_empty()) &&
                             (best->switched || best->peers > 1) &&
@@ -111,7 +111,7 @@ void check_own_ports(const CheckContext& context, const std::vector<AcceleratorI
         context.report_accelerator(
             twins[at],
             counts[at] >= usual
-                ? Diagnosis{Status::ok, "it lacks no port of its own"}
+                ? Diagnosis{Status::ok, "it has all its own ports"}
                 : Diagnosis{Status::warning,
                             fmt::format("it has {} of its own up, but others {}",
                                         counted(counts[at], "port"), usual),

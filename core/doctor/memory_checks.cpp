@@ -65,7 +65,8 @@ Diagnosis diagnose_peer_memory(const CheckContext& context, const Accelerator& a
     if (const PeerMemorySign* const loaded = loaded_peer_memory(context, accelerator.vendor))
         return {Status::ok, fmt::format("{} is loaded", loaded->name)};
     const Status dmabuf = diagnose_dmabuf(*context.health, accelerator).status;
-    if (dmabuf == Status::ok) return {Status::ok, "none is loaded, and dma-buf needs none"};
+    if (dmabuf == Status::ok)
+        return {Status::ok, "no peer-memory module is loaded, and dma-buf needs none"};
     const bool sure = dmabuf == Status::problem;
     return {dmabuf,
             fmt::format("{} is not loaded, and dma-buf {}", wanted.name,
@@ -134,7 +135,7 @@ void check_dmabuf(const CheckContext& context) {
         Diagnosis diagnosis = diagnose_dmabuf(*context.health, accelerator);
         if (diagnosis.status != Status::ok &&
             loaded_peer_memory(context, accelerator.vendor) != nullptr) {
-            diagnosis = {Status::ok, diagnosis.what + ", but peer memory serves"};
+            diagnosis = {Status::ok, diagnosis.what + ", but a peer-memory module takes its place"};
         } else if (diagnosis.status == Status::problem &&
                    row_of(accelerator.vendor).may_register_without_dmabuf) {
             // EFA's driver may reach Neuron's directly, which leaves no trace to check.

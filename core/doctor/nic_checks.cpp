@@ -132,7 +132,8 @@ std::optional<Diagnosis> diagnose_port(const CheckContext& context, const Losses
         return Diagnosis{grade_slow_port(*nic.line_rate, best, alike),
                          fmt::format("its port runs at {} Gb/s, but others at {}",
                                      nic.line_rate->gbps_text(), best.gbps_text()),
-                         cost, "check the cable and the switch's port, unless that rate is meant"};
+                         cost,
+                         "check the cable and the switch's port, unless that rate is intended"};
     }
     if (nic.state == PortState::up) return Diagnosis{Status::ok, "its port is up"};
     if (context.health == nullptr) return not_recorded();
@@ -208,7 +209,7 @@ Diagnosis diagnose_data_direct(const CheckContext& context, AcceleratorId id, No
             fmt::format("the data-direct function on its switch belongs to {}, which is not its "
                         "rail",
                         owner->name),
-            cost, "`fabtopo map -v` says why that NIC is unused or another's"};
+            cost, "`fabtopo map -v` says whether that NIC is unused or serves another accelerator"};
     }
     return {all_told ? Status::warning : Status::unknown,
             all_told

@@ -91,8 +91,7 @@ Diagnosis Losses::of(NicId id, std::string what, std::string mend) const {
         diagnosis.cost = "the accelerators near it have fewer or farther rails";
     } else {
         diagnosis.status = Status::warning;
-        diagnosis.cost =
-            "no accelerator uses this port, which is a loss unless it is meant to be spare";
+        diagnosis.cost = "no accelerator uses this port, which is a loss unless it is a spare";
     }
     return diagnosis;
 }

@@ -139,7 +139,7 @@ void check_dropped(const CheckContext& context) {
                                   "no interface can be a rail, and subnets are unknown",
                                   "let the process use netlink"});
     } else if (machine.dropped.empty()) {
-        context.report({"host"}, {Status::ok, "no accelerator or NIC was dropped"});
+        context.report({"host"}, {Status::ok, "no accelerator or NIC is hidden from fabtopo"});
     }
 }
 
@@ -147,7 +147,7 @@ void check_locality(const CheckContext& context) {
     const auto diagnose = [&](NodeId node) -> Diagnosis {
         if (context.machine.tree.numa_of(node)) return {Status::ok, "its NUMA node is known"};
         return {Status::warning, "its NUMA node is unknown",
-                "rails are dealt by PCI order, so traffic may cross between sockets",
+                "rails are chosen by PCI order, so traffic may cross between sockets",
                 "give --overlay or FABTOPO_OVERLAY the platform's NCCL topology file, or have the "
                 "hypervisor or firmware report NUMA nodes"};
     };
@@ -202,12 +202,13 @@ void check_balance(const CheckContext& context) {
                 continue;
             }
             context.report_accelerator(
-                id, {Status::warning,
-                     own.expected ? fmt::format("its rails give it {:.4g} Gb/s, but others {:.4g}",
-                                                gbps, usual)
-                                  : fmt::format("its share of the rails is {:.0f}% of another's",
-                                                100 * gbps / usual),
-                     "a collective runs at the pace of its slowest member", see_why});
+                id,
+                {Status::warning,
+                 own.expected ? fmt::format("its rails give it {:.4g} Gb/s, but others get {:.4g}",
+                                            gbps, usual)
+                              : fmt::format("its share of the rails is {:.0f}% of another's",
+                                            100 * gbps / usual),
+                 "a collective runs at the pace of its slowest member", see_why});
         }
     }
 }

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "core/wording.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft::doctor {
@@ -83,7 +84,8 @@ std::vector<std::string> lines_of(const Alike& group, bool verbose) {
     for (std::size_t at = 0; at < worded; ++at) {
         const auto& [what, devices] = group.wordings[at];
         lines.push_back(fmt::format("[{}] {}: {}", group.first->check,
-                                    devices_text(devices, group.status(), verbose), what));
+                                    devices_text(devices, group.status(), verbose),
+                                    said_of(devices.size(), what)));
     }
     if (worded < group.wordings.size())
         lines.push_back("Likewise " + devices_text(group.devices(worded), group.status(), verbose));

@@ -47,8 +47,9 @@ Diagnosis diagnose_fitting_ports(const PcieRoute& route) {
     }
     if (route.way == Way::data_direct) return {Status::ok, "ACS is set as data direct needs"};
     if (route.way == Way::coherent)
-        return {Status::ok, "its rail reaches it over the CPU's own link, where ACS has no say"};
-    return {Status::ok, "no port on the way to its rail redirects"};
+        return {Status::ok,
+                "its rail reaches it over the CPU's own link, to which ACS does not apply"};
+    return {Status::ok, "ACS redirects nothing on the way to its rail"};
 }
 
 std::string misfits_text(const CheckContext& context, const PcieRoute& route) {

@@ -168,7 +168,7 @@ private:
             own.reached = Reached::nobody;
             add(worse.is_corrupt ? FindingKind::corrupt : FindingKind::dead, end.own,
                 worse.is_corrupt
-                    ? "it spoils data: what arrived differs from what was sent"
+                    ? "it corrupts data: what arrived differs from what was sent"
                     : "it reaches others, but moves no data; check that the MTU is the same along "
                       "the way. The transfer said: " +
                           worse.failure,
@@ -176,7 +176,7 @@ private:
         } else if (port(end.own).is_rail) {
             const std::string link = slow_link_text(end.own);
             add(FindingKind::slow, end.own,
-                fmt::format("it carries {}, and its twins {}{}", rate_text(*own.gbps),
+                fmt::format("it carries {}, and NICs like it carry {}{}", rate_text(*own.gbps),
                             rate_text(alone_.usual_gbps(port(end.own))),
                             link.empty() ? "" : "; " + link),
                 is_either_end);
@@ -221,10 +221,10 @@ private:
         if (rail.together_gbps > 0 && !rail.is_slow &&
             together_.is_low(port(place), *rail.together_gbps)) {
             add(FindingKind::slow_together, place,
-                fmt::format("when all rails send it carries {}, and its twins {}; it may share a "
-                            "link",
-                            rate_text(*rail.together_gbps),
-                            rate_text(together_.usual_gbps(port(place)))));
+                fmt::format(
+                    "when all rails send it carries {}, and NICs like it carry {}; it may share a "
+                    "link",
+                    rate_text(*rail.together_gbps), rate_text(together_.usual_gbps(port(place)))));
         }
     }
 
@@ -239,11 +239,12 @@ private:
         });
         for (const auto& [kind, place] : kinds) {
             const Port& own = port(place);
-            verdict_.add({FindingKind::under_calculated, std::nullopt, std::nullopt,
-                          fmt::format("{} and its twins carry {}, where their links allow {}. If "
-                                      "that is too little, run `fabtopo doctor`",
-                                      own.name, rate_text(alone_.usual_gbps(own)),
-                                      rate_text(own.calculated_gbps.value()))});
+            verdict_.add(
+                {FindingKind::under_calculated, std::nullopt, std::nullopt,
+                 fmt::format("{} and NICs like it carry {}, where their links allow {}. If "
+                             "that is too little, run `fabtopo doctor`",
+                             own.name, rate_text(alone_.usual_gbps(own)),
+                             rate_text(own.calculated_gbps.value()))});
         }
     }
 

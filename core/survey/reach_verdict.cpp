@@ -180,15 +180,14 @@ private:
             verdict_.add({FindingKind::down, host, port, *notes.fault});
         } else if (notes.was_tried && !notes.has_met && !notes.has_counterpart) {
             verdict_.add({FindingKind::dead, host, port,
-                          "it reaches nobody, and the hosts that it met have no NIC in its place",
-                          true});
+                          "it reaches no NIC, and the other hosts have none in its slot", true});
         } else if (notes.was_tried && !notes.has_met && group.blame != nullptr) {
-            add(FindingKind::dead, "its link is up, but it reaches nobody");
+            add(FindingKind::dead, "its link is up, but it reaches no other host");
         } else if (group.blame != nullptr) {
             add(FindingKind::miscabled, miscabling_text(*group.blame));
         } else if (notes.was_tried && !notes.has_met) {
             add(FindingKind::untested,
-                "it could not be tested, since the other hosts' NICs in its place are faulty");
+                "it could not be tested, since the other hosts' NICs in its slot are faulty");
         }
         // A plan sees for itself when a port is up, and a limit that kept it closed is no fault of
         // its link.
@@ -203,7 +202,7 @@ private:
         }
         return fmt::format(
             "its cable leads to the wrong switch: it reaches other hosts' {}, but not their NIC "
-            "in its own place",
+            "in its own slot",
             stray.reaches);
     }
 

@@ -35,7 +35,7 @@ void find_unfinished(const Observations& seen, SurveyVerdict& verdict) {
             verdict.add({FindingKind::unfinished, host, std::nullopt, *failures[host]});
         } else if (!has_finished[host] && seen.hosts.size() > 2) {
             verdict.add({FindingKind::unfinished, host, std::nullopt,
-                         "none of its partners saw the survey through"});
+                         "no host that it met finished the survey"});
         }
     }
     if (seen.meetings.empty() && seen.hosts.size() == 2)

@@ -18,7 +18,7 @@ TEST(Fabric, TheMostBandwidthWinsAndTheOthersSayWhy) {
     const Plan plan = box.plan();
     EXPECT_EQ(usable(plan), "n4");
     EXPECT_EQ(plan.fabric->provider, Provider::verbs);
-    EXPECT_EQ(plan.nics[0].reason, "it is on EFA, and the plan's fabric is RoCE");
+    EXPECT_EQ(plan.nics[0].reason, "it is on EFA, and the rails are on RoCE");
 }
 
 TEST(Fabric, WhereSpeedsAreUnknownTheMostNicsWin) {
@@ -57,7 +57,7 @@ TEST(Fabric, SlowNicsAreMeasuredAgainstTheSpeedThatCarriesMost) {
     box.numa(0).nics({1, 800}).nics({5, 200}).nics({1, 80}).nics({1, 79}).nics({1, 0});
     const Plan plan = box.plan({.include = NicPatterns("*")});
     EXPECT_EQ(usable(plan), "n0 n1 n2 n3 n4 n5 n6 n8");
-    EXPECT_EQ(plan.nics[7].reason, "it is slow: 79 Gb/s is under 40% of the fabric's 200 Gb/s");
+    EXPECT_EQ(plan.nics[7].reason, "it is slow: 79 Gb/s is under 40% of the rails' 200 Gb/s");
 }
 
 TEST(Fabric, DownPortsStayListedAndDoNotVote) {

@@ -41,7 +41,7 @@ TEST(SideNics, AFrontEndOfAnotherModelServesNeitherGpusNorHostMemory) {
         EXPECT_THAT(host_shares(plan), ElementsAre("n0 n1", "n3 n4"));
         EXPECT_EQ(plan.nics[2].verdict, Verdict::side);
         EXPECT_THAT(plan.nics[2].reason,
-                    HasSubstr("of another kind, 4 ports of 15b3:1021 at 400 Gb/s"));
+                    HasSubstr("which are 4 ports with the PCI id 15b3:1021 at 400 Gb/s"));
     }
 }
 

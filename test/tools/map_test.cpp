@@ -53,7 +53,7 @@ TEST_F(MapCommand, ItShowsCpusAndMarksButNoEmptyNode) {
     EXPECT_THAT(text, HasSubstr("NUMA node 1, CPUs 4-7\n  1!"));
     EXPECT_THAT(text, HasSubstr("NUMA node 0, CPUs 0-3\n  0="));
     EXPECT_THAT(text, HasSubstr("252~"));
-    EXPECT_THAT(text, HasSubstr("! this process may not open it"));
+    EXPECT_THAT(text, HasSubstr("! access is denied: this process may not open it"));
     EXPECT_THAT(text, Not(HasSubstr("NUMA node 7")));
 }
 

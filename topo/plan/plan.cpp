@@ -51,9 +51,11 @@ void warn_of_close_guesses(const Machine& machine, const std::vector<NicId>& gue
         plan.warnings.push_back(fmt::format(
             role == Role::rail
                 ? fmt::runtime("{} may lead to another network, but {} taken for a rail; {}if that "
-                               "guess is wrong, name the other network's NICs in an exclude filter")
-                : fmt::runtime("{} may be on the rails' network, but {} taken for a side NIC; {}if "
-                               "that guess is wrong, name all the rails in an include filter"),
+                               "guess is wrong, name the other network's NICs with --exclude or "
+                               "FABTOPO_EXCLUDE")
+                : fmt::runtime(
+                      "{} may be on the rails' network, but {} taken for a side NIC; {}if "
+                      "that guess is wrong, name all the rails with --include or FABTOPO_INCLUDE"),
             in_few_words(names), names.size() == 1 ? "is" : "each is",
             was_surveyed ? "" : "let `fabtopo survey` find out, or "));
     }
@@ -65,7 +67,7 @@ void adopt_survey(const Findings& findings, Plan& plan) {
     const SurveyTitle& title = findings.title;
     if (plan.fabric->network != title.network) {
         plan.warnings.push_back(
-            fmt::format("the survey is ignored, since it is of {} and the plan's fabric is {}",
+            fmt::format("the survey is ignored, since it was made on {} and the rails are on {}",
                         title_of(title.network), title_of(plan.fabric->network)));
         return;
     }
@@ -102,10 +104,10 @@ const char* name_of(Verdict verdict) noexcept {
 std::string survey_fault_text(const NicUse& use) {
     const std::string found =
         use.survey_fault == SurveyFault::dead ? "it was dead, miscabled or spoiled data"
-        : use.measured ? fmt::format("it carried {:.3g} Gb/s, much less than its twins",
+        : use.measured ? fmt::format("it carried {:.3g} Gb/s, much less than NICs like it",
                                      use.measured->in_gbps())
-                       : "it was much slower than its twins";
-    return fmt::format("in the survey {}, and its link has not trained since{}", found,
+                       : "it was much slower than NICs like it";
+    return fmt::format("in the survey {}, and its link has not been reset since{}", found,
                        use.may_be_peers_fault ? ". The cause may be on the other host; once that "
                                                 "is mended, run `fabtopo survey` again"
                                               : "");

@@ -377,7 +377,7 @@ private:
                 ports_, [&](const Port& port) { return port.is_rail() && port.kind == main_; })),
             "port");
         if (main_.vendor && main_.device)
-            text += fmt::format(" of {:04x}:{:04x}", *main_.vendor, *main_.device);
+            text += fmt::format(" with the PCI id {:04x}:{:04x}", *main_.vendor, *main_.device);
         return main_.rate ? fmt::format("{} at {} Gb/s", text, main_.rate->gbps_text()) : text;
     }
 

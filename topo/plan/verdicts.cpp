@@ -26,18 +26,20 @@ void reject_on_fabric(NicUse& use, const Nic& nic, Network network, const Ground
         reject(use, Verdict::other_fabric,
                nic.backing == Backing::loopback ? "loopback is used only when nothing else is"
                : nic.backing == Backing::software
-                   ? "it is a virtual interface, and others have hardware"
-                   : "it is wireless, and others are wired");
+                   ? "it is a virtual interface, and the rails are physical NICs"
+                   : "it is wireless, and the rails are wired");
     } else if (is_slow(use.bandwidth, main)) {
-        reject_as_slow(use, use.bandwidth.value(), main.value());
+        reject(use, Verdict::slow,
+               fmt::format("it is probably for the front end: at {} Gb/s it is much slower than "
+                           "the rails' {} Gb/s",
+                           use.bandwidth.value().gbps_text(), main.value().gbps_text()));
     } else {
         reject(use, Verdict::side,
-               role.has_main_kind
-                   ? "it is a side NIC, probably for storage: it is of the rails' kind, but "
-                     "they are nearer to the accelerators"
-                   : "it is a side NIC, probably for storage or the front end: the rails are "
-                     "of another kind, " +
-                         grounds.roles.main_kind);
+               role.has_main_kind ? "it is a side NIC, probably for storage: it is the same model "
+                                    "as the rails, but farther from the accelerators"
+                                  : "it is a side NIC, probably for storage or the front end: its "
+                                    "model or speed differs from that of the rails, which are " +
+                                        grounds.roles.main_kind);
     }
 }
 
@@ -62,8 +64,8 @@ void reject(NicUse& use, Verdict verdict, std::string reason) {
 
 void reject_as_slow(NicUse& use, Bandwidth speed, Bandwidth main) {
     reject(use, Verdict::slow,
-           fmt::format("it is slow: {} Gb/s is under {}% of the fabric's {} Gb/s",
-                       speed.gbps_text(), slow_percent, main.gbps_text()));
+           fmt::format("it is slow: {} Gb/s is under {}% of the rails' {} Gb/s", speed.gbps_text(),
+                       slow_percent, main.gbps_text()));
 }
 
 void reject_as_surveyed(NicUse& use) {
@@ -130,9 +132,9 @@ void leave_out(const Machine& machine, const Filters& filters, const Grounds& gr
     } else {
         reject(use, Verdict::other_fabric,
                nic.network != fabric->network
-                   ? fmt::format("it is on {}, and the plan's fabric is {}", title_of(nic.network),
+                   ? fmt::format("it is on {}, and the rails are on {}", title_of(nic.network),
                                  title_of(fabric->network))
-                   : fmt::format("the plan's provider, {}, does not offer it",
+                   : fmt::format("the rails' libfabric provider, {}, does not offer it",
                                  name_of(fabric->provider)));
     }
 }

@@ -45,11 +45,11 @@ TEST_F(Cabled, AnotherHostOrRackIsNoAlarm) {
 TEST_F(Cabled, OnlyARailWithoutASwitchIsSaidToBeUncompared) {
     health().nics[3].neighbours.clear();
     save("rail");
-    EXPECT_THAT(gaps(), testing::Contains(HasSubstr("neither LLDP")));
+    EXPECT_THAT(gaps(), testing::Contains(HasSubstr("neither lldpd")));
     files.clear();
     machine.nics[3].manages_nvswitch = true;
     save("management");
-    EXPECT_THAT(gaps(), Not(testing::Contains(HasSubstr("neither LLDP"))));
+    EXPECT_THAT(gaps(), Not(testing::Contains(HasSubstr("neither lldpd"))));
 }
 
 TEST_F(Cabled, SwappedCablesAndSubnetsAreProblemsThatNameEachOther) {
@@ -99,9 +99,11 @@ TEST_F(Cabled, PlaceholdersAreNotComparedAndItSaysSo) {
     std::swap(far_end(1), far_end(3));
     EXPECT_EQ(all_alarms(), "");
     alarms("expect");
-    EXPECT_THAT(said, HasSubstr("not compared: subnet and switch (a capture has placeholders)"));
+    EXPECT_THAT(
+        said,
+        HasSubstr("not compared: subnet and switch (a capture has placeholders in their place)"));
     EXPECT_THAT(said, Not(HasSubstr("all that is expected")));
-    EXPECT_THAT(said, Not(HasSubstr("only one side")));
+    EXPECT_THAT(said, Not(HasSubstr("only one of the machines")));
 }
 
 TEST_F(Cabled, AFilterBySubnetMakesNoDifferenceAndHidesNoLoss) {

@@ -173,11 +173,10 @@ TEST(Diff, TheCommandExitsOneOnADifference) {
     const std::string renamed = replaced(read_file(file), "eno1", "eno2");
     const Outcome text = run_clean({}, {"diff", file, "-"}, renamed);
     EXPECT_EQ(text.status, 1);
-    EXPECT_EQ(text.out,
-              "A: " + file +
-                  "\nB: -\n\nNIC eno1 (0000:10:03.0)\n  name: eno1 -> eno2\n\n"
-                  "Not compared: settings such as acs (a recording has no health facts)\n\n"
-                  "1 difference\n");
+    EXPECT_EQ(text.out, "A: " + file +
+                            "\nB: -\n\nNIC eno1 (0000:10:03.0)\n  name: eno1 -> eno2\n\n"
+                            "Not compared: settings such as acs (only a capture records them)\n\n"
+                            "1 difference\n");
     const Outcome data = run_clean({}, {"diff", file, "-i", "-", "--json"}, renamed);
     EXPECT_EQ(data.status, 1);
     EXPECT_EQ(json::parse(data.out), json::parse(R"({"format": 1, "differences": [{"kind": "nic",

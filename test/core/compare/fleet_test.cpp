@@ -80,7 +80,7 @@ TEST_F(Fleets, AProblemThatAllShareFailsTheFleetUnlessItIsSkipped) {
         save(name, [&] { pci("12:00.0").controls->acs = 0x1d; });
     const Outcome text = run_clean({}, {"fleet", files[0], files[1]});
     EXPECT_EQ(text.status, 1);
-    EXPECT_THAT(text.out, testing::StartsWith("Problems (2 of 2): "));
+    EXPECT_THAT(text.out, testing::StartsWith("Problems (2 of 2 files): "));
     EXPECT_THAT(text.out, HasSubstr("problem  [acs] 0000:13:00.0"));
     const Json answer = Json::parse(run_clean({}, {"fleet", "--json", files[0], files[1]}).out);
     EXPECT_EQ(answer["problems"][0]["findings"][0]["check"], "acs");
@@ -95,7 +95,7 @@ TEST_F(Fleets, OneChangeOnManyDevicesIsSaidOnce) {
     });
     const std::string text = run_clean({}, {"fleet", files[0], files[1]}).out;
     EXPECT_THAT(text,
-                testing::StartsWith("Odd (1): " + files[1] +
+                testing::StartsWith("Odd (1 file): " + files[1] +
                                     "\n  - accelerator 0000:13:00.0 and 3 more: iommu DMA "
                                     "instead of identity\n  - NIC n0 (0000:15:00.0) and 3 more"));
     EXPECT_THAT(run_clean({}, {"fleet", "-v", files[0], files[1]}).out, HasSubstr("NIC n3 "));
@@ -109,7 +109,7 @@ TEST_F(Fleets, TheCommandNamesOddAndBadFilesAndGoesOn) {
     const Outcome odd = run_clean({}, {"fleet", cut, good, "missing", files[1], good});
     EXPECT_EQ(odd.status, 1);
     EXPECT_THAT(odd.out,
-                HasSubstr("Odd (1): " + files[1] + "\n  - NIC n3 (0000:26:00.0): missing"));
+                HasSubstr("Odd (1 file): " + files[1] + "\n  - NIC n3 (0000:26:00.0): missing"));
     EXPECT_THAT(odd.out, HasSubstr("5 files: 2 alike, 1 odd, 2 unread"));
     EXPECT_THAT(odd.err, testing::AllOf(HasSubstr(cut + ": "), HasSubstr("missing: ")));
 

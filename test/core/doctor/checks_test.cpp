@@ -81,7 +81,7 @@ TEST_F(Doctor, RailsAreMissedWhereThereAreNoneOrOnlyIp) {
 TEST_F(Doctor, SharedRailsAreUnevenOnlyBesideUnsharedOnes) {
     filters.exclude = NicPatterns("n0");
     EXPECT_EQ(alarms("balance"), "warning 0000:13:00.0, warning 0000:14:00.0");
-    EXPECT_THAT(said, HasSubstr("200 Gb/s, but others 400"));
+    EXPECT_THAT(said, HasSubstr("200 Gb/s, but others get 400"));
     filters.exclude = NicPatterns("n0,n2");
     EXPECT_EQ(alarms("balance"), "");
 }
