@@ -15,9 +15,6 @@
 
 namespace {
 
-constexpr unsigned few_captures = 200;
-constexpr unsigned many_captures = 2000;
-
 /// Eight GPUs and eight NICs on four switches, with health facts.
 ft::Machine fleet_host(std::uint64_t memlock_bytes) {
     ft::MachineBuilder builder;
@@ -50,8 +47,9 @@ void fleet_2000_against_200(benchmark::State& state, unsigned odd_every) {
     const std::filesystem::path folder =
         std::filesystem::temp_directory_path() / fmt::format("fabtopo-fleet-{}", getpid());
     std::filesystem::create_directory(folder);
+    const unsigned few_captures = ft::bench::input_size(200, 20);
     std::vector<std::string> many;
-    for (unsigned host = 0; host < many_captures; ++host) {
+    for (unsigned host = 0; host < 10 * few_captures; ++host) {
         const bool odd = host % odd_every == 0;
         // The limits differ by whole GiB, since smaller differences do not tell hosts apart.
         std::ofstream(many.emplace_back(folder / std::to_string(host))) << ft::write_snapshot(
@@ -59,7 +57,7 @@ void fleet_2000_against_200(benchmark::State& state, unsigned odd_every) {
     }
     const std::vector<std::string> few(many.begin(), many.begin() + few_captures);
     const auto compare = [&](const std::vector<std::string>& files) {
-        return ft::bench::seconds_of([&] {
+        return ft::bench::processor_seconds_of([&] {
             const std::size_t groups = files.size() / odd_every + (odd_every > 1 ? 1 : 0);
             if (ft::compare_fleet(files, {}).models.at(0).odd.size() + 1 != groups)
                 state.SkipWithError("the groups are wrong");
