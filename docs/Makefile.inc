@@ -7,6 +7,7 @@ dist_doc_DATA += \
 	docs/hardware.md \
 	docs/inputs.md \
 	docs/install.md \
+	docs/json.md \
 	docs/links.md \
 	docs/memory.md \
 	docs/mixed.svg \
