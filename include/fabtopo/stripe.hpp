@@ -26,26 +26,26 @@ public:
     [[nodiscard]] fabtopo_stripe* get() const noexcept { return handle_.get(); }
 
     void set_local_offer(const std::string& offer) {
-        detail::check(fabtopo_stripe_update(get(), offer.c_str(), nullptr, nullptr, 0));
+        detail::check(fabtopo_stripe_update(handle_.get(), offer.c_str(), nullptr, nullptr, 0));
     }
     void set_remote_offer(const std::string& offer) {
-        detail::check(fabtopo_stripe_update(get(), nullptr, offer.c_str(), nullptr, 0));
+        detail::check(fabtopo_stripe_update(handle_.get(), nullptr, offer.c_str(), nullptr, 0));
     }
     // From Watch::read().
     void set_links(const std::vector<unsigned char>& up) {
-        detail::check(fabtopo_stripe_update(get(), nullptr, nullptr, up.data(), up.size()));
+        detail::check(fabtopo_stripe_update(handle_.get(), nullptr, nullptr, up.data(), up.size()));
     }
 
     void add(void* context, std::size_t offset, std::size_t length) {
-        detail::check(fabtopo_stripe_add(get(), context, offset, length));
+        detail::check(fabtopo_stripe_add(handle_.get(), context, offset, length));
     }
 
     // Step::wake_ns counts from the epoch of Clock.
     Step next(Clock::time_point now = Clock::now()) {
-        return detail::call<Step>(fabtopo_stripe_next, get(), nanoseconds_of(now));
+        return detail::call<Step>(fabtopo_stripe_next, handle_.get(), nanoseconds_of(now));
     }
     void report(std::uint64_t id, int status, Clock::time_point now = Clock::now()) {
-        detail::check(fabtopo_stripe_report(get(), id, status, nanoseconds_of(now)));
+        detail::check(fabtopo_stripe_report(handle_.get(), id, status, nanoseconds_of(now)));
     }
 
     [[nodiscard]] std::vector<Pair> pairs() const {

@@ -153,8 +153,10 @@ private:
         if (transfer.is_done) breaches.emplace_back("a piece lands in memory that was reused");
         if (step.length > 4U << 20) breaches.emplace_back("a piece is too large");
         if (start % block != 0 || start + step.length > transfer.length ||
-            (step.length % block != 0 && start + step.length != transfer.length))
-            return breaches.push_back("a piece is out of place");
+            (step.length % block != 0 && start + step.length != transfer.length)) {
+            breaches.emplace_back("a piece is out of place");
+            return;
+        }
         std::fill_n(transfer.has_landed.begin() + static_cast<std::ptrdiff_t>(start / block),
                     (step.length + block - 1) / block, true);
         landed_bytes[{step.local, step.remote}] += step.length;
