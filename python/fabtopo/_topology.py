@@ -36,7 +36,8 @@ def open(
     """Finds this machine, or reads the recording `input`, and plans its rails.
 
     It starts neither libfabric nor a GPU runtime in this process. The options are those of the
-    command. One that is None takes its FABTOPO_* variable, and an empty one means "none".
+    command, but for `host_gbps`, `accelerator` and `cache`, which stand for the FABTOPO_* variables
+    of those names. One that is None takes its variable, and an empty one means "none".
     """
     texts = {
         "input": _file_name(input),

@@ -151,6 +151,7 @@ TEST(OwnOffer, ALiveEfaHasTheFunctionInItsGuidAndOnlyAnOfferHasBackups) {
     Scratch scratch;
     scratch.write("sys/class/infiniband/n0/node_guid", "0a1b:2c3d:0001:4f01\n");
     scratch.write("sys/class/infiniband/n1/node_guid", "0a1b:2c3e:0001:4f00\n");
+    scratch.write("sys/class/infiniband/n3/ports/1/state", "4: ACTIVE\n");
     EXPECT_FALSE(RailSets(topology).describe({.accelerator = 0}, {0}).rails[0].function);
     make_live(topology, scratch);
     EXPECT_EQ(RailSets(topology).offer({.accelerator = 0}, {2, 1, 0}),
@@ -158,9 +159,7 @@ TEST(OwnOffer, ALiveEfaHasTheFunctionInItsGuidAndOnlyAnOfferHasBackups) {
               R"({"id":0,"network":"efa","gbps":100,"function":1},)"
               R"({"id":1,"network":"efa","gbps":100,"function":0},)"
               R"({"id":2,"network":"efa","gbps":100}],"backups":[)"
-              R"({"id":3,"network":"efa","gbps":100,"cost":3},)"
-              R"({"id":4,"network":"efa","gbps":100,"cost":3},)"
-              R"({"id":5,"network":"efa","gbps":100,"cost":3}]})");
+              R"({"id":3,"network":"efa","gbps":100,"cost":3}]})");
     EXPECT_TRUE(RailSets(topology).describe({.accelerator = 0}, {0}).backups.empty());
 }
 
