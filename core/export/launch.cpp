@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "core/export/changes.hpp"
+#include "core/transfer/rail_sets.hpp"
 #include "core/unweighted.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/settings.hpp"
@@ -63,7 +64,8 @@ void hand_on(const Topology& topology, const Request& options, Narrowing narrowi
     const bool has_survey = hand_on_file(Setting::survey, options.survey, picks_host, variables);
     const bool has_files = has_input && has_overlay && has_survey;
     std::optional<std::string> wiring = options.wiring;
-    if (!has_survey && topology.plan.wiring) wiring = name_of(*topology.plan.wiring);
+    if (const auto found = wiring_to_state(topology); found && !has_survey)
+        wiring = name_of(*found);
     // The program would share out again the few NICs that libfabric still offers it, or would plan
     // another machine. Otherwise there are no pins, since they replace the weights and the closest
     // NICs.

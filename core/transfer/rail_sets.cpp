@@ -20,19 +20,6 @@ constexpr std::size_t most_offered_backups = 32;
 /// Where all NICs meet, a backup serves only a stripe whose rails have all failed.
 constexpr std::size_t backups_for_failover = 4;
 
-/// A survey that saw no router may have stayed within one rack, so it must not keep the ends of
-/// two racks from pairing. Unless it found more than the subnets show, the wiring is left unknown.
-std::optional<Wiring> wiring_to_state(const Topology& topology) {
-    const std::optional<Wiring>& wiring = topology.plan.wiring;
-    if (topology.filters.wiring || !wiring || wiring->routed) return wiring;
-    std::set<std::string_view> subnets;
-    const bool subnets_tell = std::ranges::all_of(topology.plan.usable_nics(), [&](NicId id) {
-        const std::string& subnet = topology.plan.nics[id].subnet;
-        return !subnet.empty() && subnets.insert(subnet).second;
-    });
-    return wiring->isolated && !subnets_tell ? wiring : std::nullopt;
-}
-
 /// Which of its card's functions a NIC is: the last byte of its node GUID. That differs between
 /// hosts of one kind, so it is read on this one and taken from no recording.
 std::optional<std::uint8_t> function_on_card(const Topology& topology, const Nic& nic) {
@@ -45,6 +32,17 @@ std::optional<std::uint8_t> function_on_card(const Topology& topology, const Nic
 }
 
 }  // namespace
+
+std::optional<Wiring> wiring_to_state(const Topology& topology) {
+    const std::optional<Wiring>& wiring = topology.plan.wiring;
+    if (topology.filters.wiring || !wiring || wiring->routed) return wiring;
+    std::set<std::string_view> subnets;
+    const bool subnets_tell = std::ranges::all_of(topology.plan.usable_nics(), [&](NicId id) {
+        const std::string& subnet = topology.plan.nics[id].subnet;
+        return !subnet.empty() && subnets.insert(subnet).second;
+    });
+    return wiring->isolated && !subnets_tell ? wiring : std::nullopt;
+}
 
 RailSets::RailSets(const Topology& topology)
     : topology_(topology), backup_order_(topology.machine, topology.plan) {}

@@ -16,6 +16,11 @@
 
 namespace ft {
 
+/// The wiring that this process tells to others.
+/// A survey that saw no router may have stayed within one rack, so it must not keep the ends of
+/// two racks from pairing. Unless it found more than the subnets show, the wiring is left unknown.
+std::optional<Wiring> wiring_to_state(const Topology& topology);
+
 /// The topology must outlive it. A set names no NIC twice.
 class RailSets {
 public:

@@ -133,6 +133,12 @@ TEST_F(StoredSurvey, RunHandsOnTheSurveyOrElseWhatItGave) {
     EXPECT_THAT(run({"run", "--dry-run", "--gpu", "0", "true"}).out,
                 testing::AllOf(HasSubstr("FABTOPO_WIRING=isolated"), HasSubstr("FABTOPO_PIN="),
                                Not(HasSubstr("FABTOPO_SURVEY"))));
+    // As a setting, "subnets" would keep the ends of two racks from pairing.
+    SurveyedMachine one_rack(two_gpus_and_four_nics());
+    one_rack.survey.wiring = Wiring();
+    survey = scratch.write("site.jsonl", write_survey(one_rack.survey));
+    EXPECT_THAT(run({"run", "--dry-run", "--gpu", "0", "true"}).out,
+                testing::AllOf(HasSubstr("FABTOPO_PIN="), Not(HasSubstr("FABTOPO_WIRING"))));
 }
 
 TEST_F(StoredSurvey, AFileThatCannotBeReadStopsTheOpen) {
