@@ -40,6 +40,7 @@ struct Lane {
     State state = State::untried;
     bool has_failed = false;  ///< Since it last worked.
     bool owes_probe = false;
+    bool needs_new_connection = false;
     Nanoseconds until{};
     Nanoseconds patience = least_patience;  ///< How late a piece may be.
     unsigned silences = 0;                  ///< Probes that have failed in a row.

@@ -1,5 +1,6 @@
 #include "core/transfer/stripe.hpp"
 
+#include <bit>
 #include <limits>
 #include <utility>
 
@@ -129,20 +130,22 @@ void Stripe::rest_if_overdue(Lane& lane) noexcept {
         rest(lane);
 }
 
-/// A probe would wait behind the pieces that are stuck, so those are fenced first. Stuck probes
-/// do no harm, so they are fenced only if there is work and no other lane would be interrupted.
+/// A probe would wait behind the pieces that are stuck, so those are fenced first. A fence also
+/// gives a new connection to a lane whose probes go unanswered. Those do no harm, so it gets one
+/// only if there is work and no other lane would be interrupted.
 std::optional<StripeStep> Stripe::step_of_trial(Lane& lane) noexcept {
     if (lane.state != Lane::State::trying || is_fenced(lane)) return std::nullopt;
     review_by(lane.until);
     if (!lane.owes_probe) return std::nullopt;
-    if (lane.strays > 0 || !lane.has_room()) {
-        if (fence_ || now_ < no_fence_before_) return std::nullopt;
+    if (lane.strays > 0 || !lane.has_room() || lane.needs_new_connection) {
         const auto shares_remote = [&](std::size_t at) {
             return lanes_[at].pair.remote == lane.pair.remote;
         };
-        if (lane.strays == 0 && (backlog_.empty() || std::ranges::any_of(in_use_, shares_remote)))
-            return std::nullopt;
-        return begin_fence(lane.pair.remote);
+        const bool is_worth_it =
+            lane.strays > 0 || (!backlog_.empty() && std::ranges::none_of(in_use_, shares_remote));
+        if (is_worth_it && !fence_ && now_ >= no_fence_before_)
+            return begin_fence(lane.pair.remote);
+        if (lane.strays > 0 || !lane.has_room()) return std::nullopt;
     }
     if (now_ < lane.paused_until) {
         review_by(lane.paused_until);
@@ -210,10 +213,7 @@ std::optional<StripeStep> Stripe::next_piece(Nanoseconds& wake) noexcept {
         const double rate = lane.pace.bytes_per_ns();
         const auto under_way = static_cast<double>(lane.bytes_under_way);
         double share = all_bytes * rate / all_rates - under_way;
-        // One that is always passed over could never show that it has recovered.
-        constexpr std::uint64_t many_pieces = 256;
-        if (share < least && piece_count_ - lane.last_piece_number > many_pieces &&
-            now_ - lane.last_posted > 1s && backlog_.waiting_bytes() >= 4 * Pace::least_piece) {
+        if (share < least && deserves_a_chance(lane)) {
             lane.pace.forget();
             share = least;
         }
@@ -228,6 +228,14 @@ std::optional<StripeStep> Stripe::next_piece(Nanoseconds& wake) noexcept {
         std::min(choice.bytes, static_cast<double>(choice.lane->pace.piece_bytes())));
     return post(*choice.lane,
                 backlog_.take((bytes + piece_alignment - 1) / piece_alignment * piece_alignment));
+}
+
+/// A lane that is always passed over could never show that it is faster than we think.
+bool Stripe::deserves_a_chance(const Lane& lane) const noexcept {
+    constexpr std::uint64_t many_pieces = 256;
+    return lane.taken_slots == 0 && backlog_.waiting_bytes() >= 4 * Pace::least_piece &&
+           (!lane.pace.is_measured() ||
+            (piece_count_ - lane.last_piece_number > many_pieces && now_ - lane.last_posted > 1s));
 }
 
 /// Small transfers tell little of rates, so lanes are compared by their times. One may take four
@@ -251,8 +259,10 @@ StripeStep Stripe::post(Lane& lane, const Bytes& bytes) noexcept {
     lane.bytes_under_way += bytes.length;
     lane.last_posted = now_;
     lane.last_piece_number = ++piece_count_;
+    const Nanoseconds expected =
+        lane.pace.is_measured() ? lane.pace.time_for(lane.bytes_under_way) : 0ns;
     slot = {Slot::State::under_way, piece_count_ << place_bits | place, bytes, now_,
-            now_ + lane.patience + 4 * lane.pace.time_for(lane.bytes_under_way)};
+            now_ + lane.patience + 4 * expected};
     review_by(slot.due);
     return {.action = Action::write,
             .id = slot.id,
@@ -279,6 +289,7 @@ void Stripe::end_fence(Outcome outcome) noexcept {
     for (Lane& lane : lanes_) {
         if (!is_fenced(lane)) continue;
         if (lane.state == Lane::State::trying) start_trial(lane, now_);
+        if (outcome == Outcome::done) lane.needs_new_connection = false;
         for (Slot& slot : lane.slots) {
             if (outcome == Outcome::done && slot.state != Slot::State::free) release(lane, slot);
         }
@@ -300,8 +311,11 @@ void Stripe::report(std::uint64_t id, Outcome outcome, Nanoseconds now) noexcept
     if (outcome == Outcome::refused) return refuse(lane, slot);
     // The bytes of a write that has failed may land all the same.
     if (slot.state == Slot::State::under_way) rest(lane);
-    if (slot.bytes.length == 0) release(lane, slot);
     slot.id = 0;
+    if (slot.bytes.length > 0) return;
+    release(lane, slot);
+    // Under verbs a connection that has failed once fails for good.
+    if (lane.silences == 1) lane.needs_new_connection = true;
 }
 
 void Stripe::complete(Lane& lane, Slot& slot) noexcept {
@@ -329,6 +343,7 @@ void Stripe::complete(Lane& lane, Slot& slot) noexcept {
     lane.state = Lane::State::working;
     lane.has_failed = false;
     lane.silences = 0;
+    lane.needs_new_connection = false;
     review_by(now_);
 }
 
@@ -369,6 +384,10 @@ void Stripe::rest(Lane& lane) noexcept {
     constexpr Nanoseconds shortest_rest = 250ms;
     const unsigned doublings =
         lane.bytes_under_way > 0 ? std::min(lane.losses++, 8U) : std::min(lane.silences++, 2U);
+    // Under verbs a connection can stay half made after its rail has recovered. One that is merely
+    // slow in the making must not be cut off, so the first new one comes after some seconds.
+    if (lane.bytes_under_way == 0 && (lane.silences == 8 || lane.silences % 16 == 0))
+        lane.needs_new_connection = true;
     give_up(lane);
     lane.state = Lane::State::resting;
     lane.until = now_ + shortest_rest * (1U << doublings);
@@ -405,7 +424,8 @@ std::vector<Stripe::Share> Stripe::shares() const {
     double sum = 0;
     for (const std::size_t at : order_) {
         const Lane& lane = lanes_[at];
-        if (lane.has_failed || (!lane.pair.is_planned && std::ranges::count(in_use_, at) == 0))
+        if (in_use_.empty() ? !lane.pair.is_planned || lane.has_failed
+                            : std::ranges::count(in_use_, at) == 0)
             continue;
         shares.push_back({lane.pair.local, lane.pair.remote, lane.pace.bytes_per_ns()});
         sum += shares.back().weight;

@@ -43,7 +43,7 @@ public:
         std::uint32_t remote;
         double weight;
     };
-    /// The pairs in use, and the planned ones that have not failed.
+    /// The pairs in use. While there is none, the planned ones that have not failed.
     [[nodiscard]] std::vector<Share> shares() const;
 
 private:
@@ -57,6 +57,7 @@ private:
     std::optional<StripeStep> step_of_trial(Lane& lane) noexcept;
     std::optional<StripeStep> finish_oldest() noexcept;
     std::optional<StripeStep> next_piece(Nanoseconds& wake) noexcept;
+    [[nodiscard]] bool deserves_a_chance(const Lane& lane) const noexcept;
     double longest_small_piece_ns() noexcept;
     StripeStep post(Lane& lane, const Bytes& bytes) noexcept;
     StripeStep begin_fence(std::uint32_t remote) noexcept;

@@ -95,7 +95,8 @@ int fabtopo_stripe_next(struct fabtopo_stripe* stripe, uint64_t now_ns, struct f
 int fabtopo_stripe_report(struct fabtopo_stripe* stripe, uint64_t id, int status, uint64_t now_ns);
 
 /*
- * The pairs that it uses now, with weights that follow what they have carried.
+ * The pairs that it uses now, with weights that follow what they have carried. Until one has
+ * answered, they are the planned ones.
  * `*count` holds the room at `pairs`, and receives the number of pairs.
  *   -FI_ETOOSMALL  they do not fit; `pairs` may be NULL to ask
  */

@@ -130,6 +130,31 @@ TEST_F(ThreeRails, ASilentRailCostsUnderASecondOnceAndIsTakenBackLater) {
     EXPECT_GT(mbps_during(0.5), 0.97 * 1200);
 }
 
+/// As under verbs, where a queue pair stays in its error state, and rxm may never finish
+/// connecting.
+TEST_F(ThreeRails, AConnectionThatBrokeWithNothingAtStakeIsMadeAgain) {
+    network.fence_fails = [&] {
+        wires[1] = {};
+        return false;
+    };
+    for (const auto& [broken, seconds] :
+         {std::pair(Wire{.fails = true}, 1.0), {Wire{.refuses = true}, 11}}) {
+        network.transfer(mebibyte);
+        network.stripe.set_links({1, 0, 1});
+        network.stripe.set_links({1, 1, 1});
+        wires[1] = broken;
+        network.add(2048 * mebibyte);
+        network.run(network.now + seconds);
+        EXPECT_GT(mbps_during(0.5), 0.97 * 1200);
+    }
+}
+
+TEST_F(ThreeRails, ARailWhoseProbesAlwaysFailIsFencedEverMoreRarely) {
+    wires = {Wire{40}, {40}, {.fails = true}};
+    while (network.now < 1060) network.transfer(4 * mebibyte);
+    EXPECT_LE(network.fences, 7U);
+}
+
 TEST_F(ThreeRails, ARailThatPassesOnlyProbesIsTriedEverMoreRarely) {
     wires = {Wire{40}, {40}, {.mbps = 0, .passes_probes = true}};
     while (network.now < 1060) network.transfer(4 * mebibyte);

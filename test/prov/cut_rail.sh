@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: cut_rail.sh RAIL CUT RESTORE STRIPE [ARGUMENT...]
-# Lets the example STRIPE repeat its transfer, and prints its output. After the first transfer it
+# Lets the example STRIPE repeat its transfer, and prints its output. Once RAIL is in use, it
 # runs the shell command CUT. Once a transfer has ended without RAIL, it runs RESTORE. It succeeds
 # if a whole transfer then goes over RAIL again.
 set -euo pipefail
@@ -14,8 +14,8 @@ trap 'kill -KILL "$writer" 2>/dev/null' EXIT
 
 # await PATTERN [UNWANTED]: copies lines up to one that matches the first, and not the second.
 await() {
-    local line
-    while read -r -t 240 line <&"$output"; do
+    local line deadline=$((SECONDS + 100))
+    while ((SECONDS < deadline)) && read -r -t 100 line <&"$output"; do
         echo "$line"
         if [[ $line =~ $1 && ! $line =~ ${2:-^$} ]]; then return; fi
     done
@@ -23,6 +23,7 @@ await() {
     exit 1
 }
 
+await 'are right'
 await " rails.* $rail "
 await 'are right'
 sh -ec "$cut"

@@ -177,7 +177,9 @@ def test_two_ends_get_the_same_pairs(h100):
     with pytest.raises(fabtopo.Error, match="offer"):
         fabtopo.pair(ours, theirs[:20])
     assert fabtopo.why_no_pairs(ours, theirs) is None
-    assert "the peer has no NIC" in fabtopo.why_no_pairs(ours, h100.offer(second, nics=[]))
+    assert fabtopo.pair(ours, h100.offer(second, nics=[])), "the peer's backups stand in"
+    empty = '{"format":1,"kind":"offer","rails":[]}'
+    assert "the peer has no NIC" in fabtopo.why_no_pairs(ours, empty)
 
 
 def test_weights_and_backups(h100):

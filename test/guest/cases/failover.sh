@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The example carries on over verbs while a rail loses all its packets with its link up, and while a
-# port is down. It takes the rail back each time.
+# The example carries on over verbs while a rail loses all its packets with its link up, and takes
+# the rail back afterwards.
 # shellcheck source=/dev/null
 . "$GUEST/case.sh"
 shorten_symbols
@@ -35,18 +35,11 @@ for n in 0 1; do
 done
 trap remove_rails EXIT
 
-# cut_second_rail CUT RESTORE
-cut_second_rail() {
-    FABTOPO_INCLUDE='writer*' "$GUEST/cut_rail.sh" writer1 "$1" "$2" \
-        stripe 1 env FABTOPO_INCLUDE='target*' stripe -t | tee output
-    contains "$(<output)" "verbs rails writer0 (100%)"
-}
-
 # The packets go to a station that does not exist.
-cut_second_rail 'ip neighbour replace 198.18.1.2 lladdr 02:00:00:00:00:99 dev near1' \
-    'ip neighbour delete 198.18.1.2 dev near1'
-contains "$(<output)" "the target has fenced"
+FABTOPO_INCLUDE='writer*' "$GUEST/cut_rail.sh" writer1 \
+    'ip neighbour replace 198.18.1.2 lladdr 02:00:00:00:00:99 dev near1' \
+    'ip neighbour delete 198.18.1.2 dev near1' \
+    stripe 1 env FABTOPO_INCLUDE='target*' stripe -t >output || fail "$(grep -v right output | uniq -c)"
+grep -q "verbs rails writer0 (100%)" output
+grep -q "the target has fenced" output
 (($(</sys/class/net/far1/statistics/rx_bytes) > 100000))
-
-cut_second_rail 'ip link set far1 down' \
-    "ip link set far1 up && ip route replace 198.18.1.1 dev far1 table $table"

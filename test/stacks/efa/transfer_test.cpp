@@ -261,8 +261,23 @@ protected:
         return run("examples/stripe", {"2"});
     }
 
+    /// One transfer may be over before the second rail has connected, so they go on until both
+    /// rails have written.
+    Outcome stripe_over_both_rails(const std::string& arguments) {
+        use_the_nic();
+        set("FABTOPO_ACCELERATOR", server->gpus[1]);
+        return run_program({"timeout", "-s", "KILL", "100", "bash", "-c",
+                            R"(for nic in rdmap148s0 rdmap149s0; do
+                                   until grep -q "$nic writes GPU" "$FAKE_LOG" || ((SECONDS > 30)); do
+                                       sleep 0.05
+                                   done
+                               done | "$0" -l )" +
+                                arguments,
+                            BUILD_DIR "/examples/stripe"});
+    }
+
     void expect_two_rails(const std::string& way) {
-        const Outcome outcome = stripe();
+        const Outcome outcome = stripe_over_both_rails("2");
         EXPECT_EQ(outcome.status, 0) << outcome.err;
         EXPECT_THAT(
             outcome.out,
@@ -289,9 +304,7 @@ TEST_F(StripeOnEfa, TwoRailsByDmabuf) {
 
 TEST_F(StripeOnEfa, VmmAsPyTorchMakesIt) {
     START_SERVER(Libfabric::with_gpus);
-    use_the_nic();
-    set("FABTOPO_ACCELERATOR", server->gpus[1]);
-    const Outcome outcome = run("examples/stripe", {"-v", "41"});
+    const Outcome outcome = stripe_over_both_rails("-v 41");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(outcome.out, HasSubstr("vmm memory, efa rails rdmap148s0 (50%) rdmap149s0 (50%)"));
     EXPECT_THAT(outcome.out, HasSubstr("all 42991616 bytes of "));
