@@ -186,7 +186,8 @@ int run(int argc, char** argv) {
         add_common_options(*parser, row, invocation);
     }
     std::optional<std::string> topic;
-    CLI::App* const help = app.add_subcommand("help", "This help, or a subcommand's")->footer("Examples:\n  fabtopo help doctor");
+    CLI::App* const help = app.add_subcommand("help", "This help, or a subcommand's")
+                               ->footer("Examples:\n  fabtopo help doctor");
     add_setting(*help, "subcommand", topic, "NAME", "The one to tell of");
 
     try {

@@ -204,9 +204,11 @@ TEST(DoctorCommand, AMonitorIsToldOfAMachineThatCannotBeRead) {
 /// The limit also holds for reading the machine, which takes longer while that is busy. So this
 /// runs `doctor` with ever longer limits, until the helper has read it in time.
 Outcome with_shortest_limit(const Names& variables, const Names& options) {
+    // A sanitized library that is preloaded cannot be loaded into env.
+    const Names prefix = variables.empty() ? Names() : Names{"env"} + variables;
     Outcome outcome;
     for (int seconds = 1; seconds <= 64; seconds *= 2) {
-        outcome = run_program(Names{"env"} + variables +
+        outcome = run_program(prefix +
                               Names{built_command, "doctor", "--timeout", std::to_string(seconds)} +
                               options);
         if (outcome.err.find("the helper process did not finish") == std::string::npos &&
