@@ -114,7 +114,7 @@ void start_trial(Lane& lane, Nanoseconds now) noexcept {
     lane.until = now + (lane.state == Lane::State::untried ? 2 : 1) * lane.patience;
     lane.state = Lane::State::trying;
     lane.owes_probe = true;
-    lane.refused_since = never;
+    lane.refusals = 0;
     lane.paused_until = {};
 }
 

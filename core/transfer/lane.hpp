@@ -45,7 +45,8 @@ struct Lane {
     Nanoseconds patience = least_patience;  ///< How late a piece may be.
     unsigned silences = 0;                  ///< Probes that have failed in a row.
     unsigned losses = 0;                    ///< Failures with data at stake, in a row.
-    Nanoseconds refused_since = never;      ///< The provider has taken nothing since then.
+    unsigned refusals = 0;  ///< Writes that the provider has not taken since the last completion.
+    Nanoseconds refused_since{};
     Nanoseconds paused_until{};
     Nanoseconds last_posted{};
     std::uint64_t last_piece_number = 0;

@@ -103,7 +103,6 @@ std::optional<StripeStep> Stripe::review() noexcept {
             return step;
         }
         if (lane.state != Lane::State::working) continue;
-        if (lane.refused_since != never) review_by(lane.refused_since + lane.patience);
         for (const Slot& slot : lane.slots) {
             if (slot.state == Slot::State::under_way) review_by(slot.due);
         }
@@ -126,8 +125,7 @@ void Stripe::rest_if_overdue(Lane& lane) noexcept {
     };
     if (has_overdue && std::ranges::none_of(in_use_, is_prompt))
         lane.patience = std::min(2 * lane.patience, Lane::most_patience);
-    if (has_overdue || (lane.refused_since != never && now_ >= lane.refused_since + lane.patience))
-        rest(lane);
+    if (has_overdue) rest(lane);
 }
 
 /// A probe would wait behind the pieces that are stuck, so those are fenced first. A fence also
@@ -162,10 +160,6 @@ std::optional<StripeStep> Stripe::finish_oldest() noexcept {
     if (oldest.strays == 0) {
         backlog_.drop_oldest();
         stuck_at_ = never;
-        // A lane that has nothing to write cannot show that its provider takes writes again.
-        if (backlog_.empty()) {
-            for (const std::size_t at : in_use_) lanes_[at].refused_since = never;
-        }
         return StripeStep{.action = Action::done, .context = oldest.context};
     }
     if (fence_ || now_ < no_fence_before_) return std::nullopt;
@@ -332,7 +326,7 @@ void Stripe::complete(Lane& lane, Slot& slot) noexcept {
         }
     }
     release(lane, slot);
-    lane.refused_since = never;
+    lane.refusals = 0;
     lane.paused_until = {};
     if (lane.state == Lane::State::working || lane.strays > 0 || is_fenced(lane) ||
         !lane.is_offered)
@@ -367,15 +361,20 @@ void Stripe::learn(Lane& lane, const Slot& slot) noexcept {
 }
 
 /// A provider refuses while it connects, and each try may start a connection, so they grow rarer.
+/// Refusals are counted, since a lane that has nothing to write cannot show that they have ended.
 void Stripe::refuse(Lane& lane, Slot& slot) noexcept {
-    if (slot.state == Slot::State::under_way) {
-        if (slot.bytes.length > 0) backlog_.put_back(slot.bytes);
-        lane.owes_probe = slot.bytes.length == 0;
-        lane.refused_since = std::min(lane.refused_since, now_);
-        lane.paused_until = now_ + std::max<Nanoseconds>((now_ - lane.refused_since) / 8, 20us);
-        review_by(lane.owes_probe ? lane.paused_until : lane.refused_since + lane.patience);
-    }
+    constexpr unsigned many_refusals = 16;
+    const bool was_under_way = slot.state == Slot::State::under_way;
+    if (was_under_way && slot.bytes.length > 0) backlog_.put_back(slot.bytes);
     release(lane, slot);
+    if (!was_under_way) return;
+    if (lane.refusals++ == 0) lane.refused_since = now_;
+    lane.paused_until = now_ + std::clamp<Nanoseconds>((now_ - lane.refused_since) / 8, 20us, 20ms);
+    lane.owes_probe = slot.bytes.length == 0;
+    if (lane.owes_probe) review_by(lane.paused_until);
+    if (lane.state == Lane::State::working && lane.refusals >= many_refusals &&
+        now_ - lane.refused_since >= lane.patience)
+        rest(lane);
 }
 
 /// A probe costs nothing, and is repeated often. A lane that answers probes and loses data, as with

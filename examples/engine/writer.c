@@ -113,6 +113,19 @@ static size_t write_buffer(struct side* side) {
     }
 }
 
+/* rxm can crash if a connection closes while it is being made. It takes a write once that is over.
+ */
+static void finish_connecting(struct side* side, size_t route_count) {
+    const uint64_t end = now_ns() + 3000000000U;
+    for (size_t i = 0; i < route_count; i++) {
+        const struct fabtopo_step probe = {
+            .id = UINT64_MAX, .local = i % side->nics, .remote = i / side->nics};
+        while (routes[i].is_known && post(side, &probe) == -FI_EAGAIN && now_ns() < end)
+            report_news(side);
+    }
+    for (const uint64_t start = now_ns(); now_ns() - start < 50000000;) report_news(side);
+}
+
 static void print_pairs(const struct side* side) {
     struct fabtopo_pair pairs[FABTOPO_PAIRS_MAX];
     size_t count = FABTOPO_PAIRS_MAX;
@@ -145,6 +158,7 @@ void run_writer(struct side* side, int loops) {
         printf("writer: all %zu bytes of %zu pieces are right, at %.0f Mb/s\n", side->length,
                pieces, mbps);
     } while (loops && !is_readable(STDIN_FILENO));
+    finish_connecting(side, remote_nics * side->nics);
     fabtopo_stripe_close(stripe);
     close_side(side);
     free(routes);

@@ -149,6 +149,13 @@ TEST_F(ThreeRails, AConnectionThatBrokeWithNothingAtStakeIsMadeAgain) {
     }
 }
 
+TEST_F(ThreeRails, ARailThatRefusesThroughManyShortTransfersIsRested) {
+    network.transfer(mebibyte);
+    wires[1].refuses = true;
+    while (network.now < 1001) network.transfer(mebibyte);
+    EXPECT_EQ(network.stripe.pairs().size(), 2U);
+}
+
 TEST_F(ThreeRails, ARailWhoseProbesAlwaysFailIsFencedEverMoreRarely) {
     wires = {Wire{40}, {40}, {.fails = true}};
     while (network.now < 1060) network.transfer(4 * mebibyte);

@@ -54,6 +54,7 @@ int fabtopo_stripe_next(struct fabtopo_stripe* stripe, uint64_t now_ns, struct f
 /* A refusal is always of the piece that was given out last. */
 int fabtopo_stripe_report(struct fabtopo_stripe* stripe, uint64_t id, int status, uint64_t now_ns) {
     (void)now_ns;
+    if (id > stripe->count) return 0;
     stripe->under_way[id - 1]--;
     if (status == 0) {
         stripe->unfinished--;

@@ -44,6 +44,17 @@ shorten_symbols() {
     mount --bind kallsyms /proc/kallsyms
 }
 
+# despite_rxm COMMAND...: rxm may crash when a connection closes, as pingpong.sh tells. Only such a
+# run is repeated.
+despite_rxm() {
+    local try
+    for try in 1 2 3; do
+        "$@" 2>errors && return
+        [[ $(grep -A 1 'terminated with signal 11' errors) == */libfabric.so.1\(* ]] || break
+    done
+    fail "try $try: $(<errors)"
+}
+
 fail() {
     echo "$*" >&2
     exit 1

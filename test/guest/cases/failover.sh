@@ -36,10 +36,16 @@ done
 trap remove_rails EXIT
 
 # The packets go to a station that does not exist.
-FABTOPO_INCLUDE='writer*' "$GUEST/cut_rail.sh" writer1 \
-    'ip neighbour replace 198.18.1.2 lladdr 02:00:00:00:00:99 dev near1' \
-    'ip neighbour delete 198.18.1.2 dev near1' \
-    stripe 1 env FABTOPO_INCLUDE='target*' stripe -t >output || fail "$(grep -v right output | uniq -c)"
+cut_second_rail() {
+    ip neighbour flush dev near1 nud permanent
+    FABTOPO_INCLUDE='writer*' "$GUEST/cut_rail.sh" writer1 \
+        'ip neighbour replace 198.18.1.2 lladdr 02:00:00:00:00:99 dev near1' \
+        'ip neighbour delete 198.18.1.2 dev near1' \
+        stripe 1 env FABTOPO_INCLUDE='target*' stripe -t >output && return
+    tail -n 20 output >&2
+    return 1
+}
+despite_rxm cut_second_rail
 grep -q "verbs rails writer0 (100%)" output
 grep -q "the target has fenced" output
 (($(</sys/class/net/far1/statistics/rx_bytes) > 100000))

@@ -5,11 +5,11 @@
 . "$GUEST/case.sh"
 shorten_symbols
 
-output=$(taskset -c 0 stripe 2)
+output=$(despite_rxm taskset -c 0 stripe 2)
 contains "$output" "writer: host memory, verbs rails ${RXES[0]} (50%) ${RXES[1]} (50%)"
 contains "$output" "writer: all 2097152 bytes of "
 
-output=$(taskset -c 0 stripe 1 taskset -c 1 stripe -t)
+output=$(despite_rxm taskset -c 0 stripe 1 taskset -c 1 stripe -t)
 contains "$output" "writer: all 1048576 bytes of "
 
 output=$(FABTOPO_PROVIDER=tcp taskset -c 1 stripe 1)
