@@ -130,7 +130,8 @@ int Registrar::try_dmabuf(const Target& target, const Piece& piece, Region& regi
 }
 
 bool Registrar::would_providers_export_fail(const Target& target, int dmabuf_code) {
-    // No provider tries where the device cannot export, or where the kernel cannot import.
+    // No provider tries where the device cannot export, or where the kernel cannot import. verbs
+    // finds the latter out by one export, whose descriptor it never closes.
     if (range_.runtime == nullptr || dmabuf_code == FI_ENOSYS ||
         !range_.runtime->can_export(range_.owner.ordinal.value_or(0)).value_or(true))
         return false;

@@ -6,7 +6,7 @@
  * first call takes a lock. What they return lives until fabtopo_close(). All fail with -FI_EINVAL
  * for an accelerator or NIC that is not from this topology.
  *
- * Rates are calculated from the links' nominal rates, not measured. Host bridges and the links
+ * Rates are calculated from the links' nominal rates, or a survey's. Host bridges and the links
  * between sockets count as unlimited, so traffic through a CPU may do worse.
  */
 #ifndef FABTOPO_DETAILS_H

@@ -81,8 +81,9 @@ int fabtopo_text_report(const struct fabtopo* topology, const char* name,
  * What cannot be bound is a warning, and no failure. `report` may be NULL. Otherwise it receives
  * those warnings, and JSON with what was chosen: `cpus` is a list such as "0-47", or null, and
  * `memory_nodes` and `spill_nodes` are arrays of numbers. The object `variables` has what `run`
- * would set, apart from the options of the open. -FI_EINVAL  several accelerators are visible, and
- * nothing says which is this process's otherwise   the reason why `gpu` names none
+ * would set, apart from the options of the open.
+ *   -FI_EINVAL  several accelerators are visible, and nothing says which is this process's
+ *   otherwise   the reason why `gpu` names none
  */
 int fabtopo_bind(const struct fabtopo* topology, const char* gpu,
                  const struct fabtopo_text** report);

@@ -23,7 +23,8 @@ struct fabtopo_stripe;
  * Makes a stripe from this end's offer and the peer's; see fabtopo_offer(). Only the end that
  * writes needs one. It uses the pairs of fabtopo_pair_offers(). Where those fail it tries others,
  * so both ends must be ready to open any NIC of their offers, backups too. It fails as that call
- * does, and: -FI_EHOSTUNREACH  no two NICs can meet; the message says why
+ * does, and in one more way.
+ *   -FI_EHOSTUNREACH  no two NICs can meet; the message says why
  */
 int fabtopo_stripe_open(const char* local, const char* remote, struct fabtopo_stripe** stripe);
 
@@ -42,7 +43,8 @@ int fabtopo_stripe_update(struct fabtopo_stripe* stripe, const char* local, cons
  * Adds a transfer: `length` bytes from `offset` on, in whatever `context` stands for. Its pieces
  * are parts of that range, and are cut in multiples of 4 KiB from its start. Any number of
  * transfers may wait. They are done in the order in which they were added, but their pieces land in
- * any order. -FI_EINVAL  the range ends beyond SIZE_MAX
+ * any order.
+ *   -FI_EINVAL  the range ends beyond SIZE_MAX
  */
 int fabtopo_stripe_add(struct fabtopo_stripe* stripe, void* context, size_t offset, size_t length);
 
@@ -59,11 +61,11 @@ enum fabtopo_action {
     /*
      * Pieces that were given up may still arrive at the peer's NIC `remote`. Have the peer make
      * sure that no earlier write of this stripe can land through that NIC, and report `id` when it
-     * has answered. transfer.md tells how. The other NICs carry on meanwhile.
+     * has answered. transfer.md tells how. The other NICs carry on meanwhile. A pair that stays
+     * silent is fenced now and then too, since that gives it a new connection.
      */
     FABTOPO_FENCE,
-    /* All bytes of `context` have landed, and none can land later. The peer may reuse the memory.
-     */
+    /* All bytes of `context` have landed, and none can land later. The peer may reuse them. */
     FABTOPO_DONE
 };
 

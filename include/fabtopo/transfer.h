@@ -90,9 +90,10 @@ int fabtopo_watch_open(const struct fabtopo* topology, struct fabtopo_watch** wa
                        int* descriptor);
 
 /*
- * Sets up[id] to 1 for each NIC whose link is up now, and to 0 for the others. A NIC that is
- * FABTOPO_NIC_FILTERED or FABTOPO_NIC_UNOPENABLE is not watched, and always gets 0. It never waits.
- * While the descriptor is not readable, it makes one system call and allocates nothing.
+ * Sets up[id] to 1 for each NIC whose link is up now, and to 0 for the others. A RoCE NIC is up if
+ * its port is active and its interface is running. A NIC that is FABTOPO_NIC_FILTERED or
+ * FABTOPO_NIC_UNOPENABLE is not watched, and always gets 0. It never waits. While the descriptor is
+ * not readable, it makes one system call and allocates nothing.
  *   -FI_ETOOSMALL  `count` is less than fabtopo_nic_count()
  */
 int fabtopo_watch_read(struct fabtopo_watch* watch, unsigned char* up, size_t count);

@@ -90,7 +90,7 @@ class Topology:
 
     A `target` is a PCI address, a UUID, a number in the map ("#3"), a device ("cuda:0", "cpu" or a
     torch.device), a tensor, an array, or an Accelerator, NumaNode or Memory. None stands for this
-    process.
+    process. A name is a `str`, and `bytes` are host memory, whatever they spell.
     """
 
     __module__ = "fabtopo"

@@ -26,6 +26,8 @@ bool is_same_rail(const RailView& a, const RailView& b) noexcept {
     return a.id && b.id ? a.id == b.id : !a.name.empty() && a.name == b.name;
 }
 
+/// On AWS's P5 instances two EFAs are functions of one card, in a PCI order that differs from host
+/// to host. As in aws-ofi-nccl's sort_rails, the k-th of each function pairs with the peer's k-th.
 bool is_same_function(const RailView& a, const RailView& b) noexcept {
     return a.function && a.function == b.function;
 }
@@ -41,7 +43,8 @@ std::uint64_t known_mbps(const RailView& rail) noexcept {
     return (rail.rate ? rail.rate : rail.bandwidth).value_or(Bandwidth()).in_mbps();
 }
 
-/// Whether two NICs that meet are sure to reach each other whatever their ids.
+/// Whether two NICs that meet are sure to reach each other whatever their ids. A shared prefix of
+/// InfiniBand or Omni-Path does not show that, since isolated rails often have one.
 bool surely_meet(const RailView& a, const RailView& b, Wiring wiring) noexcept {
     if (wiring.routed && !wiring.isolated) return true;
     const NetworkRow* const network =

@@ -1,4 +1,4 @@
-// Which NIC of one end talks to which of the other. docs/pairing.md has the rules with examples.
+// Which NIC of one end talks to which of the other. docs/pairing.md has the wirings.
 #pragma once
 
 #include <cstddef>

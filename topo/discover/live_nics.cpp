@@ -300,6 +300,7 @@ private:
             if (sysfs_ != nullptr)
                 hardware =
                     sysfs_->hardware_of(sysfs_->root() / "class" / name_of(provider) / device.name);
+            // libfabric's address has only 16 bits of domain, so that of sysfs comes first.
             if (!hardware.pci) hardware.pci = device.pci;
             hardware.backing = Backing::hardware;
             Nic& nic = add(port_on(device.name, hardware, 1)).nic;

@@ -40,6 +40,7 @@ struct Tally {
     std::optional<Bandwidth> fastest{};
     bool reached_rails = false;  ///< One of its ports did, in a survey.
 
+    /// False if over three quarters of its ports are down on cards whose other ports work.
     [[nodiscard]] bool is_cabled() const { return 4 * idle_beside_a_link <= 3 * ports; }
     [[nodiscard]] bool is_near() const { return 2 * near_ports >= ports; }
 };
@@ -133,6 +134,8 @@ private:
         for (Port& port : ports_) port.kind.ports_per_card = counts[port.card];
     }
 
+    /// A kind that a survey has shown to reach the rails comes first, and one without cables last.
+    /// A tie goes to the kind with near ports, then to the earlier network, then to more cards.
     void choose_main_kind() {
         std::vector<NicId> ids(ports_.size());
         std::ranges::transform(ports_, ids.begin(), &Port::nic);
