@@ -8,7 +8,6 @@ dist_doc_DATA += \
 	docs/inputs.md \
 	docs/install.md \
 	docs/json.md \
-	docs/links.md \
 	docs/memory.md \
 	docs/mixed.svg \
 	docs/nixl.md \
