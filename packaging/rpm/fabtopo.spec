@@ -10,7 +10,7 @@
 %global __provides_exclude_from ^%{_libdir}/(libfabric|fabtopo-helper)/
 
 Name:           fabtopo
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Map of accelerators and the NICs that should carry their memory
 # The owner has not yet chosen a licence, and this file grants none.
@@ -101,5 +101,8 @@ done
 %{_mandir}/man3/*
 
 %changelog
+* Sat Jan 02 2027 fabtopo maintainers - 0.3.0-1
+- New release. CHANGELOG.md has the upgrade steps.
+
 * Tue Dec 29 2026 fabtopo maintainers - 0.2.0-1
 - First package.
