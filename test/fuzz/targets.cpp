@@ -113,11 +113,11 @@ void fuzz_hwloc(std::string_view bytes) { use_machine(read_recording(edited_hwlo
 
 /// No mutation gets past an entry's checksum, so entries are also made from what was read.
 void fuzz_snapshot(std::string_view bytes) {
-    if (!looks_like_snapshot(bytes)) use_machine(unpack_entry(bytes, "print"));
+    if (!looks_like_snapshot(bytes)) use_machine(unpack_entry(bytes, "print").machine);
     const Machine machine = read_snapshot(bytes);
     use_machine(machine);
     try {
-        const std::string entry = pack_entry("print", machine);
+        const std::string entry = pack_entry("print", {machine, true});
         require(pack_entry("print", unpack_entry(entry, "print")) == entry,
                 "the cache loses nothing");
         use_machine(read_snapshot(write_snapshot(machine)));

@@ -42,7 +42,8 @@ protected:
     /// Whether it had to discover.
     bool misses(const std::string& fingerprint = "print") {
         const std::size_t before = discoveries();
-        EXPECT_EQ(Cache(folder, log).get(fingerprint, [&] { return find(); }).nics.size(), 2U);
+        EXPECT_EQ(Cache(folder, log).get(fingerprint, [&] { return find(); }).machine.nics.size(),
+                  2U);
         return discoveries() > before;
     }
 
@@ -106,7 +107,9 @@ TEST_F(Store, OfProcessesThatStartTogetherOneDiscovers) {
                 std::this_thread::sleep_for(std::chrono::milliseconds(100));
                 return find();
             };
-            if (Cache(folder, log, std::chrono::hours(1)).get("print", slowly).nics.size() != 2)
+            if (Cache(folder, log, std::chrono::hours(1))
+                    .get("print", slowly)
+                    .machine.nics.size() != 2)
                 _exit(1);
         }));
     }
@@ -148,9 +151,7 @@ TEST_F(Store, AnEntryHoldsOnlyWhileTheFileThatItDependsOnIsUnchanged) {
 
 TEST_F(Store, AnOpenWithinAnOpenDoesNotWaitForItself) {
     const Cache cache(folder, log, std::chrono::hours(1));
-    cache.get("print", [&] {
-        return Cache::Found{cache.get("print", [&] { return find(); }), true};
-    });
+    cache.get("print", [&] { return cache.get("print", [&] { return find(); }); });
     EXPECT_EQ(discoveries(), 1U);
 }
 
@@ -163,7 +164,10 @@ TEST_F(Store, AnEntryThatIsDamagedOldOrNotOursAloneIsPassedOverAndReplaced) {
         {"cut", [&] { fs::resize_file(path, good.size() - 2); }},
         {"huge", [&] { fs::resize_file(path, std::uintmax_t{1} << 36U); }},
         {"changed", [&] { std::ofstream(path) << replaced(good, "n1", "n7"); }},
-        {"another's", [&] { std::ofstream(path) << pack_entry("other", Machine()); }},
+        {"another's",
+         [&] {
+             std::ofstream(path) << pack_entry("other", {Machine(), true});
+         }},
         {"old", [&] { fs::last_write_time(path, fs::last_write_time(path) - 2 * Cache::max_age); }},
         {"writable",
          [&] { fs::permissions(path, fs::perms::others_write, fs::perm_options::add); }},

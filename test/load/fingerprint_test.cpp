@@ -113,6 +113,81 @@ TEST_F(Cached, EachChangeOfTheMachineMakesTheEntryAndTheHandleOutOfDate) {
     }
 }
 
+/// The same, with a GPU and an EFA below a switch, whose links can all be Gen5 x16.
+class CachedLinks : public Cached {
+protected:
+    CachedLinks() {
+        sys.pci_switch(0x20);
+        sys.function(gpu, h100);
+        sys.rdma("rdmap36s0", sys.function(nic, efa), "Unknown");
+        for (const std::string& address : list_folder(sys.root() / "sys/bus/pci/devices"))
+            set_link(address, "max", "32.0", "16");
+    }
+
+    void set_link(const std::string& address, const std::string& which, const std::string& speed,
+                  const std::string& width) {
+        sys.write("sys/bus/pci/devices/" + address,
+                  {{which + "_link_speed", speed + " GT/s PCIe"}, {which + "_link_width", width}});
+    }
+
+    /// What a new open says of a function's link.
+    std::string gbps_of(const std::string& address) {
+        const Machine machine = opened().machine;
+        const NodeId node = machine.functions().at(PciAddress::parse(address).value());
+        return machine.tree[node].link.value().gbps_text();
+    }
+
+    const std::string gpu = "0000:23:00.0";
+    const std::string gpu_port = "0000:22:00.0";
+    const std::string nic = "0000:24:00.0";
+    const std::string uplink = "0000:21:00.0";
+};
+
+TEST_F(CachedLinks, AnIdleAcceleratorHasTheSpeedThatBothEndsAllow) {
+    set_link(gpu_port, "max", "16.0", "16");
+    for (const std::string& end : {gpu, gpu_port}) set_link(end, "current", "5.0", "16");
+    const LiveMachine idle = opened();
+    const Tree& tree = idle.machine.tree;
+    EXPECT_EQ(tree[tree[idle.machine.accelerators.at(1).node].parent].link.value().gbps_text(),
+              "252");
+    for (const std::string& end : {gpu, gpu_port}) set_link(end, "current", "16.0", "16");
+    EXPECT_TRUE(idle.origin.is_current());
+    EXPECT_EQ(gbps_of(gpu), "252");
+    EXPECT_TRUE(hit);
+}
+
+TEST_F(CachedLinks, AnIdleAcceleratorKeepsItsLanesAndAControlLinkItsRate) {
+    set_link(gpu, "current", "2.5", "1");
+    EXPECT_EQ(gbps_of(gpu), "2");
+    set_link(gpu, "current", "2.5", "8");
+    EXPECT_EQ(gbps_of(gpu), "252");
+    set_link(gpu, "current", "32.0", "8");
+    EXPECT_EQ(gbps_of(gpu), "252");
+    EXPECT_TRUE(hit);
+}
+
+TEST_F(CachedLinks, ADegradedLinkIsFollowedUntilItHasRecovered) {
+    for (const std::string& address : {gpu, nic, uplink}) set_link(address, "current", "8.0", "4");
+    EXPECT_EQ(gbps_of(gpu), "32");
+    for (const std::string& address : {gpu, nic, uplink}) {
+        for (const char* const width : {"4", "16"}) {
+            const LiveMachine before = opened();
+            EXPECT_TRUE(hit && before.origin.is_current()) << address;
+            set_link(address, "current", "32.0", width);
+            EXPECT_FALSE(before.origin.is_current()) << address;
+            opened();
+            EXPECT_FALSE(hit) << address;
+        }
+    }
+    EXPECT_EQ(gbps_of(gpu) + " " + gbps_of(nic), "504 504");
+    EXPECT_EQ(opened().origin.link_stamp, "") << "no link is read any more";
+}
+
+TEST_F(CachedLinks, ANicIsNeverTakenForIdle) {
+    set_link(nic, "current", "2.5", "16");
+    EXPECT_EQ(gbps_of(nic), "32");
+}
+
 TEST_F(Cached, PartitionsAreNeverStale) {
     const LiveMachine before = opened();
     kfd.gpu("11:00.1");

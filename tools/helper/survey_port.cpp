@@ -1,7 +1,7 @@
 #include "tools/helper/survey_port.hpp"
 
 #include "topo/base/error.hpp"
-#include "topo/discover/health.hpp"
+#include "topo/system/pcie_links.hpp"
 
 namespace ft::helper {
 

@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 
 #include <algorithm>
-#include <cmath>
 #include <fstream>
 
 #include "topo/base/error.hpp"
@@ -14,6 +13,7 @@
 #include "topo/discover/rdma_health.hpp"
 #include "topo/discover/versions.hpp"
 #include "topo/model/peer_memory.hpp"
+#include "topo/system/pcie_links.hpp"
 
 namespace ft {
 namespace {
@@ -135,17 +135,6 @@ std::optional<std::uint32_t> count_imex_channels(const fs::path& root) {
 }
 
 }  // namespace
-
-PcieLink read_pcie_link(const fs::path& device, const std::string& which) {
-    PcieLink link;
-    const auto speed = leading_number(read_attribute(device / (which + "_link_speed")));
-    if (speed >= 1 && speed <= 1e4)
-        link.megatransfers = static_cast<std::uint32_t>(std::lround(*speed * 1000));
-    const auto lanes =
-        parse_integer<std::uint32_t>(read_attribute(device / (which + "_link_width")));
-    if (lanes >= 1U && lanes <= 32U) link.lanes = lanes;
-    return link;
-}
 
 Health read_health(const Machine& machine, const Sysfs& sysfs) {
     const fs::path root = sysfs.root().parent_path();

@@ -5,9 +5,6 @@
 
 namespace ft {
 
-/// From a PCI function's folder. `which` is "current" or "max".
-PcieLink read_pcie_link(const std::filesystem::path& device, const std::string& which);
-
 /// The facts that the kernel and rdma-core have, from /sys and from the /proc, /dev and /boot
 /// beside it. Those that take a compute runtime stay unknown. It changes nothing and needs no root.
 Health read_health(const Machine& machine, const Sysfs& sysfs);

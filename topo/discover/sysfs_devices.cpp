@@ -4,9 +4,10 @@
 #include <map>
 
 #include "topo/base/file.hpp"
-#include "topo/base/text.hpp"
 #include "topo/discover/bitmap.hpp"
 #include "topo/discover/hwloc_devices.hpp"
+#include "topo/model/pcie_link.hpp"
+#include "topo/system/pcie_links.hpp"
 
 namespace ft {
 namespace {
@@ -31,12 +32,6 @@ NodeKind kind_of_bridge(const fs::path& folder, NodeKind above) {
                : NodeKind::port;
 }
 
-std::optional<Bandwidth> current_link(const fs::path& folder) {
-    const auto speed = leading_number(read_attribute(folder / "current_link_speed"));
-    const auto lanes = parse_integer<unsigned>(read_attribute(folder / "current_link_width"));
-    return speed && lanes ? Bandwidth::pcie(*speed, *lanes) : std::nullopt;
-}
-
 class TreeCompleter {
 public:
     explicit TreeCompleter(Machine& machine) : machine_(machine) {
@@ -59,7 +54,7 @@ public:
         Node node{.kind = NodeKind::function,
                   .parent = parent,
                   .address = address,
-                  .link = current_link(folder),
+                  .link = rate_of(read_pcie_link(folder, "current")),
                   .identity = Sysfs::identity_of(folder)};
         if (is_pci_bridge(node.identity))
             node.kind = kind_of_bridge(folder, machine_.tree[parent].kind);

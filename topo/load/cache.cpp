@@ -16,6 +16,7 @@
 #include "topo/base/text.hpp"
 #include "topo/formats/machine_bytes.hpp"
 #include "topo/system/file_stamp.hpp"
+#include "topo/system/pcie_links.hpp"
 
 namespace ft {
 namespace {
@@ -91,22 +92,28 @@ bool may_write(std::size_t bytes) {
 
 }  // namespace
 
-std::string pack_entry(const std::string& fingerprint, const Machine& machine,
-                       const std::string& stamp) {
-    const std::string body = fingerprint + '\0' + stamp + '\0' + machine_to_bytes(machine);
+std::string pack_entry(const std::string& fingerprint, const Cache::Found& found) {
+    const std::string body = fingerprint + '\0' + found.stamp + '\0' + found.link_stamp + '\0' +
+                             machine_to_bytes(found.machine);
     return digest_of(body) + body;
 }
 
-Machine unpack_entry(std::string_view bytes, const std::string& fingerprint) {
+Cache::Found unpack_entry(std::string_view bytes, const std::string& fingerprint) {
     const std::string_view body = bytes.substr(std::min(digest_length, bytes.size()));
     if (!bytes.starts_with(digest_of(body))) throw Error(EINVAL, "it is damaged");
     if (!body.starts_with(fingerprint) || !body.substr(fingerprint.size()).starts_with('\0'))
         throw Error(EINVAL, "it is of another machine");
-    const std::string_view rest = body.substr(fingerprint.size() + 1);
-    const std::size_t end = rest.find('\0');
-    if (end == std::string_view::npos || !stamp_holds(std::string(rest.substr(0, end))))
-        throw Error(EINVAL, "a file that it depends on has changed");
-    return machine_from_bytes(rest.substr(end + 1));
+    std::string_view rest = body.substr(fingerprint.size() + 1);
+    const auto next_stamp = [&] {
+        std::string stamp(rest.substr(0, rest.find('\0')));
+        rest.remove_prefix(std::min(stamp.size() + 1, rest.size()));
+        return stamp;
+    };
+    std::string stamp = next_stamp();
+    std::string link_stamp = next_stamp();
+    if (!stamp_holds(stamp)) throw Error(EINVAL, "a file that it depends on has changed");
+    if (!link_stamp_holds(link_stamp)) throw Error(EINVAL, "a PCIe link has changed");
+    return {machine_from_bytes(rest), true, std::move(stamp), std::move(link_stamp)};
 }
 
 Cache::Cache(std::string setting, const Log& log, std::chrono::milliseconds patience)
@@ -136,7 +143,8 @@ bool Cache::prepare_folder() const {
     return ours;
 }
 
-std::optional<Machine> Cache::load(const std::string& path, const std::string& fingerprint) const {
+std::optional<Cache::Found> Cache::load(const std::string& path,
+                                        const std::string& fingerprint) const {
     try {
         struct stat status {};
         const Descriptor file = open_own(path, O_RDONLY, status);
@@ -147,9 +155,9 @@ std::optional<Machine> Cache::load(const std::string& path, const std::string& f
                           '\0');
         bytes.resize(static_cast<std::size_t>(
             std::max<ssize_t>(read(file.get(), bytes.data(), bytes.size()), 0)));
-        Machine machine = unpack_entry(bytes, fingerprint);
+        Found found = unpack_entry(bytes, fingerprint);
         log_.write(LogLevel::debug, "reading the machine from the cache {}", path);
-        return machine;
+        return found;
     } catch (const Error& error) {
         log_.write(LogLevel::debug, "passing over the cache {}: {}", path, error.what());
         return std::nullopt;
@@ -183,7 +191,7 @@ void Cache::evict() const {
 void Cache::store(const std::string& path, const std::string& fingerprint,
                   const Found& found) const {
     try {
-        const std::string bytes = pack_entry(fingerprint, found.machine, found.stamp);
+        const std::string bytes = pack_entry(fingerprint, found);
         if (bytes.size() > max_entry_bytes || !may_write(bytes.size()))
             throw Error(EFBIG, "{}", error_text(EFBIG));
         evict();
@@ -194,8 +202,9 @@ void Cache::store(const std::string& path, const std::string& fingerprint,
     }
 }
 
-Machine Cache::get(const std::string& fingerprint, const std::function<Found()>& discover) const {
-    if (!is_on() || !prepare_folder()) return discover().machine;
+Cache::Found Cache::get(const std::string& fingerprint,
+                        const std::function<Found()>& discover) const {
+    if (!is_on() || !prepare_folder()) return discover();
     const std::string path =
         fmt::format("{}/{}{}{}", folder_, entry_prefix, digest_of(fingerprint), entry_suffix);
     if (auto stored = load(path, fingerprint)) return std::move(*stored);
@@ -212,7 +221,7 @@ Machine Cache::get(const std::string& fingerprint, const std::function<Found()>&
     if (auto stored = load(path, fingerprint)) return std::move(*stored);
     Found found = discover();
     if (found.lasting) store(path, fingerprint, found);
-    return std::move(found.machine);
+    return found;
 }
 
 }  // namespace ft

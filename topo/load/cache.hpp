@@ -26,6 +26,7 @@ public:
         bool lasting;  ///< False if it may already be out of date, or rests on a passing failure.
         /// Of a file that the answer depends on, and whose path only discovery can tell.
         std::string stamp{};
+        std::string link_stamp{};  ///< Of the PCIe links that were degraded.
     };
 
     /// `setting` is the value of FABTOPO_CACHE.
@@ -34,14 +35,14 @@ public:
 
     [[nodiscard]] bool is_on() const noexcept { return !folder_.empty(); }
 
-    /// The stored machine, else what `discover` finds. While another process is discovering, it
+    /// What is stored, else what `discover` finds. While another process is discovering, it
     /// waits for that one's result, for at most its patience.
-    Machine get(const std::string& fingerprint, const std::function<Found()>& discover) const;
+    Found get(const std::string& fingerprint, const std::function<Found()>& discover) const;
 
 private:
     [[nodiscard]] bool prepare_folder() const;
-    [[nodiscard]] std::optional<Machine> load(const std::string& path,
-                                              const std::string& fingerprint) const;
+    [[nodiscard]] std::optional<Found> load(const std::string& path,
+                                            const std::string& fingerprint) const;
     void store(const std::string& path, const std::string& fingerprint, const Found& found) const;
     void evict() const;
 
@@ -50,10 +51,10 @@ private:
     std::chrono::milliseconds patience_;
 };
 
-/// The bytes of an entry: a checksum, the fingerprint, a file's stamp and the machine.
-std::string pack_entry(const std::string& fingerprint, const Machine& machine,
-                       const std::string& stamp = {});
-/// Throws an Error if they are damaged, are those of another fingerprint, or the file has changed.
-Machine unpack_entry(std::string_view bytes, const std::string& fingerprint);
+/// The bytes of an entry: a checksum, the fingerprint, the two stamps and the machine.
+std::string pack_entry(const std::string& fingerprint, const Cache::Found& found);
+/// Throws an Error if they are damaged, are those of another fingerprint, or a stamp no longer
+/// holds.
+Cache::Found unpack_entry(std::string_view bytes, const std::string& fingerprint);
 
 }  // namespace ft

@@ -15,6 +15,7 @@
 #include "topo/system/fabric_domains.hpp"
 #include "topo/system/nvidia_proc.hpp"
 #include "topo/system/nvml.hpp"
+#include "topo/system/pcie_links.hpp"
 
 namespace ft {
 namespace {
@@ -36,13 +37,17 @@ std::string tree_in_place_of_live(const Sysfs& sysfs, const Log& log) {
 Cache::Found ask_helper(const Sysfs& sysfs, const std::optional<std::string>& offered,
                         const Log& log, std::optional<std::chrono::milliseconds> limit) {
     helper::Fields fields{tree_in_place_of_live(sysfs, log)};
+    const bool tree_is_live = fields.front().empty();
     if (offered) fields.push_back(*offered);
     const helper::Answer answer = about("cannot discover this machine", [&] {
         return helper::ask(helper::Topic::live_machine, std::move(fields), limit);
     });
     // A libfabric that this process has started keeps what its variables said then.
-    return {answer.machine(), answer.fields.at(1) == "complete" && answer.warning.empty(),
-            answer.fields.at(2)};
+    Cache::Found found{answer.machine(),
+                       answer.fields.at(1) == "complete" && answer.warning.empty(),
+                       answer.fields.at(2)};
+    if (tree_is_live) found.link_stamp = settle_pcie_links(found.machine, sysfs);
+    return found;
 }
 
 /// Returns each accelerator's partitions.
@@ -60,7 +65,8 @@ decltype(Origin::partitions) describe_drivers(Machine& machine, const Sysfs& sys
 bool Origin::is_current() const {
     Machine bare;
     bare.accelerators = accelerators;
-    return machine_fingerprint(sysfs) == fingerprint && describe_drivers(bare, sysfs) == partitions;
+    return machine_fingerprint(sysfs) == fingerprint && link_stamp_holds(link_stamp) &&
+           describe_drivers(bare, sysfs) == partitions;
 }
 
 LiveMachine discover_live(const fi_info* infos, const std::string& cache, const Log& log,
@@ -75,14 +81,15 @@ LiveMachine discover_live(const fi_info* infos, const std::string& cache, const 
     std::optional<std::string> offered;
     if (infos != nullptr) offered = pack_fabric_devices(fabric_devices_in(infos));
     const std::string key = store.is_on() ? fingerprint + process_fingerprint(offered) : "";
-    Machine machine = store.get(key, [&] {
+    Cache::Found known = store.get(key, [&] {
         Cache::Found found = ask_helper(sysfs, offered, log, limit);
         found.lasting = found.lasting && store.is_on() && machine_fingerprint(sysfs) == fingerprint;
         return found;
     });
-    Origin origin{sysfs, std::move(fingerprint), machine.accelerators, {}};
-    origin.partitions = describe_drivers(machine, sysfs);
-    return {std::move(machine), std::move(origin)};
+    Origin origin{
+        sysfs, std::move(fingerprint), known.machine.accelerators, {}, std::move(known.link_stamp)};
+    origin.partitions = describe_drivers(known.machine, sysfs);
+    return {std::move(known.machine), std::move(origin)};
 }
 
 std::optional<std::uint32_t> local_libfabric_version(const Machine* live_machine,
@@ -100,7 +107,7 @@ std::optional<std::uint32_t> local_libfabric_version(const Machine* live_machine
     const std::string boot = boot_id(Sysfs::from_environment());
     return Cache(boot.empty() ? "off" : cache, log)
         .get(boot + process_fingerprint(std::nullopt), ask)
-        .libfabric_version;
+        .machine.libfabric_version;
 }
 
 Interconnect read_live_links(const Machine& machine, const Log& log) {

@@ -12,6 +12,7 @@ CORE_FILES += \
 	topo/system/nvidia_proc.cpp topo/system/nvidia_proc.hpp \
 	topo/system/nvml.cpp topo/system/nvml.hpp \
 	topo/system/nvml_abi.hpp \
+	topo/system/pcie_links.cpp topo/system/pcie_links.hpp \
 	topo/system/subnets.cpp topo/system/subnets.hpp \
 	topo/system/sysfs.cpp topo/system/sysfs.hpp \
 	topo/system/verbs_device.cpp topo/system/verbs_device.hpp
