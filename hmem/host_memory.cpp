@@ -1,6 +1,5 @@
 #include "hmem/host_memory.hpp"
 
-#include <linux/futex.h>
 #include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -98,12 +97,13 @@ std::optional<bool> is_host_readable(std::uintptr_t address) noexcept {
     // The raw call, since a sanitizer's wrapper would take a bad address for our fault.
     if (raw_call(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) == 1) return true;
     if (errno == EFAULT) return false;
-    // A container may forbid that call too, but none forbids futexes. This one reads a word and
-    // wakes nobody. It cannot tell a driver's mapping from ordinary memory.
-    void* const word = page_of(address);
-    if (raw_call(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0) != 0 && errno == EFAULT)
-        return false;
-    return std::nullopt;
+    // A container may forbid that call too, but none forbids this one, which takes hold of the page
+    // in the same way.
+    constexpr int populate_read = 22;  // MADV_POPULATE_READ, which older headers lack
+    // Linux before 5.14 refuses that advice and an emulator ignores it. Neither sees that nothing
+    // is mapped in the first page.
+    if (raw_call(SYS_madvise, 0, 1, populate_read) == 0 || errno != ENOMEM) return std::nullopt;
+    return raw_call(SYS_madvise, page_of(address), 1, populate_read) == 0;
 }
 
 bool is_host_range(std::uintptr_t address, std::size_t length) noexcept {

@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <fstream>
+
 #include <fmt/format.h>
 
 #include "test/hmem/rig.hpp"
@@ -298,8 +300,24 @@ TEST_IN_CHILD(Lookup, HostMemoryHasItsNodeAndMustBeMapped) {
     EXPECT_THAT(rig.describe(pages, ~std::size_t{0}), HasSubstr("end of the address space"));
 }
 
+/// A readable mapping of page frames, which is how a driver maps a device's memory. The kernel
+/// gives each process one for its clocks. Null if there is none.
+const void* mapping_of_page_frames() {
+    std::ifstream smaps("/proc/self/smaps");
+    std::uintptr_t start = 0;
+    for (std::string line; std::getline(smaps, line);) {
+        if (line.find('-') < line.find(':')) start = std::stoull(line, nullptr, 16);
+        if (line.starts_with("VmFlags: rd") && line.find(" pf") != std::string::npos)
+            return reinterpret_cast<const void*>(start);
+    }
+    return nullptr;
+}
+
 TEST_IN_CHILD(Lookup, AReservedRangeIsRefusedAlsoWhereAContainerForbidsReadingMemory) {
     const Rig rig = two_vendors();
+    const void* const frames = mapping_of_page_frames();
+    if (frames == nullptr) GTEST_SKIP() << "this process has no mapping like a driver's";
+    const void* const read_only = mmap(nullptr, 64, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (const unsigned call : {unsigned{SYS_get_mempolicy}, unsigned{SYS_process_vm_readv}}) {
         std::array<sock_filter, 4> rules{
             {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
@@ -310,7 +328,9 @@ TEST_IN_CHILD(Lookup, AReservedRangeIsRefusedAlsoWhereAContainerForbidsReadingMe
             prctl(PR_SET_SECCOMP, long{SECCOMP_MODE_FILTER}, &filter) != 0)
             GTEST_SKIP() << "this kernel cannot filter system calls";
         EXPECT_EQ(rig.describe(&rig), "host");
+        EXPECT_EQ(rig.describe(read_only), "host");
         EXPECT_THAT(rig.describe(fake::reserve(64)), HasSubstr("error 14"));
+        EXPECT_THAT(rig.describe(frames), HasSubstr("error 14"));
     }
 }
 
