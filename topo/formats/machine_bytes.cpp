@@ -170,11 +170,16 @@ public:
         return count;
     }
     static void require(bool holds) {
-        if (!holds) throw Error(EINVAL, "the machine's bytes are damaged");
+        if (!holds) refuse();
     }
     void require_end() const { require(rest_.empty()); }
 
 private:
+    /// Apart from require(), which is then small enough to be inlined for each byte.
+    [[noreturn, gnu::noinline]] static void refuse() {
+        throw Error(EINVAL, "the machine's bytes are damaged");
+    }
+
     std::string_view rest_;
 };
 
@@ -201,7 +206,7 @@ Machine machine_from_bytes(std::string_view bytes) {
     snapshot::Contents contents;
     walk.member(contents);
     walk.require_end();
-    return checked_machine(contents.nodes, std::move(contents.machine));
+    return checked_machine(std::move(contents.nodes), std::move(contents.machine));
 }
 
 }  // namespace ft

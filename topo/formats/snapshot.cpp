@@ -314,7 +314,7 @@ Machine read_snapshot(std::string_view bytes) {
     snapshot::Contents contents;
     contents.machine.interconnect.reset();
     snapshot::Reader(document.json).need("machine", contents);
-    Machine machine = checked_machine(contents.nodes, std::move(contents.machine));
+    Machine machine = checked_machine(std::move(contents.nodes), std::move(contents.machine));
     upgrade_snapshot(machine);
     return machine;
 }

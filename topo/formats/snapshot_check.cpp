@@ -42,19 +42,13 @@ void check_node(const std::vector<Node>& nodes, NodeId id) {
                   "has a parent that cannot hold it");
 }
 
-Tree tree_of(const std::vector<Node>& nodes) {
+Tree tree_of(std::vector<Node> nodes) {
     ListEntry{"nodes", 0}.require(!nodes.empty() && nodes.front().kind == NodeKind::machine,
                                   "is not the machine");
-    // After an overlay a parent may come later in the list than its child.
-    Tree tree;
-    for (NodeId id = 1; id < nodes.size(); ++id) {
-        check_node(nodes, id);
-        Node node = nodes[id];
-        node.parent = Tree::root;
-        tree.add(node);
-    }
-    for (NodeId id = 1; id < nodes.size(); ++id) tree.move(id, nodes[id].parent);
-    return tree;
+    Tree::check_size(nodes.size());
+    for (NodeId id = 1; id < nodes.size(); ++id) check_node(nodes, id);
+    nodes.front() = Node();
+    return Tree(std::move(nodes));
 }
 
 bool is_cpu_list(std::string_view list) {
@@ -172,8 +166,8 @@ std::vector<Node> nodes_of(const Tree& tree) {
     return nodes;
 }
 
-Machine checked_machine(const std::vector<Node>& nodes, Machine machine) {
-    machine.tree = tree_of(nodes);
+Machine checked_machine(std::vector<Node> nodes, Machine machine) {
+    machine.tree = tree_of(std::move(nodes));
     check_numa_nodes(machine);
     check_accelerators(machine);
     check_nics(machine);
@@ -182,9 +176,10 @@ Machine checked_machine(const std::vector<Node>& nodes, Machine machine) {
     // normalize() would break ties by name, and a stand-in may sort otherwise than the name did.
     std::vector<Nic> nics = std::exchange(machine.nics, {});
     machine.normalize();
-    std::ranges::stable_sort(nics, {}, [](const Nic& nic) {
+    const auto order = [](const Nic& nic) {
         return std::tuple(!nic.pci, nic.pci, nic.port, nic.backing);
-    });
+    };
+    if (!std::ranges::is_sorted(nics, {}, order)) std::ranges::stable_sort(nics, {}, order);
     machine.nics = std::move(nics);
 
     check_accelerator_references(machine);

@@ -78,6 +78,7 @@ public:
         });
         std::ranges::sort(entries);
         std::vector<std::string> names;
+        names.reserve(entries.size());
         for (auto& [name, inode] : entries) {
             add(name, std::to_string(inode));
             names.push_back(std::move(name));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "topo/model/bandwidth.hpp"
@@ -50,6 +51,10 @@ public:
 
     /// Throws an Error if a tree may not have that many nodes.
     static void check_size(std::size_t nodes);
+
+    Tree() = default;
+    /// The nodes must form a tree within the limits, with the root first.
+    explicit Tree(std::vector<Node> nodes) noexcept : nodes_(std::move(nodes)) {}
 
     /// Both throw an Error past the limits.
     NodeId add(const Node& node);

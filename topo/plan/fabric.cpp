@@ -224,6 +224,7 @@ private:
                 on_port[port].push_back(id);
         }
         for (auto& [port, all] : on_port) {
+            if (all.size() == 1) continue;
             std::ranges::stable_sort(all, {}, [&](NicId id) {
                 return std::pair(!pinned_[id], machine_.nics[id].backing);
             });
