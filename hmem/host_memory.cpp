@@ -66,6 +66,34 @@ std::optional<std::uint32_t> node_that_holds(void* page) noexcept {
     return std::nullopt;
 }
 
+/// Where get_mempolicy() fails for another reason than the address.
+std::optional<bool> is_readable_in_sandbox(std::uintptr_t address) noexcept {
+    char byte = 0;
+    const iovec to{&byte, 1};
+    const iovec from{reinterpret_cast<void*>(address), 1};
+    // The raw call, since a sanitizer's wrapper would take a bad address for our fault.
+    if (raw_call(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) == 1) return true;
+    if (errno == EFAULT) return false;
+    // A container may forbid that call too, but none forbids this one, which takes hold of the page
+    // in the same way.
+    constexpr int populate_read = 22;  // MADV_POPULATE_READ, which older headers lack
+    // Linux before 5.14 refuses that advice and an emulator ignores it. Neither sees that nothing
+    // is mapped in the first page.
+    if (raw_call(SYS_madvise, 0, 1, populate_read) == 0 || errno != ENOMEM) return std::nullopt;
+    return raw_call(SYS_madvise, page_of(address), 1, populate_read) == 0;
+}
+
+/// Each return after a system call is mispredicted, so this is inlined into its callers.
+[[gnu::always_inline]] inline std::optional<bool> is_readable(std::uintptr_t address) noexcept {
+    // To tell a page's node the kernel takes hold of it, as for a registration. That is the
+    // cheapest such call, but a container may forbid it, and a kernel without NUMA lacks it.
+    int node = 0;
+    if (raw_call(SYS_get_mempolicy, &node, nullptr, 0, address, MPOL_F_NODE | MPOL_F_ADDR) == 0)
+        return true;
+    if (errno == EFAULT) return false;
+    return is_readable_in_sandbox(address);
+}
+
 enum class NodeCount { unasked, one, several_or_unknown };
 std::atomic<NodeCount> node_count = NodeCount::unasked;
 
@@ -85,36 +113,18 @@ bool kernel_has_one_node() noexcept {
 std::size_t page_size() noexcept { return static_cast<std::size_t>(getpagesize()); }
 
 std::optional<bool> is_host_readable(std::uintptr_t address) noexcept {
-    // To tell a page's node the kernel takes hold of it, as for a registration. That is the
-    // cheapest such call, but a container may forbid it, and a kernel without NUMA lacks it.
-    int node = 0;
-    if (raw_call(SYS_get_mempolicy, &node, nullptr, 0, address, MPOL_F_NODE | MPOL_F_ADDR) == 0)
-        return true;
-    if (errno == EFAULT) return false;
-    char byte = 0;
-    const iovec to{&byte, 1};
-    const iovec from{reinterpret_cast<void*>(address), 1};
-    // The raw call, since a sanitizer's wrapper would take a bad address for our fault.
-    if (raw_call(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) == 1) return true;
-    if (errno == EFAULT) return false;
-    // A container may forbid that call too, but none forbids this one, which takes hold of the page
-    // in the same way.
-    constexpr int populate_read = 22;  // MADV_POPULATE_READ, which older headers lack
-    // Linux before 5.14 refuses that advice and an emulator ignores it. Neither sees that nothing
-    // is mapped in the first page.
-    if (raw_call(SYS_madvise, 0, 1, populate_read) == 0 || errno != ENOMEM) return std::nullopt;
-    return raw_call(SYS_madvise, page_of(address), 1, populate_read) == 0;
+    return is_readable(address);
 }
 
 bool is_host_range(std::uintptr_t address, std::size_t length) noexcept {
     const std::uintptr_t last = address + length - 1;
-    const std::optional<bool> starts_readable = is_host_readable(address);
+    const std::optional<bool> starts_readable = is_readable(address);
     if (starts_readable && page_of(last) == page_of(address)) return *starts_readable;
     // MS_ASYNC does nothing but check that all is mapped.
     const bool has_hole =
         raw_call(SYS_msync, page_of(address), address % page_size() + length, MS_ASYNC) != 0 &&
         errno == ENOMEM;
-    return !has_hole && starts_readable.value_or(true) && is_host_readable(last).value_or(true);
+    return !has_hole && starts_readable.value_or(true) && is_readable(last).value_or(true);
 }
 
 std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept {

@@ -92,8 +92,7 @@ BufferPool::BufferPool(const Topology& topology, const Range& range, const PoolO
       range_(range),
       options_(options),
       layout_{.address = range.address,
-              .page_size = range.iface == HmemIface::system ? page_size() : accelerator_page_size,
-              .parts = {{{0, range.length}, {}}}} {
+              .page_size = range.iface == HmemIface::system ? page_size() : accelerator_page_size} {
     if (range.length / options.max_region_length > most_regions_per_rail) {
         throw Error(EINVAL, "a max_region_length of {} would cut {} bytes into over {} regions",
                     options.max_region_length, range.length, most_regions_per_rail);
@@ -155,7 +154,7 @@ std::string BufferPool::limit_advice(NicId nic, const std::vector<Extent>& regio
 }
 
 RailRegions BufferPool::register_rail(Registrar& registrar, const RailDomain& domain,
-                                      const std::vector<Extent>& extents,
+                                      std::span<const Extent> extents,
                                       std::span<const Target> others) const {
     std::size_t longest = options_.max_region_length;
     // Asking opens the device, which takes longer than a small registration.
@@ -192,6 +191,16 @@ std::vector<RailRegions> BufferPool::register_layout(std::span<const RailDomain>
     return registered;
 }
 
+RailRegions BufferPool::register_on_domain(const RailDomain& domain) {
+    PoolPart& whole = layout_.parts.emplace_back(PoolPart{{0, range_.length}, {}});
+    if (domain.nic) {
+        respect_page_limit(*domain.nic);
+        whole.holders = {*domain.nic};
+    }
+    Registrar registrar(range_, options_.mr);
+    return register_rail(registrar, domain, {&whole.extent, 1}, {});
+}
+
 std::vector<RailRegions> BufferPool::register_on_rails(std::span<const NicId> rails,
                                                        const DomainList& domains,
                                                        std::vector<RailFailure>& failures) {
@@ -215,35 +224,23 @@ std::vector<RailRegions> BufferPool::register_on_rails(std::span<const NicId> ra
         layout_.parts = without_failed_rails(parts, failures);
         layout_.spread();
         std::vector<RailRegions> registered = register_layout(on_rails, failures);
-        if (std::ranges::any_of(layout_.parts,
-                                [](const PoolPart& part) { return part.holders.empty(); }))
-            continue;
-        for (const RailRegions& rail : registered)
-            region_counts_[*rail.domain.nic] = rail.regions.size();
-        return registered;
+        if (std::ranges::none_of(layout_.parts,
+                                 [](const PoolPart& part) { return part.holders.empty(); }))
+            return registered;
     }
 }
 
-RailRegions BufferPool::add(const RailDomain& domain) {
+RailRegions BufferPool::add(const RailDomain& domain, std::size_t own_regions,
+                            std::optional<NicId> taker) {
     MrOptions options = options_.mr;
-    std::optional<std::string> taker;
-    for (const auto& [nic, count] : region_counts_) {
-        if (nic != domain.nic && !taker) taker = topology_.label(nic);
-        if (nic == domain.nic && options.key != 0) options.key += count;
-    }
-    Registrar registrar(range_, options, taker);
-    if (!domain.nic) return register_rail(registrar, domain, {{0, range_.length}}, {});
+    if (options.key != 0) options.key += own_regions;
+    Registrar registrar(range_, options,
+                        taker ? std::optional(topology_.label(*taker)) : std::nullopt);
     respect_page_limit(*domain.nic);
     PoolLayout grown = layout_;
     RailRegions added = register_rail(registrar, domain, grown.add(*domain.nic), {});
-    region_counts_[*domain.nic] += added.regions.size();
     layout_ = std::move(grown);
     return added;
-}
-
-void BufferPool::drop(NicId nic) {
-    layout_.drop(nic);
-    region_counts_.erase(nic);
 }
 
 }  // namespace ft

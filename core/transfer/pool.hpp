@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,17 +41,21 @@ public:
     /// The topology must outlive it.
     BufferPool(const Topology& topology, const Range& range, const PoolOptions& options);
 
-    /// Every byte gets a region, or it throws an Error. Only with `best_effort` may rails fail;
+    // A new pool takes one of these two calls. Every byte gets a region, or it throws an Error.
+
+    RailRegions register_on_domain(const RailDomain& domain);
+    /// Only with `best_effort` may rails fail;
     /// those are appended to `failures`.
     std::vector<RailRegions> register_on_rails(std::span<const NicId> rails,
                                                const DomainList& domains,
                                                std::vector<RailFailure>& failures);
 
     /// Gives the new regions, which are none if the NIC has all that it can hold. Throws an Error,
-    /// and then nothing has changed.
-    RailRegions add(const RailDomain& domain);
+    /// and then nothing has changed. The NIC has `own_regions` so far, and `taker` is another one
+    /// that has some.
+    RailRegions add(const RailDomain& domain, std::size_t own_regions, std::optional<NicId> taker);
     /// Takes note that the NIC's regions are closed.
-    void drop(NicId nic);
+    void drop(NicId nic) { layout_.drop(nic); }
 
 private:
     [[nodiscard]] std::vector<PoolPart> parts_for(std::span<const NicId> rails) const;
@@ -61,7 +65,7 @@ private:
     std::vector<RailRegions> register_layout(std::span<const RailDomain> domains,
                                              std::vector<RailFailure>& failures);
     RailRegions register_rail(Registrar& registrar, const RailDomain& domain,
-                              const std::vector<Extent>& extents,
+                              std::span<const Extent> extents,
                               std::span<const Target> others) const;
     /// A clause for the message of a failure, if a limit may be behind it. Otherwise empty.
     [[nodiscard]] std::string limit_advice(NicId nic, const std::vector<Extent>& regions,
@@ -71,7 +75,6 @@ private:
     Range range_;
     PoolOptions options_;
     PoolLayout layout_;
-    std::map<NicId, std::size_t> region_counts_;  // of the NICs that have any
 };
 
 }  // namespace ft

@@ -82,7 +82,7 @@ std::vector<Extent> PoolLayout::held_by(NicId nic) const {
     return extents;
 }
 
-std::vector<Extent> PoolLayout::regions_of(const std::vector<Extent>& extents,
+std::vector<Extent> PoolLayout::regions_of(std::span<const Extent> extents,
                                            std::size_t longest) const {
     std::vector<Extent> regions;
     for (auto next = extents.begin(); next != extents.end();) {

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "hmem/extent.hpp"
@@ -45,7 +46,7 @@ struct PoolLayout {
 
     [[nodiscard]] std::vector<Extent> held_by(NicId nic) const;
     /// Joins neighbours, and cuts the result into pieces of at most `longest` bytes.
-    [[nodiscard]] std::vector<Extent> regions_of(const std::vector<Extent>& extents,
+    [[nodiscard]] std::vector<Extent> regions_of(std::span<const Extent> extents,
                                                  std::size_t longest) const;
 };
 

@@ -21,6 +21,7 @@ RegionTable::Batch& RegionTable::batch_for(const fabtopo_nic* nic,
             return batch;
     }
     std::vector<fabtopo_region> published;
+    published.reserve(regions.size());
     for (const Region& region : regions) {
         published.push_back(
             {nullptr, 0, nic, FABTOPO_WAY_PLAIN, 0, region.extent.offset, region.extent.length});
@@ -36,7 +37,7 @@ void RegionTable::add(RailRegions rail) {
     Batch& batch = batch_for(nic ? &nics_[*nic] : nullptr, rail.regions);
     // Nothing throws from here on.
     batch.owned = std::move(rail.regions);
-    batch.earlier = by_nic_[place_of(nic)].load();
+    batch.earlier.store(by_nic_[place_of(nic)].load(), std::memory_order_release);
     for (std::size_t at = 0; at < batch.owned.size(); ++at) {
         fabtopo_region& region = batch.regions[at];
         region.mr = batch.owned[at].mr.get();
@@ -68,7 +69,7 @@ bool RegionTable::is_half_closed(NicId nic) const noexcept {
 
 int RegionTable::close(std::optional<NicId> only) noexcept {
     for (std::size_t place = 0; place < by_nic_.size(); ++place) {
-        if (!only || place == *only) by_nic_[place] = nullptr;
+        if (!only || place == *only) by_nic_[place].store(nullptr, std::memory_order_release);
     }
     int failure = 0;
     for (Batch& batch : batches_) {

@@ -13,7 +13,7 @@ Registration::Registration(const Topology& topology, std::span<const fabtopo_nic
     : topology_(topology), nics_(nics), pool_(topology, range, options), regions_(nics) {}
 
 void Registration::register_on_domain(const Target& target) {
-    regions_.add(pool_.add(sole_domain(topology_, target)));
+    regions_.add(pool_.register_on_domain(sole_domain(topology_, target)));
 }
 
 void Registration::register_on_rails(std::span<const NicId> rails, const DomainList& domains) {
@@ -26,9 +26,18 @@ void Registration::register_on_rails(std::span<const NicId> rails, const DomainL
 void Registration::add(NicId nic, const DomainList& domains) {
     if (regions_.is_half_closed(nic))
         throw Error(EALREADY, "{} keeps regions open; repeat its drop first", topology_.label(nic));
+    std::size_t own_regions = 0;
+    std::optional<NicId> taker;
+    for (const fabtopo_region* const region : regions_.all()) {
+        if (region->nic == &nics_[nic]) {
+            ++own_regions;
+        } else if (region->nic != nullptr && !taker) {
+            taker = static_cast<NicId>(region->nic->id);
+        }
+    }
     RailRegions added;
     try {
-        added = pool_.add(domain_on_rail(topology_, nic, domains));
+        added = pool_.add(domain_on_rail(topology_, nic, domains), own_regions, taker);
     } catch (const Error& error) {
         note_failure({nic, error.code(), error.what()});
         throw;

@@ -88,11 +88,10 @@ inline constexpr std::array registration_rows = std::to_array<RegistrationRow>({
 /// The row of the provider at the bottom of a stack such as "verbs;ofi_rxm". `version` is
 /// fi_fabric_attr::prov_version, and 0 stands for the newest.
 constexpr RegistrationRow registration_row(std::string_view stack, std::uint32_t version) noexcept {
+    const std::string_view core = stack.substr(0, stack.find(';'));
     RegistrationRow found;
     for (const RegistrationRow& row : registration_rows) {
-        if (row.provider == stack.substr(0, stack.find(';')) &&
-            (version == 0 || FI_MAJOR(version) >= row.since))
-            found = row;
+        if (row.provider == core && (version == 0 || FI_MAJOR(version) >= row.since)) found = row;
     }
     return found;
 }

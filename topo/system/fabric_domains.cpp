@@ -72,7 +72,7 @@ bool is_device_of(const Nic& nic, Provider provider, std::string_view device) {
     };
     if (entry != nullptr && std::ranges::any_of(entry->domains, opens)) return true;
     const std::string_view stem = stem_of_label(device);
-    if (is_ip_only(provider) && stem != device) return nic.netdev == stem;
+    if (stem != device && is_ip_only(provider)) return nic.netdev == stem;
     // A NIC that was down when the machine was read has no entry, and may have come up since.
     return is_ip_only(provider) ? entry == nullptr && nic.netdev == device : nic.name == device;
 }
