@@ -15,19 +15,21 @@ static_assert(static_cast<int>(ft::MemoryKind::vmm) == FABTOPO_MEMORY_VMM);
 constexpr std::size_t least_buffer_size =
     offsetof(fabtopo_buffer, internal) + sizeof(fabtopo_buffer::internal);
 
-void write_buffer(const fabtopo_buffer& value, fabtopo_buffer& given) {
-    ft::write_sized(value, given, "fabtopo_buffer", least_buffer_size);
-}
+static_assert(sizeof(fabtopo_buffer) == least_buffer_size,
+              "once it grows, look_up() must fill it by write_sized(), which is slower");
 
 template <typename Classify>
 int look_up(const fabtopo* topology, fabtopo_buffer* buffer, fi_mr_attr* attr, Classify classify) {
     return ft::guarded([&] {
-        write_buffer({}, *buffer);
+        ft::shared_size(*buffer, "fabtopo_buffer", least_buffer_size);
+        const std::size_t size = buffer->size;
+        *buffer = {};
+        buffer->size = size;
         ft::Range range = classify();
         const fabtopo::ScopedRails& rails =
             topology->rails_of(ft::owner_of_range(topology->topology, range));
-        const fabtopo_buffer found{
-            .size = sizeof found,
+        *buffer = {
+            .size = size,
             .range = {reinterpret_cast<void*>(range.address), range.length},
             .kind = static_cast<fabtopo_memory>(range.kind),
             .iface = static_cast<fi_hmem_iface>(range.iface),
@@ -38,7 +40,6 @@ int look_up(const fabtopo* topology, fabtopo_buffer* buffer, fi_mr_attr* attr, C
             .rails = &std::get<FABTOPO_SHARE>(rails),
             .closest = &std::get<FABTOPO_CLOSEST>(rails),
             .internal = {range.runtime, range.owner.context, range.owner.ordinal.value_or(-1)}};
-        write_buffer(found, *buffer);
         if (attr == nullptr) return;
         attr->mr_iov = &buffer->range;
         attr->iov_count = 1;

@@ -119,9 +119,10 @@ void ask_runtimes(const Runtimes& runtimes, Range& range) {
 /// For a range that starts in host memory.
 bool ends_on_device(const Runtimes& runtimes, const Range& range) {
     const std::uintptr_t last = range.address + range.length - 1;
-    return range.kind == MemoryKind::host && last / page_size() != range.address / page_size() &&
-           runtimes.find_noticed(
-               [&](Runtime& runtime) { return runtime.keeps_for_device(last); }) != nullptr;
+    const auto keeps_the_end = [&](Runtime& runtime) {
+        return last / page_size() != range.address / page_size() && runtime.keeps_for_device(last);
+    };
+    return range.kind == MemoryKind::host && runtimes.find_noticed(keeps_the_end) != nullptr;
 }
 
 }  // namespace

@@ -59,8 +59,9 @@ void for_each_node(const NodeMask& nodes, Visit visit) {
 }
 
 /// get_mempolicy(MPOL_F_NODE) would report the node of the shared zero page for untouched memory.
-std::optional<std::uint32_t> node_that_holds(void* page) noexcept {
+std::optional<std::uint32_t> node_that_holds(std::uintptr_t address) noexcept {
     if (kernel_has_one_node()) return 0;
+    void* const page = page_of(address);
     int node = -1;
     if (raw_call(SYS_move_pages, 0, 1, &page, nullptr, &node, 0) == 0 && node >= 0) return node;
     return std::nullopt;
@@ -87,8 +88,7 @@ std::optional<bool> is_readable_in_sandbox(std::uintptr_t address) noexcept {
 [[gnu::always_inline]] inline std::optional<bool> is_readable(std::uintptr_t address) noexcept {
     // To tell a page's node the kernel takes hold of it, as for a registration. That is the
     // cheapest such call, but a container may forbid it, and a kernel without NUMA lacks it.
-    int node = 0;
-    if (raw_call(SYS_get_mempolicy, &node, nullptr, 0, address, MPOL_F_NODE | MPOL_F_ADDR) == 0)
+    if (raw_call(SYS_get_mempolicy, nullptr, nullptr, 0, address, MPOL_F_NODE | MPOL_F_ADDR) == 0)
         return true;
     if (errno == EFAULT) return false;
     return is_readable_in_sandbox(address);
@@ -118,17 +118,18 @@ std::optional<bool> is_host_readable(std::uintptr_t address) noexcept {
 
 bool is_host_range(std::uintptr_t address, std::size_t length) noexcept {
     const std::uintptr_t last = address + length - 1;
+    const std::size_t page = page_size();
+    const std::size_t offset = address & (page - 1);
     const std::optional<bool> starts_readable = is_readable(address);
-    if (starts_readable && page_of(last) == page_of(address)) return *starts_readable;
+    if (starts_readable && offset + length <= page) return *starts_readable;
     // MS_ASYNC does nothing but check that all is mapped.
     const bool has_hole =
-        raw_call(SYS_msync, page_of(address), address % page_size() + length, MS_ASYNC) != 0 &&
-        errno == ENOMEM;
+        raw_call(SYS_msync, address - offset, offset + length, MS_ASYNC) != 0 && errno == ENOMEM;
     return !has_hole && starts_readable.value_or(true) && is_readable(last).value_or(true);
 }
 
 std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept {
-    if (const auto node = node_that_holds(page_of(address))) return node;
+    if (const auto node = node_that_holds(address)) return node;
     std::optional<std::uint32_t> last;
     std::size_t count = 0;
     for_each_node(policy_of(page_of(address)).nodes, [&](std::uint32_t node) {
@@ -139,7 +140,7 @@ std::optional<std::uint32_t> numa_node_of(std::uintptr_t address) noexcept {
 }
 
 std::set<std::uint32_t> numa_nodes_of(std::uintptr_t address) {
-    if (const auto node = node_that_holds(page_of(address))) return {*node};
+    if (const auto node = node_that_holds(address)) return {*node};
     std::set<std::uint32_t> nodes;
     const Policy policy = policy_of(page_of(address));
     for_each_node(policy.nodes, [&](std::uint32_t node) { nodes.insert(node); });

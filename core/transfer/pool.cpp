@@ -125,8 +125,7 @@ void BufferPool::respect_page_limit(NicId nic) {
     layout_.bytes_per_nic = *page_budget * layout_.page_size;
 }
 
-std::string BufferPool::limit_advice(NicId nic, const std::vector<Extent>& regions,
-                                     int code) const {
+std::string BufferPool::limit_advice(NicId nic, std::span<const Extent> regions, int code) const {
     std::size_t total = 0;
     for (const Extent& region : regions) total += region.length;
     const bool cuts = options_.cut != Cut::never;
@@ -160,7 +159,10 @@ RailRegions BufferPool::register_rail(Registrar& registrar, const RailDomain& do
     // Asking opens the device, which takes longer than a small registration.
     if (options_.cut != Cut::never && domain.nic && range_.length > below_any_limit)
         longest = std::min(longest, device_region_limit(topology_, *domain.nic));
-    const std::vector<Extent> regions = layout_.regions_of(extents, longest);
+    const bool is_one_region = extents.size() == 1 && extents.front().length <= longest;
+    const std::vector<Extent> cut =
+        is_one_region ? std::vector<Extent>() : layout_.regions_of(extents, longest);
+    const std::span<const Extent> regions = is_one_region ? extents : cut;
     try {
         return {domain,
                 registrar.register_on(target_for(topology_, range_, domain), regions, others)};
@@ -189,16 +191,6 @@ std::vector<RailRegions> BufferPool::register_layout(std::span<const RailDomain>
         }
     }
     return registered;
-}
-
-RailRegions BufferPool::register_on_domain(const RailDomain& domain) {
-    PoolPart& whole = layout_.parts.emplace_back(PoolPart{{0, range_.length}, {}});
-    if (domain.nic) {
-        respect_page_limit(*domain.nic);
-        whole.holders = {*domain.nic};
-    }
-    Registrar registrar(range_, options_.mr);
-    return register_rail(registrar, domain, {&whole.extent, 1}, {});
 }
 
 std::vector<RailRegions> BufferPool::register_on_rails(std::span<const NicId> rails,
@@ -236,7 +228,11 @@ RailRegions BufferPool::add(const RailDomain& domain, std::size_t own_regions,
     if (options.key != 0) options.key += own_regions;
     Registrar registrar(range_, options,
                         taker ? std::optional(topology_.label(*taker)) : std::nullopt);
-    respect_page_limit(*domain.nic);
+    if (domain.nic) respect_page_limit(*domain.nic);
+    if (layout_.parts.empty()) {
+        const Extent whole{0, range_.length};
+        return register_rail(registrar, domain, {&whole, own_regions == 0 ? 1U : 0U}, {});
+    }
     PoolLayout grown = layout_;
     RailRegions added = register_rail(registrar, domain, grown.add(*domain.nic), {});
     layout_ = std::move(grown);

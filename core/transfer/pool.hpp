@@ -41,10 +41,7 @@ public:
     /// The topology must outlive it.
     BufferPool(const Topology& topology, const Range& range, const PoolOptions& options);
 
-    // A new pool takes one of these two calls. Every byte gets a region, or it throws an Error.
-
-    RailRegions register_on_domain(const RailDomain& domain);
-    /// Only with `best_effort` may rails fail;
+    /// Every byte gets a region, or it throws an Error. Only with `best_effort` may rails fail;
     /// those are appended to `failures`.
     std::vector<RailRegions> register_on_rails(std::span<const NicId> rails,
                                                const DomainList& domains,
@@ -68,13 +65,13 @@ private:
                               std::span<const Extent> extents,
                               std::span<const Target> others) const;
     /// A clause for the message of a failure, if a limit may be behind it. Otherwise empty.
-    [[nodiscard]] std::string limit_advice(NicId nic, const std::vector<Extent>& regions,
+    [[nodiscard]] std::string limit_advice(NicId nic, std::span<const Extent> regions,
                                            int code) const;
 
     const Topology& topology_;
     Range range_;
     PoolOptions options_;
-    PoolLayout layout_;
+    PoolLayout layout_;  // only register_on_rails() makes parts; without any, a NIC gets every byte
 };
 
 }  // namespace ft

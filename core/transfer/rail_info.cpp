@@ -86,7 +86,7 @@ std::uint32_t usable_api_version(std::uint32_t wanted) {
 bool is_on_other_port(const Topology& topology, const fi_info& info, NicId id) {
     const Nic& nic = topology.machine.nics[id];
     return std::ranges::any_of(topology.machine.nics, [&](const Nic& other) {
-        if (other.name != nic.name || other.port == nic.port || other.netdev == nic.netdev)
+        if (other.port == nic.port || other.name != nic.name || other.netdev == nic.netdev)
             return false;
         const std::vector<InterfaceAddress> addresses = list_addresses();
         const InterfaceAddress* const source = source_among(addresses, info);

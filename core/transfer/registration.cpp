@@ -13,7 +13,7 @@ Registration::Registration(const Topology& topology, std::span<const fabtopo_nic
     : topology_(topology), nics_(nics), pool_(topology, range, options), regions_(nics) {}
 
 void Registration::register_on_domain(const Target& target) {
-    regions_.add(pool_.register_on_domain(sole_domain(topology_, target)));
+    regions_.add(pool_.add(sole_domain(topology_, target), 0, std::nullopt));
 }
 
 void Registration::register_on_rails(std::span<const NicId> rails, const DomainList& domains) {

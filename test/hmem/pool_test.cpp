@@ -90,6 +90,18 @@ TEST_IN_CHILD(Failover, BestEffortLeavesOutAndListsTheRailsThatFail) {
     EXPECT_EQ(fake::adjust("region", 0), 3);
 }
 
+TEST_IN_CHILD(Failover, RailsComeAndGoAlsoAfterARegistrationOnOneDomain) {
+    const PoolRig rig;
+    Registration registration(rig.rig.topology(), rig.gpu_memory(), rig.domains.all[1]);
+    EXPECT_THAT(error_of([&] { registration.add(rig.nic(1), rig.domains.all); }),
+                HasSubstr("e1 holds as much of the buffer as it can"));
+    registration.add(rig.nic(3), rig.domains.all);
+    EXPECT_EQ(regions_text(registration), "e1:0-1 e3:0-1");
+    registration.drop(rig.nic(1));
+    registration.add(rig.nic(1), rig.domains.all);
+    EXPECT_EQ(regions_text(registration), "e3:0-1 e1:0-1");
+}
+
 TEST_IN_CHILD(Failover, AZeroedDomainIsPassedOverWhereverItStands) {
     PoolRig rig;
     rig.options.best_effort = 1;

@@ -39,6 +39,19 @@ constexpr auto providers_by_network = [] {
     return lists;
 }();
 
+/// By Provider.
+constexpr auto sole_networks = [] {
+    std::array<std::optional<Network>, provider_rows.size()> networks{};
+    std::ranges::transform(
+        provider_rows, networks.begin(), [](const ProviderRow& row) -> std::optional<Network> {
+            const auto ranks = ranks_of(row);
+            const auto drives = [](int rank) { return rank != 0; };
+            if (std::ranges::count_if(ranks, drives) != 1) return std::nullopt;
+            return static_cast<Network>(std::ranges::find_if(ranks, drives) - ranks.begin());
+        });
+    return networks;
+}();
+
 }  // namespace
 
 const char* name_of(Provider provider) noexcept { return row_of(provider).name; }
@@ -51,7 +64,8 @@ const char* name_of(Endpoint endpoint) noexcept {
 std::optional<Provider> provider_named(std::string_view name) {
     const std::string wanted = lower(name);
     for (const ProviderRow& row : provider_rows) {
-        if (wanted == row.name) return row.provider;
+        // Each registration comes here, and the first letter spares it most comparisons.
+        if (wanted.starts_with(*row.name) && wanted == row.name) return row.provider;
     }
     return std::nullopt;
 }
@@ -67,10 +81,7 @@ std::span<const Provider> providers_of(Network network) noexcept {
 }
 
 std::optional<Network> sole_network_of(Provider provider) noexcept {
-    const auto ranks = ranks_of(row_of(provider));
-    const auto drives = [](int rank) { return rank != 0; };
-    if (std::ranges::count_if(ranks, drives) != 1) return std::nullopt;
-    return static_cast<Network>(std::ranges::find_if(ranks, drives) - ranks.begin());
+    return sole_networks[static_cast<std::size_t>(provider)];
 }
 
 bool is_ip_only(Provider provider) noexcept { return sole_network_of(provider) == Network::ip; }
