@@ -17,4 +17,6 @@ CORE_FILES += \
 	core/transfer/rail_watch.cpp core/transfer/rail_watch.hpp \
 	core/transfer/region_table.cpp core/transfer/region_table.hpp \
 	core/transfer/registration.cpp core/transfer/registration.hpp \
-	core/transfer/stripe.cpp core/transfer/stripe.hpp
+	core/transfer/stripe.cpp core/transfer/stripe.hpp \
+	core/transfer/stripe_recovery.cpp \
+	core/transfer/stripe_schedule.cpp

@@ -34,6 +34,7 @@ struct Lane {
     /// TCP sends a lost packet again after 200 ms.
     static constexpr Nanoseconds least_patience = std::chrono::milliseconds(300);
     static constexpr Nanoseconds most_patience = std::chrono::seconds(8);
+    static constexpr std::size_t slot_count = 8;
 
     cluster::Candidate pair{};
     bool is_offered = true;  ///< False once a NIC of it is down, or has left its offer.
@@ -55,7 +56,7 @@ struct Lane {
     /// What a piece of a small transfer takes with none before it, or 0 if there has been none. It
     /// falls at once and rises slowly, so that one delay does not count.
     Nanoseconds small_piece_time{};
-    std::array<Slot, 8> slots{};
+    std::array<Slot, slot_count> slots{};
     std::size_t taken_slots = 0;
     std::size_t strays = 0;  ///< Pieces with bytes that were given up, and may still land.
     std::uint64_t bytes_under_way = 0;

@@ -1,20 +1,12 @@
+// A stripe's lanes and the pieces on them, from the caller's calls to their completion.
 #include "core/transfer/stripe.hpp"
 
-#include <bit>
-#include <limits>
-#include <utility>
+#include <algorithm>
 
 namespace ft {
 namespace {
 
 using namespace std::chrono_literals;
-using Action = StripeStep::Action;
-
-constexpr std::size_t slots_per_lane = std::tuple_size_v<decltype(Lane::slots)>;
-/// An id is the piece's number, followed by so many bits for its lane and slot.
-constexpr unsigned place_bits = 12;
-constexpr std::size_t most_lanes = (std::size_t{1} << place_bits) / slots_per_lane;
-constexpr std::uint64_t piece_alignment = 4096;
 
 bool is_same_pair(const cluster::Candidate& a, const cluster::Candidate& b) {
     return a.local == b.local && a.remote == b.remote;
@@ -33,7 +25,7 @@ void Stripe::set_candidates(const std::vector<cluster::Candidate>& candidates) {
     lanes_.reserve(room);
     order_.reserve(room);
     in_use_.reserve(room);
-    backlog_.make_room(room * slots_per_lane);
+    backlog_.make_room(room * Lane::slot_count);
 
     for (Lane& lane : lanes_) {
         const bool stays = std::ranges::any_of(candidates, [&](const cluster::Candidate& pair) {
@@ -92,67 +84,6 @@ StripeStep Stripe::next(Nanoseconds now) noexcept {
     return {.wake = std::min(wake, stuck_at_)};
 }
 
-/// It runs again at the next call if it gives a step.
-std::optional<StripeStep> Stripe::review() noexcept {
-    for (const std::size_t at : order_) rest_if_overdue(lanes_[at]);
-    next_review_ = choose_lanes(lanes_, order_, now_, in_use_);
-    for (const std::size_t at : order_) {
-        Lane& lane = lanes_[at];
-        if (const auto step = step_of_trial(lane)) {
-            review_by(now_);
-            return step;
-        }
-        if (lane.state != Lane::State::working) continue;
-        for (const Slot& slot : lane.slots) {
-            if (slot.state == Slot::State::under_way) review_by(slot.due);
-        }
-    }
-    return std::nullopt;
-}
-
-void Stripe::rest_if_overdue(Lane& lane) noexcept {
-    if (is_fenced(lane)) return;
-    if (lane.state == Lane::State::trying && now_ >= lane.until) rest(lane);
-    if (lane.state != Lane::State::working) return;
-    const bool has_overdue = std::ranges::any_of(lane.slots, [&](const Slot& slot) {
-        return slot.state == Slot::State::under_way && now_ >= slot.due;
-    });
-    // Where no lane is prompt, the network or the peer may merely be slower than we wait.
-    const auto is_prompt = [&](std::size_t at) {
-        const Lane& other = lanes_[at];
-        return &other != &lane && other.state == Lane::State::working &&
-               (other.taken_slots == 0 || now_ - other.last_posted < lane.patience / 2);
-    };
-    if (has_overdue && std::ranges::none_of(in_use_, is_prompt))
-        lane.patience = std::min(2 * lane.patience, Lane::most_patience);
-    if (has_overdue) rest(lane);
-}
-
-/// A probe would wait behind the pieces that are stuck, so those are fenced first. A fence also
-/// gives a new connection to a lane whose probes go unanswered. Those do no harm, so it gets one
-/// only if there is work and no other lane would be interrupted.
-std::optional<StripeStep> Stripe::step_of_trial(Lane& lane) noexcept {
-    if (lane.state != Lane::State::trying || is_fenced(lane)) return std::nullopt;
-    review_by(lane.until);
-    if (!lane.owes_probe) return std::nullopt;
-    if (lane.strays > 0 || !lane.has_room() || lane.needs_new_connection) {
-        const auto shares_remote = [&](std::size_t at) {
-            return lanes_[at].pair.remote == lane.pair.remote;
-        };
-        const bool is_worth_it =
-            lane.strays > 0 || (!backlog_.empty() && std::ranges::none_of(in_use_, shares_remote));
-        if (is_worth_it && !fence_ && now_ >= no_fence_before_)
-            return begin_fence(lane.pair.remote);
-        if (lane.strays > 0 || !lane.has_room()) return std::nullopt;
-    }
-    if (now_ < lane.paused_until) {
-        review_by(lane.paused_until);
-        return std::nullopt;
-    }
-    lane.owes_probe = false;
-    return post(lane, {});
-}
-
 std::optional<StripeStep> Stripe::finish_oldest() noexcept {
     const std::uint64_t number = backlog_.oldest();
     const Backlog::Transfer oldest = backlog_[number];
@@ -172,82 +103,10 @@ std::optional<StripeStep> Stripe::finish_oldest() noexcept {
     return begin_fence(std::ranges::find_if(lanes_, holds_stray)->pair.remote);
 }
 
-/// All lanes should finish at one time. So a lane takes no more than it can carry by the time at
-/// which all together would have carried everything, and a slow one none of a small transfer. What
-/// is too small to divide goes to the lane that delivers it first.
-std::optional<StripeStep> Stripe::next_piece(Nanoseconds& wake) noexcept {
-    if (backlog_.waiting_bytes() == 0) return std::nullopt;
-    auto all_bytes = static_cast<double>(backlog_.waiting_bytes());
-    double all_rates = 0;
-    for (const std::size_t at : in_use_) {
-        all_bytes += static_cast<double>(lanes_[at].bytes_under_way);
-        all_rates += lanes_[at].pace.bytes_per_ns();
-    }
-    const auto least = static_cast<double>(std::min(Pace::least_piece, backlog_.next().length));
-    const auto is_ready = [&](const Lane& lane) {
-        return lane.has_room() && now_ >= lane.paused_until;
-    };
-    struct Choice {
-        Lane* lane = nullptr;
-        double ns = std::numeric_limits<double>::infinity();
-        double bytes = 0;
-    };
-    const double longest_ns = longest_small_piece_ns();
-    // A lane that lags may spend a 64th of the time on showing whether it still does.
-    const auto lags = [&](const Lane& lane) {
-        return static_cast<double>(lane.small_piece_time.count()) > longest_ns &&
-               (now_ - lane.last_posted) / 64 < lane.small_piece_time;
-    };
-    Choice sharer;
-    Choice quickest{.bytes = least};
-    for (const std::size_t at : in_use_) {
-        Lane& lane = lanes_[at];
-        if (lags(lane)) continue;
-        if (now_ < lane.paused_until) wake = std::min(wake, lane.paused_until);
-        const double rate = lane.pace.bytes_per_ns();
-        const auto under_way = static_cast<double>(lane.bytes_under_way);
-        double share = all_bytes * rate / all_rates - under_way;
-        if (share < least && deserves_a_chance(lane)) {
-            lane.pace.forget();
-            share = least;
-        }
-        if (is_ready(lane) && share >= least && under_way / rate < sharer.ns)
-            sharer = {&lane, under_way / rate, share};
-        if ((under_way + least) / rate < quickest.ns)
-            quickest = {&lane, (under_way + least) / rate, least};
-    }
-    const Choice& choice = sharer.lane != nullptr ? sharer : quickest;
-    if (choice.lane == nullptr || !is_ready(*choice.lane)) return std::nullopt;
-    const auto bytes = static_cast<std::uint64_t>(
-        std::min(choice.bytes, static_cast<double>(choice.lane->pace.piece_bytes())));
-    return post(*choice.lane,
-                backlog_.take((bytes + piece_alignment - 1) / piece_alignment * piece_alignment));
-}
-
-/// A lane that is always passed over could never show that it is faster than we think.
-bool Stripe::deserves_a_chance(const Lane& lane) const noexcept {
-    constexpr std::uint64_t many_pieces = 256;
-    return lane.taken_slots == 0 && backlog_.waiting_bytes() >= 4 * Pace::least_piece &&
-           (!lane.pace.is_measured() ||
-            (piece_count_ - lane.last_piece_number > many_pieces && now_ - lane.last_posted > 1s));
-}
-
-/// Small transfers tell little of rates, so lanes are compared by their times. One may take four
-/// times as long as the quickest, and besides as long as that would need for all that waits.
-double Stripe::longest_small_piece_ns() noexcept {
-    const Bytes& piece = backlog_.next();
-    if (!backlog_[piece.transfer].is_small) return std::numeric_limits<double>::infinity();
-    Nanoseconds quickest = never;
-    for (const std::size_t at : in_use_) quickest = std::min(quickest, lanes_[at].small_piece_time);
-    const double rounds = static_cast<double>(backlog_.waiting_bytes()) /
-                          static_cast<double>(piece.length * slots_per_lane);
-    return static_cast<double>(quickest.count()) * (4 + rounds);
-}
-
 /// A piece is overdue when it has taken four times as long as expected, and the patience besides.
 StripeStep Stripe::post(Lane& lane, const Bytes& bytes) noexcept {
     Slot& slot = *std::ranges::find(lane.slots, Slot::State::free, &Slot::state);
-    const auto place = static_cast<std::size_t>(&lane - lanes_.data()) * slots_per_lane +
+    const auto place = static_cast<std::size_t>(&lane - lanes_.data()) * Lane::slot_count +
                        static_cast<std::size_t>(&slot - lane.slots.data());
     ++lane.taken_slots;
     lane.bytes_under_way += bytes.length;
@@ -267,39 +126,13 @@ StripeStep Stripe::post(Lane& lane, const Bytes& bytes) noexcept {
             .length = bytes.length};
 }
 
-/// It stops every lane to that NIC.
-StripeStep Stripe::begin_fence(std::uint32_t remote) noexcept {
-    fence_ = {++piece_count_ << place_bits, remote};
-    for (Lane& lane : lanes_) {
-        if (!is_fenced(lane)) continue;
-        give_up(lane);
-        if (lane.state == Lane::State::working) start_trial(lane, now_);
-    }
-    review_by(now_);
-    return {.action = Action::fence, .id = fence_->id, .remote = remote};
-}
-
-void Stripe::end_fence(Outcome outcome) noexcept {
-    for (Lane& lane : lanes_) {
-        if (!is_fenced(lane)) continue;
-        if (lane.state == Lane::State::trying) start_trial(lane, now_);
-        if (outcome == Outcome::done) lane.needs_new_connection = false;
-        for (Slot& slot : lane.slots) {
-            if (outcome == Outcome::done && slot.state != Slot::State::free) release(lane, slot);
-        }
-    }
-    if (outcome != Outcome::done) no_fence_before_ = now_ + Lane::least_patience;
-    fence_.reset();
-    review_by(now_);
-}
-
 void Stripe::report(std::uint64_t id, Outcome outcome, Nanoseconds now) noexcept {
     now_ = std::max(now_, now);
     if (fence_ && fence_->id == id) return end_fence(outcome);
     const std::size_t place = id % (std::uint64_t{1} << place_bits);
-    if (place / slots_per_lane >= lanes_.size()) return;
-    Lane& lane = lanes_[place / slots_per_lane];
-    Slot& slot = lane.slots[place % slots_per_lane];
+    if (place / Lane::slot_count >= lanes_.size()) return;
+    Lane& lane = lanes_[place / Lane::slot_count];
+    Slot& slot = lane.slots[place % Lane::slot_count];
     if (slot.state == Slot::State::free || slot.id != id) return;
     if (outcome == Outcome::done) return complete(lane, slot);
     if (outcome == Outcome::refused) return refuse(lane, slot);
@@ -338,60 +171,6 @@ void Stripe::complete(Lane& lane, Slot& slot) noexcept {
     lane.has_failed = false;
     lane.silences = 0;
     lane.needs_new_connection = false;
-    review_by(now_);
-}
-
-/// The first measure also corrects the other lanes' guesses, which keep the plan's ratios.
-void Stripe::learn(Lane& lane, const Slot& slot) noexcept {
-    const Nanoseconds before = lane.small_piece_time;
-    const bool has_queued = slot.posted < lane.pace.last_completion();
-    if (backlog_[slot.bytes.transfer].is_small && (!has_queued || before == 0ns)) {
-        const Nanoseconds took = now_ - slot.posted + 1ns;
-        lane.small_piece_time = before > 0ns ? std::min(took, before + before / 4 + 1ns) : took;
-    }
-    const bool was_measured = lane.pace.is_measured();
-    lane.pace.take_in(slot.bytes.length, slot.posted, now_);
-    if (was_measured || !lane.pace.is_measured()) return;
-    const double factor = lane.pace.bytes_per_ns() / Pace(lane.pair.rate).bytes_per_ns();
-    for (Lane& other : lanes_) {
-        if (other.pace.is_measured()) continue;
-        other.pace = Pace(other.pair.rate);
-        other.pace.scale_guess(factor);
-    }
-}
-
-/// A provider refuses while it connects, and each try may start a connection, so they grow rarer.
-/// Refusals are counted, since a lane that has nothing to write cannot show that they have ended.
-void Stripe::refuse(Lane& lane, Slot& slot) noexcept {
-    constexpr unsigned many_refusals = 16;
-    const bool was_under_way = slot.state == Slot::State::under_way;
-    if (was_under_way && slot.bytes.length > 0) backlog_.put_back(slot.bytes);
-    release(lane, slot);
-    if (!was_under_way) return;
-    if (lane.refusals++ == 0) lane.refused_since = now_;
-    lane.paused_until = now_ + std::clamp<Nanoseconds>((now_ - lane.refused_since) / 8, 20us, 20ms);
-    lane.owes_probe = slot.bytes.length == 0;
-    if (lane.owes_probe) review_by(lane.paused_until);
-    if (lane.state == Lane::State::working && lane.refusals >= many_refusals &&
-        now_ - lane.refused_since >= lane.patience)
-        rest(lane);
-}
-
-/// A probe costs nothing, and is repeated often. A lane that answers probes and loses data, as with
-/// a wrong MTU, holds up a transfer each time, so its rests grow to a minute while others work.
-void Stripe::rest(Lane& lane) noexcept {
-    constexpr Nanoseconds shortest_rest = 250ms;
-    const unsigned doublings =
-        lane.bytes_under_way > 0 ? std::min(lane.losses++, 8U) : std::min(lane.silences++, 2U);
-    // Under verbs a connection can stay half made after its rail has recovered. One that is merely
-    // slow in the making must not be cut off, so the first new one comes after some seconds.
-    if (lane.bytes_under_way == 0 && (lane.silences == 8 || lane.silences % 16 == 0))
-        lane.needs_new_connection = true;
-    give_up(lane);
-    lane.state = Lane::State::resting;
-    lane.until = now_ + shortest_rest * (1U << doublings);
-    lane.has_failed = true;
-    lane.pace.forget();
     review_by(now_);
 }
 

@@ -52,23 +52,33 @@ private:
         std::uint32_t remote;
     };
 
-    std::optional<StripeStep> review() noexcept;
-    void rest_if_overdue(Lane& lane) noexcept;
-    std::optional<StripeStep> step_of_trial(Lane& lane) noexcept;
+    using Action = StripeStep::Action;
+
+    /// An id is the piece's number, followed by so many bits for its lane and slot.
+    static constexpr unsigned place_bits = 12;
+    static constexpr std::size_t most_lanes = (std::size_t{1} << place_bits) / Lane::slot_count;
+
     std::optional<StripeStep> finish_oldest() noexcept;
+    StripeStep post(Lane& lane, const Bytes& bytes) noexcept;
+    void complete(Lane& lane, Slot& slot) noexcept;
+    void give_up(Lane& lane) noexcept;
+    void release(Lane& lane, Slot& slot) noexcept;
+
+    // These are in stripe_schedule.cpp.
     std::optional<StripeStep> next_piece(Nanoseconds& wake) noexcept;
     [[nodiscard]] bool deserves_a_chance(const Lane& lane) const noexcept;
     double longest_small_piece_ns() noexcept;
-    StripeStep post(Lane& lane, const Bytes& bytes) noexcept;
+    void learn(Lane& lane, const Slot& slot) noexcept;
+
+    // These are in stripe_recovery.cpp.
+    std::optional<StripeStep> review() noexcept;
+    void rest_if_overdue(Lane& lane) noexcept;
+    std::optional<StripeStep> step_of_trial(Lane& lane) noexcept;
     StripeStep begin_fence(std::uint32_t remote) noexcept;
     void end_fence(Outcome outcome) noexcept;
-
-    void complete(Lane& lane, Slot& slot) noexcept;
     void refuse(Lane& lane, Slot& slot) noexcept;
-    void learn(Lane& lane, const Slot& slot) noexcept;
     void rest(Lane& lane) noexcept;
-    void give_up(Lane& lane) noexcept;
-    void release(Lane& lane, Slot& slot) noexcept;
+
     [[nodiscard]] bool is_fenced(const Lane& lane) const noexcept {
         return fence_ && fence_->remote == lane.pair.remote;
     }

@@ -113,7 +113,9 @@ static size_t write_buffer(struct side* side) {
     }
 }
 
-/* rxm can crash if a connection closes while it is being made. It takes a write once that is over.
+/*
+ * rxm of libfabric 1.17 can crash if a connection is closed while it is being made. It refuses
+ * writes until the connection stands, so this waits until each route has taken one.
  */
 static void finish_connecting(struct side* side, size_t route_count) {
     const uint64_t end = now_ns() + 3000000000U;
