@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <vector>
 
 #include "core/survey/channel.hpp"
