@@ -126,8 +126,7 @@ private:
 }  // namespace
 
 void find_contacts(Parties& parties, MeetingRecord& record, std::chrono::milliseconds patience) {
-    const NetworkRow* const row = find_network_row(record.hosts[0].network);
-    const bool is_on_ip = row == &row_of(Network::ip);
+    const bool is_on_ip = record.hosts[0].network == row_of(Network::ip).name;
     // Within one host the traffic passes no cable.
     Sight sight =
         record.hosts[0].identity == record.hosts[1].identity ? Sight::counterparts : Sight::all;
@@ -138,7 +137,7 @@ void find_contacts(Parties& parties, MeetingRecord& record, std::chrono::millise
         // A firewall may pass connections, and no datagram.
         if (is_on_ip && !finder.contacts().empty()) sight = Sight::counterparts;
     }
-    if (!is_on_ip && sight == Sight::all) finder.try_others(row != nullptr && row->all_nics_meet);
+    if (!is_on_ip && sight == Sight::all) finder.try_others(record.hosts[0].all_nics_meet());
     record.meeting.contacts = finder.contacts();
     record.meeting.sight = sight;
 }

@@ -132,11 +132,9 @@ private:
             const auto with_partner_of = [&](const Measurement& other) {
                 return pair_from(end, low.ports[end], other.ports[1 - end]);
             };
-            const NetworkRow* const row = find_network_row(hosts_[0].network);
             const auto good = std::ranges::find_if(first, [&](const Measurement& other) {
                 return other.is_on_course() && !is_low(other) &&
-                       (networks_.have_met(with_partner_of(other)) ||
-                        (row != nullptr && row->all_nics_meet));
+                       (networks_.have_met(with_partner_of(other)) || hosts_[0].all_nics_meet());
             });
             if (good != first.end()) measure_alone(with_partner_of(*good), "a second partner");
         }

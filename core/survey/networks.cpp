@@ -39,12 +39,10 @@ public:
         : first_count_(hosts[0]->ports.size()),
           sets_(first_count_ + hosts[1]->ports.size()),
           networks_(first_count_ + hosts[1]->ports.size()) {
-        const NetworkRow* const row = find_network_row(hosts[0]->network);
+        const bool all_nics_meet = hosts[0]->all_nics_meet();
         for (const auto& [ports, by_router] : meeting.contacts) {
             sets_.join(ports[0], first_count_ + ports[1]);
-            // On such a network only a few pairs are tried.
-            if (row != nullptr && row->all_nics_meet)
-                sets_.join(ports[0], meeting.contacts.front().ports[0]);
+            if (all_nics_meet) sets_.join(ports[0], meeting.contacts.front().ports[0]);
         }
         for (const std::size_t end : both_ends) {
             for (std::size_t port = 0; port < hosts[end]->ports.size(); ++port) {

@@ -56,6 +56,12 @@ struct Host {
     std::string entry{};  ///< Its line of a survey's file, before any finding.
     std::vector<Port> ports{};
 
+    /// Whether any two NICs of its network meet, so that only a few pairs need a try.
+    [[nodiscard]] bool all_nics_meet() const {
+        const NetworkRow* const row = find_network_row(network);
+        return row != nullptr && row->all_nics_meet;
+    }
+
     static auto members(auto& self) {
         return std::tie(self.name, self.identity, self.provider, self.network, self.entry,
                         self.ports);
