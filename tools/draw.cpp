@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 #include "topo/base/descriptor.hpp"
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
+#include "topo/base/program.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft::tools {
@@ -62,19 +62,13 @@ std::string rendered(const std::string& graph, const std::string& format) {
     // Where the caller ignores this signal, the kernel would discard dot's status.
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
 
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-    std::string program = "dot";
-    std::string option = "-T" + format;
-    const std::array<char*, 3> words{program.data(), option.data(), nullptr};
     pid_t child = 0;
-    const int cause = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (cause != 0) {
-        throw Error(cause, "cannot run dot: {}; install Graphviz, or write a .dot file",
-                    error_text(cause));
+    try {
+        child =
+            start_program({"dot", "-T" + format}, {.input = input.get(), .output = output.get()});
+    } catch (const Error& error) {
+        throw Error(error.code(), "cannot run dot: {}; install Graphviz, or write a .dot file",
+                    error.what());
     }
     int status = 0;
     waitpid(child, &status, 0);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <climits>
@@ -12,6 +11,7 @@
 
 #include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
+#include "topo/base/program.hpp"
 #include "topo/base/text.hpp"
 
 namespace ft::survey {
@@ -84,24 +84,16 @@ std::string StreamChannel::receive() {
 PeerCommand::PeerCommand(std::vector<std::string> words, milliseconds limit)
     : PeerCommand({make_pipe(), make_pipe()}, std::move(words), limit) {}
 
-/// The command stays in our process group, so that ssh can ask for a password.
 PeerCommand::PeerCommand(std::array<std::array<Descriptor, 2>, 2> pipes,
                          std::vector<std::string> words, milliseconds limit)
     : input_(std::move(pipes[0][0])),
       output_(std::move(pipes[1][1])),
       stream_(StreamChannel::Side::leader, input_.get(), output_.get(), limit),
       name_(words.at(0)) {
-    std::vector<char*> arguments;
-    for (std::string& word : words) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, pipes[0][1].get(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, pipes[1][0].get(), STDIN_FILENO);
-    const int code =
-        posix_spawnp(&pid_, name_.c_str(), &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (code != 0) throw Error(code, "cannot start {}: {}", name_, error_text(code));
+    pid_ = about("cannot start " + name_, [&] {
+        return start_program(std::move(words),
+                             {.input = pipes[1][0].get(), .output = pipes[0][1].get()});
+    });
 }
 
 PeerCommand::~PeerCommand() {

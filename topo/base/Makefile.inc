@@ -15,6 +15,7 @@ CORE_FILES += \
 	topo/base/log.cpp topo/base/log.hpp \
 	topo/base/mr_abi.hpp \
 	topo/base/packed.cpp topo/base/packed.hpp \
+	topo/base/program.cpp topo/base/program.hpp \
 	topo/base/settings.cpp topo/base/settings.hpp \
 	topo/base/signal_handlers.cpp topo/base/signal_handlers.hpp \
 	topo/base/text.cpp topo/base/text.hpp \

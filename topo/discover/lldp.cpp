@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -13,7 +12,9 @@
 #include <nlohmann/json.hpp>
 
 #include "topo/base/descriptor.hpp"
+#include "topo/base/error.hpp"
 #include "topo/base/file.hpp"
+#include "topo/base/program.hpp"
 
 namespace ft {
 namespace {
@@ -21,22 +22,15 @@ namespace {
 /// The daemon's socket speaks a format of each build's own, and on Debian only lldpcli, which is
 /// set-user-id, may open it. A plain user's PATH lacks the folder that it is installed in.
 std::optional<pid_t> start_lldpcli(int output) {
-    std::array<std::string, 5> words{"lldpcli", "-f", "json0", "show", "neighbors"};
-    std::array<char*, words.size() + 1> arguments{};
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    std::optional<pid_t> started;
     for (const char* const program : {"lldpcli", "/usr/sbin/lldpcli", "/usr/local/sbin/lldpcli"}) {
-        pid_t pid = 0;
-        if (!started &&
-            posix_spawnp(&pid, program, &actions, nullptr, arguments.data(), environ) == 0)
-            started = pid;
+        try {
+            return start_program({program, "-f", "json0", "show", "neighbors"},
+                                 {.output = output, .discards_errors = true});
+        } catch (const Error&) {
+            // It may be in the next place.
+        }
     }
-    posix_spawn_file_actions_destroy(&actions);
-    return started;
+    return std::nullopt;
 }
 
 std::optional<std::string> read_to_end(const Descriptor& pipe, std::chrono::milliseconds limit) {
