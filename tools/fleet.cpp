@@ -1,6 +1,7 @@
 #include "core/compare/fleet.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -78,16 +79,20 @@ void print_fleet(const Fleet& fleet, bool verbose) {
     }
     std::size_t total = 0;
     std::size_t usual = 0;
-    bool has_problems = false;
+    std::size_t with_problems = 0;
     for (const FleetModel& model : fleet.models) {
         total += model.size;
         usual += model.usual.size();
-        has_problems = has_problems || !model.problems.empty();
+        std::set<std::string> faulty;
+        for (const FleetProblems& shared : model.problems)
+            faulty.insert(shared.files.begin(), shared.files.end());
+        for (const std::string& file : model.usual) with_problems += faulty.count(file);
     }
     fmt::print("{}{}: {} alike{}, {} odd, {} unread\n",
                counted(total + fleet.unread.size(), "file"),
                fleet.models.size() > 1 ? " of " + counted(fleet.models.size(), "model") : "", usual,
-               has_problems ? " but with problems" : "", total - usual, fleet.unread.size());
+               with_problems > 0 ? fmt::format(" ({} with problems)", with_problems) : "",
+               total - usual, fleet.unread.size());
 }
 
 class FleetCommand : public Subcommand {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "core/compare/properties.hpp"
 #include "core/compare/votes.hpp"
@@ -177,6 +178,27 @@ const Rack& typical_rack(const std::vector<Rack>& racks) {
     return racks[votes.winner()];
 }
 
+/// Nothing tells which of two cablings is meant, so where no majority agrees, each difference says
+/// that it may be the other hosts' fault.
+void compare_within_rack(const std::string& property, const Rack& rack,
+                         const std::vector<const Connections*>& hosts,
+                         std::vector<Comparison>& results) {
+    std::vector<std::span<Difference>> of_odd_hosts;
+    for (const std::size_t host : rack.hosts) {
+        std::vector<Difference>& found = results[host].differences;
+        const std::size_t before = found.size();
+        ConnectionComparer(property, rack.usual, *hosts[host], results[host]).run();
+        if (found.size() > before) of_odd_hosts.push_back(std::span(found).subspan(before));
+    }
+    if (2 * of_odd_hosts.size() < rack.hosts.size()) return;
+    for (const std::span<Difference> found : of_odd_hosts) {
+        for (Difference& one : found) {
+            if (!one.note.empty()) one.note += "; ";
+            one.note += "its rack has no majority, so the fault may be another host's";
+        }
+    }
+}
+
 }  // namespace
 
 HostConnections connections_of(const Inventory& inventory) {
@@ -221,14 +243,13 @@ std::vector<Comparison> compare_connections_with_racks(const std::vector<HostCon
         if (racks.empty()) continue;
         const Rack& typical = typical_rack(racks);
         for (const Rack& rack : racks) {
-            const bool is_alone = rack.hosts.size() == 1;
-            for (const std::size_t host : rack.hosts) {
-                ConnectionComparer(property, is_alone ? typical.usual : rack.usual,
-                                   *connections[host], results[host])
-                    .run();
-                if (is_alone && racks.size() > 1)
-                    results[host].gaps.push_back({{}, property, Obstacle::other_rack});
+            if (rack.hosts.size() > 1) {
+                compare_within_rack(property, rack, connections, results);
+                continue;
             }
+            Comparison& result = results[rack.hosts[0]];
+            ConnectionComparer(property, typical.usual, *connections[rack.hosts[0]], result).run();
+            if (racks.size() > 1) result.gaps.push_back({{}, property, Obstacle::other_rack});
         }
     }
     return results;

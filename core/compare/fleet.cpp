@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <unordered_map>
 
 #include "core/compare/connections.hpp"
@@ -182,7 +183,11 @@ public:
         : files_(files), captures_(captures) {}
 
     FleetModel judge(std::vector<Variant> variants) && {
-        std::ranges::sort(variants, {}, [](const Variant& variant) { return variant.files[0]; });
+        // The first variant wins a tie, so that is the soundest and then the most complete.
+        std::ranges::sort(variants, {}, [&](const Variant& variant) {
+            return std::tuple(captures_.hosts[variant.files[0]].problems.size(),
+                              -std::ssize(variant.inventory), variant.files[0]);
+        });
         const Inventory majority = majority_of(variants);
         std::vector<Comparison> of_variants;
         std::vector<std::pair<std::size_t, std::size_t>> members;  // a file and its variant

@@ -152,6 +152,21 @@ TEST_F(Cabled, APortThatIsDownIsOneFault) {
     EXPECT_EQ(alarms("expect"), "problem n0");
 }
 
+TEST_F(Cabled, ARackWithoutAMajoritySaysThatEitherHostMayBeAtFault) {
+    const auto note = [&] {
+        return compare_fleet(files, {}).models.at(0).odd.at(0).differences.at(0).note;
+    };
+    save("swapped", [&] {
+        stand_in(1, 1);
+        std::swap(far_end(0), far_end(1));
+    });
+    save("a", [&] { stand_in(1, 2); });
+    EXPECT_THAT(note(), testing::HasSubstr("no majority"));
+    save("b", [&] { stand_in(1, 3); });
+    EXPECT_EQ(groups(), (Names{"a b", "swapped /switch /switch"}));
+    EXPECT_THAT(note(), testing::Not(testing::HasSubstr("no majority")));
+}
+
 TEST_F(Cabled, AFleetHoldsEachHostAgainstItsOwnRack) {
     for (const unsigned rack : {1U, 2U, 3U}) {
         for (unsigned host = 1; host <= (rack == 1 ? 5 : 3); ++host) {

@@ -18,6 +18,20 @@ TEST_F(Fleets, OddCapturesAreGroupedAgainstTheMajorityWhereverItStands) {
     EXPECT_EQ(groups(), (Names{"a b c", "lost1 lost2 /present", "acs /acs"}));
 }
 
+TEST_F(Fleets, ATieGoesToTheSounderMachineInEitherOrder) {
+    const auto lose_a_port = [&] { machine.nics[0].state = PortState::down; };
+    const auto lose_a_gpu = [&] { machine.accelerators.pop_back(); };
+    for (const auto& harm : std::vector<std::function<void()>>{lose_a_port, lose_a_gpu}) {
+        files.clear();
+        save("harmed", harm);
+        save("sound");
+        for (int order = 0; order < 2; ++order) {
+            EXPECT_THAT(groups(), testing::ElementsAre("sound", testing::StartsWith("harmed /")));
+            std::swap(files[0], files[1]);
+        }
+    }
+}
+
 TEST_F(Fleets, WhatTellsHealthyHostsApartIsNoDifference) {
     for (const unsigned host : {1U, 2U, 3U}) {
         save(std::to_string(host), [&] {
