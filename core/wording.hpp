@@ -27,6 +27,8 @@ inline constexpr Sign surveyed_sign{'@',
                                     "from the rates that the survey measured for each NIC alone"};
 inline constexpr Sign integrated_sign{'^', "an integrated GPU, which takes no NIC from the others"};
 inline constexpr Sign pinned_sign{'=', "its rails are pinned"};
+inline constexpr Sign weight_sign{'%', "a rail's part of that memory's traffic"};
+inline constexpr Sign unknown_sign{'?', "unknown"};
 
 /// "through one host bridge".
 const char* meaning_of(Path path);

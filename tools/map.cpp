@@ -132,15 +132,16 @@ private:
             std::string& name = names.emplace_back(topology_.label(id));
             if (served != nullptr && users_[id].size() > 1) name += mark(shared_sign);
             if (direct_way(machine_, topology_.plan, from, id)) name += mark(data_direct_sign);
-            if (shows_weights) name += fmt::format("({:.0f}%)", 100 * memory.weights[at]);
+            if (shows_weights)
+                name += fmt::format("({:.0f}{})", 100 * memory.weights[at], mark(weight_sign));
             pcie_only = pcie_only || is_pcie_rate_only(machine_, topology_.plan, id);
         }
         std::vector<std::string> words;
         for (const auto path : paths) {
-            words.push_back(text_of(path));
+            words.push_back(path ? text_of(path) : mark(unknown_sign));
             if (path) paths_.insert(*path);
         }
-        std::string rate = text_of(total);
+        std::string rate = total ? text_of(total) : mark(unknown_sign);
         if (total && pcie_only)
             rate += mark(pcie_only_sign, "a NIC's line rate is unknown, and may be lower");
         if (total && is_surveyed(topology_.plan, memory)) rate += mark(surveyed_sign);

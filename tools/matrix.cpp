@@ -75,7 +75,7 @@ void print_legend(const Machine& machine, bool with_unused) {
     if (with_unused) words.add_row({"( )", "an unused NIC"});
     for (const Path path : {Path::pix, Path::pxb, Path::phb, Path::node, Path::sys})
         words.add_row({name_of(path), meaning_of(path)});
-    words.add_row({unknown, "depends on a NUMA node that is unknown"});
+    words.add_row({{unknown_sign.letter}, unknown_sign.legend()});
     words.print();
 }
 

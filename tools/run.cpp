@@ -55,6 +55,8 @@ class RunCommand : public Subcommand {
         print_warnings(launch_.binding.warnings);
 
         if (!dry_run_) {
+            if (!invocation.sample.empty())
+                print_warnings({"the command gets the sample's made-up NICs; try --dry-run"});
             if (invocation.verbose) print_diagnostic(description(topology));
             return start();
         }
