@@ -72,7 +72,7 @@ class Nic(Record):
     role: str
     """What it is there for, even if it is down: "rail", "side", "management" or "own"."""
     evidence: str
-    """What decided its role: "user", "network" or "guess"."""
+    """What decided its role: "user", "survey", "network" or "guess"."""
     status: str
     """It is "usable" if the NIC can be a rail."""
     reason: str | None

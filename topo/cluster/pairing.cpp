@@ -61,7 +61,7 @@ bool may_change_partner(const RailView& own, const RailView& partner, const Rail
            (share_subnet(own, other) || !share_subnet(own, partner));
 }
 
-/// Steps 1 and 2.
+/// Steps 1 and 2 of pair_ends().
 class RailMatcher {
 public:
     RailMatcher(std::span<const RailView> local, std::span<const RailView> remote, Wiring wiring)
@@ -230,7 +230,7 @@ RailPairs cheapest_backups(const End& local, const End& remote, Wiring wiring) {
     return best;
 }
 
-/// Step 3.
+/// Step 3 of pair_ends().
 RailPairs pair_through_backups(const End& local, const End& remote, Wiring wiring) {
     const Detour ours = detour_to(local, remote, wiring);
     const Detour theirs = detour_to(remote, local, wiring);
