@@ -1,5 +1,6 @@
 #include "hmem/host_memory.hpp"
 
+#include <linux/futex.h>
 #include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -80,8 +81,13 @@ std::optional<bool> is_readable_in_sandbox(std::uintptr_t address) noexcept {
     constexpr int populate_read = 22;  // MADV_POPULATE_READ, which older headers lack
     // Linux before 5.14 refuses that advice and an emulator ignores it. Neither sees that nothing
     // is mapped in the first page.
-    if (raw_call(SYS_madvise, 0, 1, populate_read) == 0 || errno != ENOMEM) return std::nullopt;
-    return raw_call(SYS_madvise, page_of(address), 1, populate_read) == 0;
+    if (raw_call(SYS_madvise, 0, 1, populate_read) != 0 && errno == ENOMEM)
+        return raw_call(SYS_madvise, page_of(address), 1, populate_read) == 0;
+    // This reads a word and wakes nobody. It cannot tell a driver's mapping from ordinary memory.
+    void* const word = page_of(address);
+    if (raw_call(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0) != 0 && errno == EFAULT)
+        return false;
+    return std::nullopt;
 }
 
 /// Each return after a system call is mispredicted, so this is inlined into its callers.

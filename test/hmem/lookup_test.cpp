@@ -318,7 +318,9 @@ TEST_IN_CHILD(Lookup, AReservedRangeIsRefusedAlsoWhereAContainerForbidsReadingMe
     const void* const frames = mapping_of_page_frames();
     if (frames == nullptr) GTEST_SKIP() << "this process has no mapping like a driver's";
     const void* const read_only = mmap(nullptr, 64, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    for (const unsigned call : {unsigned{SYS_get_mempolicy}, unsigned{SYS_process_vm_readv}}) {
+    // Without the last call it is as on Linux before 5.14.
+    for (const unsigned call :
+         std::array<unsigned, 3>{SYS_get_mempolicy, SYS_process_vm_readv, SYS_madvise}) {
         std::array<sock_filter, 4> rules{
             {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
              BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
@@ -330,6 +332,7 @@ TEST_IN_CHILD(Lookup, AReservedRangeIsRefusedAlsoWhereAContainerForbidsReadingMe
         EXPECT_EQ(rig.describe(&rig), "host");
         EXPECT_EQ(rig.describe(read_only), "host");
         EXPECT_THAT(rig.describe(fake::reserve(64)), HasSubstr("error 14"));
+        if (call == SYS_madvise) break;
         EXPECT_THAT(rig.describe(frames), HasSubstr("error 14"));
     }
 }

@@ -1,9 +1,9 @@
 #include "topo/model/pci_address.hpp"
 
-#include <algorithm>
 #include <array>
-#include <bit>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "topo/base/text.hpp"
 
@@ -60,22 +60,8 @@ std::optional<PciAddress> PciAddress::parse(std::string_view text) noexcept {
                       static_cast<std::uint8_t>(device), static_cast<std::uint8_t>(function)};
 }
 
-/// An open spells each device's address, and fmt::format() would take a tenth of its work.
 std::string PciAddress::text() const {
-    std::string text;
-    const auto append = [&](std::uint32_t value, int least_digits) {
-        const int digits = std::max(least_digits, (35 - std::countl_zero(value)) / 4);
-        for (int at = digits - 1; at >= 0; --at)
-            text += "0123456789abcdef"[value >> (4 * at) & 15U];
-    };
-    append(domain, 4);
-    text += ':';
-    append(bus, 2);
-    text += ':';
-    append(device, 2);
-    text += '.';
-    append(function, 1);
-    return text;
+    return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, device, function);
 }
 
 }  // namespace ft
