@@ -64,8 +64,7 @@ const char* name_of(Endpoint endpoint) noexcept {
 std::optional<Provider> provider_named(std::string_view name) {
     const std::string wanted = lower(name);
     for (const ProviderRow& row : provider_rows) {
-        // Each registration comes here, and the first letter spares it most comparisons.
-        if (wanted.starts_with(*row.name) && wanted == row.name) return row.provider;
+        if (wanted == row.name) return row.provider;
     }
     return std::nullopt;
 }

@@ -91,10 +91,7 @@ constexpr RegistrationRow registration_row(std::string_view stack, std::uint32_t
     const std::string_view core = stack.substr(0, stack.find(';'));
     RegistrationRow found;
     for (const RegistrationRow& row : registration_rows) {
-        // The first letter spares each registration most comparisons.
-        if (core.starts_with(row.provider.front()) && row.provider == core &&
-            (version == 0 || FI_MAJOR(version) >= row.since))
-            found = row;
+        if (row.provider == core && (version == 0 || FI_MAJOR(version) >= row.since)) found = row;
     }
     return found;
 }
