@@ -47,8 +47,7 @@ std::optional<LinkState> link_below(const CheckContext& context, PciAddress port
 /// Of a link that leads only to accelerators, and has all its lanes but not its speed. `usual` is
 /// the speed that half of such links reach.
 Diagnosis diagnose_lowered_speed(const LinkState& link, std::uint32_t usual) {
-    constexpr std::uint32_t gen2 = 5000;
-    if (link.now.megatransfers <= gen2 && link.now.megatransfers >= usual)
+    if (link.now.megatransfers <= idle_megatransfers && link.now.megatransfers >= usual)
         return {Status::ok,
                 "its link has all its lanes, and the lower speed of an idle accelerator"};
     return {Status::unknown,

@@ -1,6 +1,8 @@
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <thread>
@@ -13,6 +15,7 @@
 #include "test/support/test_machine.hpp"
 #include "topo/base/file.hpp"
 #include "topo/base/settings.hpp"
+#include "topo/load/cache.hpp"
 #include "topo/load/fingerprint.hpp"
 #include "topo/load/live.hpp"
 
@@ -78,10 +81,7 @@ TEST_F(Cached, EachChangeOfTheMachineMakesTheEntryAndTheHandleOutOfDate) {
          [&] {
              sys.write(rdma, {{"ports/1/pkeys/1", "0x8003"}});
          }},
-        {"link",
-         [&] {
-             sys.write(card, {{"current_link_width", "4"}});
-         }},
+
         {"access", [&] { fs::remove(sys.root() / "dev/infiniband/uverbs0"); }},
         {"device", [&] { sys.rdma("mlx5_1", card, "InfiniBand"); }},
         {"EFA", [&] { sys.rdma("rdmap20s0", sys.function("0000:15:00.0", efa), "Unknown"); }},
@@ -130,11 +130,23 @@ protected:
                   {{which + "_link_speed", speed + " GT/s PCIe"}, {which + "_link_width", width}});
     }
 
-    /// What a new open says of a function's link.
+    /// As if the entries' links were last read a few seconds ago.
+    void let_time_pass() {
+        const std::array<timespec, 2> times{
+            {{std::time(nullptr) - Cache::link_check_interval.count(), 0}, {0, UTIME_OMIT}}};
+        for (const auto& entry : fs::directory_iterator(folder.path()))
+            ASSERT_EQ(utimensat(AT_FDCWD, entry.path().c_str(), times.data(), 0), 0);
+    }
+
+    /// What an open says of a device's link a few seconds later.
     std::string gbps_of(const std::string& address) {
+        let_time_pass();
         const Machine machine = opened().machine;
-        const NodeId node = machine.functions().at(PciAddress::parse(address).value());
-        return machine.tree[node].link.value().gbps_text();
+        NodeId node = 0;
+        while (node < machine.tree.size() &&
+               machine.tree[node].address != PciAddress::parse(address))
+            ++node;
+        return node < machine.tree.size() ? machine.tree[node].link.value().gbps_text() : "absent";
     }
 
     const std::string gpu = "0000:23:00.0";
@@ -159,6 +171,8 @@ TEST_F(CachedLinks, AnIdleAcceleratorHasTheSpeedThatBothEndsAllow) {
 TEST_F(CachedLinks, AnIdleAcceleratorKeepsItsLanesAndAControlLinkItsRate) {
     set_link(gpu, "current", "2.5", "1");
     EXPECT_EQ(gbps_of(gpu), "2");
+    set_link(gpu, "current", "32.0", "1");
+    EXPECT_TRUE(opened().origin.is_current()) << "a control link has woken";
     set_link(gpu, "current", "2.5", "8");
     EXPECT_EQ(gbps_of(gpu), "252");
     set_link(gpu, "current", "32.0", "8");
@@ -166,21 +180,30 @@ TEST_F(CachedLinks, AnIdleAcceleratorKeepsItsLanesAndAControlLinkItsRate) {
     EXPECT_TRUE(hit);
 }
 
-TEST_F(CachedLinks, ADegradedLinkIsFollowedUntilItHasRecovered) {
-    for (const std::string& address : {gpu, nic, uplink}) set_link(address, "current", "8.0", "4");
-    EXPECT_EQ(gbps_of(gpu), "32");
-    for (const std::string& address : {gpu, nic, uplink}) {
-        for (const char* const width : {"4", "16"}) {
+TEST_F(CachedLinks, ALinkIsFollowedAsItDegradesAndRecovers) {
+    for (const std::string& address : {gpu, nic, uplink, std::string("0000:12:00.0")}) {
+        for (const auto& [speed, width, gbps] :
+             {std::tuple("16.0", "16", "252"), {"16.0", "4", "63"}, {"32.0", "16", "504"}}) {
             const LiveMachine before = opened();
-            EXPECT_TRUE(hit && before.origin.is_current()) << address;
-            set_link(address, "current", "32.0", width);
+            let_time_pass();
+            EXPECT_TRUE(opened().origin.is_current() && hit) << address;
+            set_link(address, "current", speed, width);
             EXPECT_FALSE(before.origin.is_current()) << address;
-            opened();
-            EXPECT_FALSE(hit) << address;
+            EXPECT_EQ(gbps_of(address), gbps) << address;
         }
     }
-    EXPECT_EQ(gbps_of(gpu) + " " + gbps_of(nic), "504 504");
-    EXPECT_EQ(opened().origin.link_stamp, "") << "no link is read any more";
+}
+
+TEST_F(CachedLinks, OneReadingOfTheLinksServesTheOpensThatFollow) {
+    opened();
+    let_time_pass();
+    opened();
+    for (const auto& entry : fs::directory_iterator(folder.path())) {
+        struct stat status {};
+        ASSERT_EQ(stat(entry.path().c_str(), &status), 0);
+        if (entry.path().extension() != ".cache") continue;
+        EXPECT_GE(status.st_atim.tv_sec, status.st_mtim.tv_sec);
+    }
 }
 
 TEST_F(CachedLinks, ANicIsNeverTakenForIdle) {

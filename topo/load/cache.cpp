@@ -84,6 +84,11 @@ private:
     off_t byte_;
 };
 
+/// The clock may have been set back.
+std::chrono::seconds time_since(std::time_t then) {
+    return std::chrono::abs(std::chrono::seconds(std::time(nullptr) - then));
+}
+
 /// Past this limit a write would kill the process with SIGXFSZ.
 bool may_write(std::size_t bytes) {
     rlimit limit{};
@@ -112,7 +117,6 @@ Cache::Found unpack_entry(std::string_view bytes, const std::string& fingerprint
     std::string stamp = next_stamp();
     std::string link_stamp = next_stamp();
     if (!stamp_holds(stamp)) throw Error(EINVAL, "a file that it depends on has changed");
-    if (!link_stamp_holds(link_stamp)) throw Error(EINVAL, "a PCIe link has changed");
     return {machine_from_bytes(rest), true, std::move(stamp), std::move(link_stamp)};
 }
 
@@ -147,15 +151,18 @@ std::optional<Cache::Found> Cache::load(const std::string& path,
                                         const std::string& fingerprint) const {
     try {
         struct stat status {};
-        const Descriptor file = open_own(path, O_RDONLY, status);
-        if (!file.is_open() ||
-            std::chrono::abs(std::chrono::seconds(std::time(nullptr) - status.st_mtime)) > max_age)
-            return std::nullopt;
+        const Descriptor file = open_own(path, O_RDONLY | O_NOATIME, status);
+        if (!file.is_open() || time_since(status.st_mtime) > max_age) return std::nullopt;
         std::string bytes(std::min(static_cast<std::size_t>(status.st_size), max_entry_bytes),
                           '\0');
         bytes.resize(static_cast<std::size_t>(
             std::max<ssize_t>(read(file.get(), bytes.data(), bytes.size()), 0)));
         Found found = unpack_entry(bytes, fingerprint);
+        if (time_since(status.st_atime) >= link_check_interval) {
+            if (!link_stamp_holds(found.link_stamp)) throw Error(EINVAL, "a PCIe link has changed");
+            constexpr std::array<timespec, 2> accessed_now{{{0, UTIME_NOW}, {0, UTIME_OMIT}}};
+            futimens(file.get(), accessed_now.data());
+        }
         log_.write(LogLevel::debug, "reading the machine from the cache {}", path);
         return found;
     } catch (const Error& error) {

@@ -20,13 +20,16 @@ public:
     static constexpr std::size_t max_entry_bytes = std::size_t{1} << 20U;
     /// No fingerprint sees everything.
     static constexpr std::chrono::hours max_age{1};
+    /// Reading the PCIe links is slow, so one reading serves the ranks that start together. An
+    /// entry's access time is that of its last such reading.
+    static constexpr std::chrono::seconds link_check_interval{5};
 
     struct Found {
         Machine machine;
         bool lasting;  ///< False if it may already be out of date, or rests on a passing failure.
         /// Of a file that the answer depends on, and whose path only discovery can tell.
         std::string stamp{};
-        std::string link_stamp{};  ///< Of the PCIe links that were degraded.
+        std::string link_stamp{};  ///< From settle_pcie_links().
     };
 
     /// `setting` is the value of FABTOPO_CACHE.
@@ -53,8 +56,7 @@ private:
 
 /// The bytes of an entry: a checksum, the fingerprint, the two stamps and the machine.
 std::string pack_entry(const std::string& fingerprint, const Cache::Found& found);
-/// Throws an Error if they are damaged, are those of another fingerprint, or a stamp no longer
-/// holds.
+/// Throws an Error if they are damaged, are those of another fingerprint, or the file has changed.
 Cache::Found unpack_entry(std::string_view bytes, const std::string& fingerprint);
 
 }  // namespace ft

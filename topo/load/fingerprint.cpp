@@ -112,8 +112,6 @@ void add_rdma_device(Fingerprint& print, const Descriptor& devices, const std::s
         // The default partition's key, and the first that a tenant is given.
         if (link_layer == "InfiniBand") print.add_attributes(port, {"pkeys/0", "pkeys/1"});
     }
-    print.add_attributes(open_folder(devices.get(), name + "/device"),
-                         {"current_link_speed", "current_link_width"});
 }
 
 /// The kernel's name for an EFA, or rdma-core's, which gives every other kind its own prefix.

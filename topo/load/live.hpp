@@ -23,9 +23,9 @@ struct Origin {
     std::vector<Accelerator> accelerators;  ///< Before the drivers were read.
     /// Of each, by its driver: their number, and whether they are MIG instances.
     std::vector<std::pair<std::uint32_t, bool>> partitions;
-    std::string link_stamp{};  ///< Of the PCIe links that were degraded.
+    std::string link_stamp{};  ///< From settle_pcie_links().
 
-    /// Whether it is still like that. It costs about as much as an open from the cache.
+    /// Whether it is still like that. It costs what an open from the cache does at most.
     [[nodiscard]] bool is_current() const;
 };
 

@@ -8,6 +8,9 @@
 
 namespace ft {
 
+/// An idle accelerator lowers its link to this speed or below.
+inline constexpr std::uint32_t idle_megatransfers = 5000;
+
 /// Nothing unless its speed and its width are known.
 std::optional<Bandwidth> rate_of(const PcieLink& link) noexcept;
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <sstream>
+
+#include <fmt/format.h>
 
 #include "topo/base/file.hpp"
 #include "topo/base/text.hpp"
@@ -29,12 +32,21 @@ std::map<NodeId, bool> links_in_use(const Machine& machine) {
     return links;
 }
 
-/// An idle accelerator drops to 2.5 or 5 GT/s. A link of one or two lanes is only for control, and
-/// the plan knows it by its low rate.
-bool may_be_idle(const PcieLink& link) { return link.megatransfers <= 5000U && link.lanes > 2U; }
+/// What the link would be under load, where an idle one would rise to `busy_megatransfers`. That is
+/// 0 for a link that never idles.
+PcieLink busy_link(const std::filesystem::path& folder, std::uint32_t busy_megatransfers) {
+    PcieLink link = read_pcie_link(folder, "current");
+    if (link.megatransfers && *link.megatransfers <= idle_megatransfers)
+        link.megatransfers = std::max(*link.megatransfers, busy_megatransfers);
+    return link;
+}
 
-/// A line of a stamp.
-std::string stamp_attribute(const std::string& path) { return path + "=" + read_attribute(path); }
+/// "32000 x16 32000 /sys/bus/pci/devices/0000:53:00.0" is a line of a stamp.
+std::string stamp_line(const PcieLink& link, std::uint32_t busy_megatransfers,
+                       const std::string& folder) {
+    return fmt::format("{} x{} {} {}", link.megatransfers.value_or(0), link.lanes.value_or(0),
+                       busy_megatransfers, folder);
+}
 
 }  // namespace
 
@@ -54,38 +66,36 @@ std::string settle_pcie_links(Machine& machine, const Sysfs& sysfs) {
     const auto folder_of = [&](NodeId node) {
         return sysfs.root() / "bus/pci/devices" / tree[node].address.value().text();
     };
+    const auto most_megatransfers = [&](NodeId node) {
+        return read_pcie_link(folder_of(node), "max").megatransfers;
+    };
     std::vector<std::string> stamp;
     for (const auto& [node, carries_nic] : links_in_use(machine)) {
-        const std::filesystem::path folder = folder_of(node);
         const NodeId port = tree[node].parent;
         const bool has_port = tree[port].kind == NodeKind::port && tree[port].address;
-        PcieLink most = read_pcie_link(folder, "max");
-        if (const PcieLink other = has_port ? read_pcie_link(folder_of(port), "max") : PcieLink();
-            rate_of(other))
-            most = {std::min(most.megatransfers, other.megatransfers),
-                    std::min(most.lanes, other.lanes)};
-        const Bandwidth best = rate_of(most).value_or(Bandwidth());
-        if (tree[node].link.value().speed_class() >= best.speed_class()) continue;
-
-        // Stamped first, so that a link that trains just now fails the stamp.
-        const std::string speed = stamp_attribute(folder / "current_link_speed");
-        const std::string width = stamp_attribute(folder / "current_link_width");
-        PcieLink link = read_pcie_link(folder, "current");
-        if (!carries_nic && link.megatransfers && may_be_idle(link))
-            link.megatransfers = std::max(link.megatransfers, most.megatransfers);
-        if (const auto rate = rate_of(link)) {
-            tree.set_link(node, *rate);
-            if (has_port && tree[port].link) tree.set_link(port, *rate);
-        }
-        if (link.megatransfers < most.megatransfers) stamp.push_back(speed);
-        if (link.lanes < most.lanes) stamp.push_back(width);
+        std::uint32_t busy = carries_nic ? 0 : most_megatransfers(node).value_or(0);
+        if (busy > 0 && has_port) busy = std::min(busy, most_megatransfers(port).value_or(busy));
+        const PcieLink link = busy_link(folder_of(node), busy);
+        stamp.push_back(stamp_line(link, busy, folder_of(node)));
+        // A link of one or two lanes is only for control, and the plan knows it by its low rate.
+        const std::optional<Bandwidth> rate = rate_of(link);
+        if (!rate || (!carries_nic && link.lanes <= 2U) ||
+            rate->speed_class() == tree[node].link.value().speed_class())
+            continue;
+        tree.set_link(node, *rate);
+        if (has_port && tree[port].link) tree.set_link(port, *rate);
     }
     return join(stamp, "\n");
 }
 
 bool link_stamp_holds(std::string_view stamp) {
     return std::ranges::all_of(split(stamp, '\n'), [](const std::string& line) {
-        return line == stamp_attribute(line.substr(0, line.rfind('=')));
+        std::istringstream words(line);
+        std::string passed_over;
+        std::uint32_t busy = 0;
+        std::string folder;
+        std::getline(words >> passed_over >> passed_over >> busy >> std::ws, folder);
+        return line == stamp_line(busy_link(folder, busy), busy, folder);
     });
 }
 

@@ -1,7 +1,4 @@
 // The PCIe links of the live machine.
-//
-// Reading a link's state reads the device's config space. That traps in a virtual machine, and may
-// wake a suspended device. So an open from the cache reads only the links that were degraded.
 #pragma once
 
 #include <filesystem>
@@ -18,11 +15,11 @@ PcieLink read_pcie_link(const std::filesystem::path& device, const std::string& 
 
 /// Gives each link that has slowed down with its idle accelerators the speed that both its ends
 /// allow, so that the machine does not depend on the moment of its discovery. Returns a stamp of
-/// the links to accelerators and NICs that still carry less than their ends allow. It is empty if
-/// none does.
+/// the links to accelerators and NICs.
 std::string settle_pcie_links(Machine& machine, const Sysfs& sysfs);
 
-/// Whether the links of that stamp are still as they were.
+/// Whether the links of that stamp are still as they were, idling apart. This reads each device's
+/// config space, which traps in a virtual machine and may wake a suspended device.
 bool link_stamp_holds(std::string_view stamp);
 
 }  // namespace ft
