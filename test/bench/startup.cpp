@@ -62,7 +62,9 @@ void open_warm_on_a_server(benchmark::State& state) {
         state.SkipWithError("skipped: the stand-in EFA needs `./dev conda`");
         return;
     }
-    test::EfaServer server(test::Libfabric::newest, {.gpus = 8, .efas = 32, .pci_functions = 300});
+    // Scanning the kernel's symbols is a large part of libfabric's start on any real server.
+    test::EfaServer server(test::Libfabric::newest, {.gpus = 8, .efas = 32, .pci_functions = 300},
+                           "efa real_symbols");
     server.tree.write("proc/sys/kernel/random", {{"boot_id", "one"}});  // the cache needs one
     compare_warm(state, {"open"});
 }

@@ -34,6 +34,7 @@ struct EfaServerShape {
 ///                                                     GPU memory only as a dma-buf
 ///       [no_dmabuf]                                   the NICs' driver takes no dma-buf
 ///       [most_regions=N]                              the NICs hold no more than N regions in all
+///       [real_symbols]                                libfabric scans this kernel's own symbols
 ///   efa_fault name=DEVICE [refuses=ERRNO]             it registers no GPU memory
 ///             [corrupts] [drops] [stalls]             RDMA changes a byte; leaves its data out;
 ///                                                     never completes

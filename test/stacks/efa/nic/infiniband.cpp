@@ -34,7 +34,7 @@ extern "C" {
 
 /// verbs learns from the kernel's symbols whether it has dma-bufs and peer memory.
 FILE* fopen(const char* path, const char* mode) {
-    if (std::string_view(path) != "/proc/kallsyms")
+    if (std::string_view(path) != "/proc/kallsyms" || fake::setting("efa").has("real_symbols"))
         return reinterpret_cast<decltype(&fopen)>(dlsym(RTLD_NEXT, "fopen"))(path, mode);
     constexpr std::string_view symbols =
         "0 T ib_umem_dmabuf_get\n0 T ib_register_peer_memory_client\n";
