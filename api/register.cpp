@@ -28,7 +28,7 @@ static_assert(static_cast<int>(ft::DmabufPolicy::never) + FABTOPO_DMABUF_AUTO ==
 static_assert(offsetof(fabtopo_mr_options, max_region_length) % alignof(fabtopo_mr_options) == 0,
               "a new member must not lie in the padding of the released struct");
 
-ft::PoolOptions pool_options_of(const fabtopo_mr_options* given) {
+ft::PoolOptions pool_options_of(const fabtopo_mr_options* given, const fabtopo_buffer& buffer) {
     const fabtopo_mr_options known = ft::read_sized(given, "fabtopo_mr_options");
     const auto policy = static_cast<unsigned>(known.dmabuf);
     if (policy > FABTOPO_DMABUF_NEVER)
@@ -37,10 +37,13 @@ ft::PoolOptions pool_options_of(const fabtopo_mr_options* given) {
     if (cut > FABTOPO_CUT_BY_NUMA) throw ft::Error(FI_EINVAL, "{} is not a fabtopo_cut", cut);
     if (cut == FABTOPO_CUT_NEVER && known.max_region_length != 0)
         throw ft::Error(FI_EINVAL, "max_region_length needs a `cut` other than FABTOPO_CUT_NEVER");
-    return {.mr = {known.access, known.requested_key, known.flags, known.context,
-                   policy == FABTOPO_DMABUF_DEFAULT
-                       ? ft::dmabuf_policy_setting()
-                       : static_cast<ft::DmabufPolicy>(policy - FABTOPO_DMABUF_AUTO)},
+    ft::MrOptions mr{known.access, known.requested_key, known.flags, known.context};
+    // Searching the environment is slow, and host memory is never a dma-buf.
+    if (policy != FABTOPO_DMABUF_DEFAULT)
+        mr.dmabuf = static_cast<ft::DmabufPolicy>(policy - FABTOPO_DMABUF_AUTO);
+    else if (buffer.iface != FI_HMEM_SYSTEM)
+        mr.dmabuf = ft::dmabuf_policy_setting();
+    return {.mr = mr,
             .cut = static_cast<ft::Cut>(cut),
             .max_region_length =
                 known.max_region_length != 0 ? known.max_region_length : ft::unlimited_bytes,
@@ -112,8 +115,8 @@ int fabtopo_register(const fabtopo* topology, const fabtopo_buffer* buffer,
         return status;
     return ft::guarded([&] {
         const ft::Range range = range_in(*topology, *buffer);
-        auto made =
-            std::make_unique<fabtopo_registration>(*topology, range, pool_options_of(options));
+        auto made = std::make_unique<fabtopo_registration>(*topology, range,
+                                                           pool_options_of(options, *buffer));
         made->register_on_domain(ft::target_of(domain));
         *registration = made.release();
     });
@@ -130,7 +133,7 @@ int fabtopo_register_rails(const fabtopo* topology, const fabtopo_buffer* buffer
         return status;
     if (const int status = topology->check_set(*buffer->rails)) return status;
     return ft::guarded([&] {
-        ft::PoolOptions chosen = pool_options_of(options);
+        ft::PoolOptions chosen = pool_options_of(options, *buffer);
         chosen.closest = buffer->rails == buffer->closest;
         chosen.own_set = !topology->is_host_set(buffer->rails);
         auto made = std::make_unique<fabtopo_registration>(*topology, range, chosen);

@@ -24,7 +24,6 @@ bool user_avoids_dmabufs(HmemIface iface) {
 
 DmabufPolicy dmabuf_policy_setting() {
     const std::string word = resolve(Setting::dmabuf);
-    if (word.empty()) return DmabufPolicy::automatic;
     const std::string plain = lower(trim(word));
     if (plain.empty() || plain == "auto") return DmabufPolicy::automatic;
     if (plain == "always") return DmabufPolicy::always;
