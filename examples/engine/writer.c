@@ -107,6 +107,8 @@ static size_t write_buffer(struct side* side) {
                 memset(&routes[step.remote * side->nics], 0, side->nics * sizeof *routes);
                 fabtopo_stripe_report(stripe, step.id, 0, now_ns());
                 printf("writer: the target has fenced its NIC %zu\n", step.remote);
+                /* In a write, rxm would find the connection closed and its last message unread. */
+                report_news(side);
             }
         } while (step.action != FABTOPO_WAIT);
         sched_yield();
