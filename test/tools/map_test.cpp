@@ -57,6 +57,15 @@ TEST_F(MapCommand, ItShowsCpusAndMarksButNoEmptyNode) {
     EXPECT_THAT(text, Not(HasSubstr("NUMA node 7")));
 }
 
+TEST_F(MapCommand, TheLegendExplainsWeightsAndUnknownRatesWhereTheyAppear) {
+    EXPECT_THAT(run({}).out, Not(testing::AnyOf(HasSubstr("%"), HasSubstr("?"))));
+    EXPECT_THAT(run({"--pin", "0=n0+n1"}).out,
+                testing::AllOf(HasSubstr("%)"), HasSubstr("\n% a rail's part")));
+    machine.driver_devices[1].accessible = false;
+    machine.nics[1].inaccessible = true;
+    EXPECT_THAT(run({}).out, testing::AllOf(HasSubstr(" ? "), HasSubstr("\n? unknown")));
+}
+
 TEST_F(MapCommand, ItsJsonHasWhatOtherToolsJoinOn) {
     const nlohmann::json map = run_json({"--exclude", "n1"});
     const nlohmann::json& gpu = map["accelerators"][0];

@@ -219,6 +219,12 @@ TEST(Run, TheCommandKeepsTheSignalsThatWereIgnored) {
               alone.out);
 }
 
+TEST(Run, StartingACommandOnASampleWarnsOfItsNics) {
+    EXPECT_THAT(run_on_roce({"LOCAL_RANK=0"}, {"true"}).err, HasSubstr("made-up NICs"));
+    EXPECT_THAT(run_on_roce({"LOCAL_RANK=0"}, {"--dry-run", "true"}).err,
+                testing::Not(HasSubstr("made-up NICs")));
+}
+
 TEST(Run, ADryRunPrintsAScriptAndStartsNothing) {
     const Outcome outcome = run_on_roce({"SLURM_LOCALID=5", "NCCL_IB_HCA=a\nb"},
                                         {"--dry-run", "--", "printf", "%s", markup});

@@ -115,6 +115,13 @@ TEST_F(Fleets, OneChangeOnManyDevicesIsSaidOnce) {
     EXPECT_THAT(run_clean({}, {"fleet", "-v", files[0], files[1]}).out, HasSubstr("NIC n3 "));
 }
 
+TEST_F(Fleets, TheLastLineCountsTheMachinesThatAreAlikeButHaveProblems) {
+    save("user", [&] { pci("12:00.0").controls.reset(); });
+    save("root", [&] { pci("12:00.0").controls->acs = 0x1d; });
+    EXPECT_THAT(run_clean({}, {"fleet", files[0], files[1]}).out,
+                HasSubstr("2 files: 2 alike (1 with problems), 0 odd"));
+}
+
 TEST_F(Fleets, TheCommandNamesOddAndBadFilesAndGoesOn) {
     save("good");
     save("lost", [&] { machine.nics.pop_back(); });
