@@ -21,6 +21,8 @@ struct Sign {
 inline constexpr Sign shared_sign{'*', "shared with other accelerators"};
 inline constexpr Sign pcie_only_sign{'~', "only PCIe is known"};
 inline constexpr Sign denied_sign{'!', "access is denied"};
+inline constexpr Sign closed_sign{denied_sign.letter,
+                                  "access is denied: this process may not open it"};
 inline constexpr Sign data_direct_sign{
     '+', "NCCL, UCX and NVSHMEM reach it by data direct, which libfabric does not use"};
 inline constexpr Sign surveyed_sign{'@',

@@ -104,7 +104,7 @@ private:
         std::string model = model_name(machine_, accelerator);
         if (accelerator.partitions > 1) model += fmt::format(" ({} parts)", accelerator.partitions);
         std::string number = std::to_string(id);
-        if (!details_[id].accessible) number += mark(denied_sign, "this process may not open it");
+        if (!details_[id].accessible) number += mark(closed_sign);
         if (topology_.plan.is_giving_way(id)) number += mark(integrated_sign);
         if (details_[id].pinned) number += mark(pinned_sign);
         const AcceleratorRails& own = topology_.plan.accelerators[id];

@@ -11,6 +11,7 @@
 #include "tools/layout.hpp"
 #include "tools/peers.hpp"
 #include "tools/subcommands.hpp"
+#include "topo/plan/reach.hpp"
 
 namespace ft::tools {
 namespace {
@@ -39,12 +40,20 @@ void print_matrix_json(const Topology& topology) {
                {{"warnings", topology.warnings}});
 }
 
+/// "#3", or "#3!" if this process may not open it.
+std::string number_of(AcceleratorId id, const std::vector<bool>& closed) {
+    return fmt::format("#{}{}", id, closed[id] ? std::string{closed_sign.letter} : "");
+}
+
 /// NICs are the rows, since machines have more of them.
-void print_block(const Topology& topology, const std::vector<NicId>& nics, AcceleratorId first,
-                 AcceleratorId end) {
+void print_block(const Topology& topology, const std::vector<NicId>& nics,
+                 const std::vector<bool>& closed, AcceleratorId first) {
+    const AcceleratorId end =
+        std::min(static_cast<AcceleratorId>(closed.size()), first + accelerators_per_block);
     Table table;
     std::vector<std::string> heads{"NIC"};
-    for (AcceleratorId id = first; id < end; ++id) heads.push_back(fmt::format("#{:<4}", id));
+    for (AcceleratorId id = first; id < end; ++id)
+        heads.push_back(fmt::format("{:<5}", number_of(id, closed)));
     table.add_row(heads);
     for (const NicId nic : nics) {
         std::vector<std::string> cells{topology.plan.nics[nic].usable()
@@ -60,11 +69,11 @@ void print_block(const Topology& topology, const std::vector<NicId>& nics, Accel
     fmt::print("\n");
 }
 
-void print_legend(const Machine& machine, bool with_unused) {
+void print_legend(const Machine& machine, const std::vector<bool>& closed, bool with_unused) {
     Table accelerators;
     for (AcceleratorId id = 0; id < machine.accelerators.size(); ++id) {
         const Accelerator& accelerator = machine.accelerators[id];
-        accelerators.add_row({fmt::format("#{}", id), accelerator.pci.text(),
+        accelerators.add_row({number_of(id, closed), accelerator.pci.text(),
                               model_name(machine, accelerator),
                               "NUMA node " + text_of(machine.tree.numa_of(accelerator.node))});
     }
@@ -75,6 +84,8 @@ void print_legend(const Machine& machine, bool with_unused) {
     if (with_unused) words.add_row({"( )", "an unused NIC"});
     for (const Path path : {Path::pix, Path::pxb, Path::phb, Path::node, Path::sys})
         words.add_row({name_of(path), meaning_of(path)});
+    if (std::ranges::count(closed, true) > 0)
+        words.add_row({{closed_sign.letter}, closed_sign.legend()});
     words.add_row({{unknown_sign.letter}, unknown_sign.legend()});
     words.print();
 }
@@ -96,13 +107,14 @@ class MatrixCommand : public Subcommand {
         } else {
             const std::vector<NicId> nics =
                 invocation.verbose ? all_nics(topology) : topology.plan.usable_nics();
+            const std::vector<bool> closed = closed_accelerators(topology.machine);
             if (nics.empty()) fmt::print("This machine has no usable NIC.\n\n");
             for (AcceleratorId first = 0; first < count && !nics.empty();
                  first += accelerators_per_block) {
-                print_block(topology, nics, first, std::min(count, first + accelerators_per_block));
+                print_block(topology, nics, closed, first);
             }
             print_peers(topology);
-            print_legend(topology.machine, invocation.verbose);
+            print_legend(topology.machine, closed, invocation.verbose);
         }
         return exit_done;
     }

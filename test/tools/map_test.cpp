@@ -57,6 +57,15 @@ TEST_F(MapCommand, ItShowsCpusAndMarksButNoEmptyNode) {
     EXPECT_THAT(text, Not(HasSubstr("NUMA node 7")));
 }
 
+TEST_F(MapCommand, TheMatrixAlsoMarksAnAcceleratorThatMayNotBeOpened) {
+    EXPECT_THAT(run({"matrix"}).out, Not(HasSubstr("!")));
+    machine.driver_devices[1].accessible = false;
+    const std::string text = run({"matrix"}).out;
+    EXPECT_THAT(text, testing::ContainsRegex("NIC +#0 +#1!"));
+    EXPECT_THAT(text, HasSubstr("#1!  " + machine.accelerators[1].pci.text()));
+    EXPECT_THAT(text, testing::ContainsRegex("! +access is denied: this process may not open it"));
+}
+
 TEST_F(MapCommand, TheLegendExplainsWeightsAndUnknownRatesWhereTheyAppear) {
     EXPECT_THAT(run({}).out, Not(testing::AnyOf(HasSubstr("%"), HasSubstr("?"))));
     EXPECT_THAT(run({"--pin", "0=n0+n1"}).out,
