@@ -182,7 +182,7 @@ private:
     }
 
     /// What a link carries under load. One that leads only to accelerators slows down while they
-    /// are idle, but keeps its lanes.
+    /// are idle, but keeps its lanes. A speed between the idle ones and its top may be either.
     void add_loaded_link(Subject& subject, const char* property, NodeId node) const {
         std::optional<Bandwidth> recorded = tree_[node].link;
         const PciHealth* const facts = facts_of(tree_[node].address);
@@ -192,6 +192,9 @@ private:
             if (const PciHealth* const port = top ? facts_of(facts->upstream) : nullptr;
                 port != nullptr && port->most.megatransfers)
                 top = std::min(top, port->most.megatransfers);
+            if (link.megatransfers > idle_megatransfers && link.megatransfers < top &&
+                link.lanes >= facts->most.lanes)
+                return lack(subject, property, Obstacle::may_be_idle);
             if (top && (link.megatransfers < top || is_idle_rate(recorded))) {
                 link.megatransfers = top;
                 recorded.reset();

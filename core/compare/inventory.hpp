@@ -29,6 +29,7 @@ enum class Obstacle {
     needs_root,
     placeholder,
     filter,
+    may_be_idle,
     one_side,
     no_neighbour,
     other_rack

@@ -27,6 +27,8 @@ constexpr std::array obstacle_rows = std::to_array<ObstacleRow>({
     {"placeholder", "a capture has placeholders in their place", "capture with --keep-identifiers"},
     {"filter", "a filter by subnet names other NICs on each machine",
      "filter by name or PCI address"},
+    {"may_be_idle", "an accelerator's link runs below its top speed, and may only be idle",
+     "look again while the accelerator is busy, as `fabtopo survey` does"},
     {"one_side", "only one of the machines records that",
      "capture the good machine again, in the way that this one is checked"},
     {"no_neighbour", "neither lldpd nor an InfiniBand query named one", nullptr},

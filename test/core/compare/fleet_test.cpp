@@ -32,6 +32,15 @@ TEST_F(Fleets, ATieGoesToTheSounderMachineInEitherOrder) {
     }
 }
 
+TEST_F(Fleets, AGpuThatMayBeSlowOrIdleIsListedAsNotCompared) {
+    save("gen3", [&] { pci("13:00.0").current.megatransfers = 8000; });
+    save("idle", [&] { pci("13:00.0").current.megatransfers = 2500; });
+    save("narrow", [&] { pci("13:00.0").current = {8000, 8}; });
+    save("a");
+    EXPECT_EQ(groups(), (Names{"gen3 idle a", "narrow /pcie"}));
+    EXPECT_THAT(gaps(), testing::Contains(testing::MatchesRegex("pcie .*may only be idle.: gen3")));
+}
+
 TEST_F(Fleets, WhatTellsHealthyHostsApartIsNoDifference) {
     for (const unsigned host : {1U, 2U, 3U}) {
         save(std::to_string(host), [&] {
