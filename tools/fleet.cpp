@@ -58,7 +58,9 @@ void print_faults(const FleetModel& model, const std::string& of_model, bool ver
 }
 
 void print_majority(const FleetModel& model, const std::string& of_model, bool verbose) {
-    const char* const role = 2 * model.usual.size() > model.size ? "Majority" : "Largest group";
+    const char* role = 2 * model.usual.size() > model.size ? "Majority" : "Largest group";
+    if (!model.odd.empty() && model.odd.front().files.size() == model.usual.size())
+        role = "Winner of a tie";
     print_wrapped(some_of(model.usual, verbose),
                   fmt::format("{}{} ({}): ", role, of_model, counted(model.usual.size(), "file")));
     for (const auto& [files, gap] : model.gaps) {

@@ -176,6 +176,33 @@ Inventory majority_of(const std::vector<Variant>& variants) {
     return majority;
 }
 
+/// Puts the soundest first, since that one wins a tie. It has the fewest problems, then the most
+/// devices, and then the fewest facts in which another variant is better.
+void sort_by_soundness(std::vector<Variant>& variants, const std::vector<FleetHost>& hosts) {
+    const auto for_each_amount = [&](const auto& visit) {
+        for (const auto& [inventory, files] : variants) {
+            for (const auto& [id, subject] : inventory) {
+                for (const Fact& fact : subject.facts) {
+                    if (!fact.obstacle) visit(files[0], key_of(id, fact.property), fact.amount);
+                }
+            }
+        }
+    };
+    std::unordered_map<std::string, std::uint64_t> best;
+    for_each_amount([&](std::size_t, const std::string& key, std::uint64_t amount) {
+        best[key] = std::max(best[key], amount);
+    });
+    std::unordered_map<std::size_t, std::size_t> shortfalls;  // by a variant's first file
+    for_each_amount([&](std::size_t file, const std::string& key, std::uint64_t amount) {
+        if (amount < best[key]) ++shortfalls[file];
+    });
+    std::ranges::sort(variants, {}, [&](const Variant& variant) {
+        const std::size_t file = variant.files[0];
+        return std::tuple(hosts[file].problems.size(), -std::ssize(variant.inventory),
+                          shortfalls[file], file);
+    });
+}
+
 /// Judges the hosts of one model.
 class ModelJudge {
 public:
@@ -183,11 +210,7 @@ public:
         : files_(files), captures_(captures) {}
 
     FleetModel judge(std::vector<Variant> variants) && {
-        // The first variant wins a tie, so that is the soundest and then the most complete.
-        std::ranges::sort(variants, {}, [&](const Variant& variant) {
-            return std::tuple(captures_.hosts[variant.files[0]].problems.size(),
-                              -std::ssize(variant.inventory), variant.files[0]);
-        });
+        sort_by_soundness(variants, captures_.hosts);
         const Inventory majority = majority_of(variants);
         std::vector<Comparison> of_variants;
         std::vector<std::pair<std::size_t, std::size_t>> members;  // a file and its variant

@@ -21,7 +21,12 @@ TEST_F(Fleets, OddCapturesAreGroupedAgainstTheMajorityWhereverItStands) {
 TEST_F(Fleets, ATieGoesToTheSounderMachineInEitherOrder) {
     const auto lose_a_port = [&] { machine.nics[0].state = PortState::down; };
     const auto lose_a_gpu = [&] { machine.accelerators.pop_back(); };
-    for (const auto& harm : std::vector<std::function<void()>>{lose_a_port, lose_a_gpu}) {
+    const auto slow_all_rails = [&] {
+        for (Nic& nic : machine.nics) nic.line_rate = gbps(200);
+    };
+    const auto limit_memory = [&] { health().memlock_bytes = std::uint64_t{1} << 30U; };
+    for (const auto& harm : std::vector<std::function<void()>>{lose_a_port, lose_a_gpu,
+                                                               slow_all_rails, limit_memory}) {
         files.clear();
         save("harmed", harm);
         save("sound");
@@ -30,6 +35,8 @@ TEST_F(Fleets, ATieGoesToTheSounderMachineInEitherOrder) {
             std::swap(files[0], files[1]);
         }
     }
+    EXPECT_THAT(run_clean({}, {"fleet", files[0], files[1]}).out,
+                testing::ContainsRegex("Winner of a tie \\(1 file\\):[^(]*sound"));
 }
 
 TEST_F(Fleets, AGpuThatMayBeSlowOrIdleIsListedAsNotCompared) {
