@@ -100,8 +100,9 @@ void fabtopo_close(struct fabtopo* topology);
 /*
  * Sets `current` to 0 if the machine has changed since the open: a port, a device, a PCIe link, an
  * interface or the partitions. A recording is always current. Unlike the queries below it reads
- * sysfs, which costs about as much as an open from the cache. The handle stays valid either way, so
- * a program can open a new one while other threads still use this one.
+ * sysfs, with each PCIe link, so call it after an event or every few seconds, and not for each
+ * transfer. An open that follows sees the change. The handle stays valid either way, so a program
+ * can open a new one while other threads still use this one.
  */
 int fabtopo_is_current(const struct fabtopo* topology, int* current);
 

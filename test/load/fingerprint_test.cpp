@@ -194,6 +194,15 @@ TEST_F(CachedLinks, ALinkIsFollowedAsItDegradesAndRecovers) {
     }
 }
 
+TEST_F(CachedLinks, AnOpenRightAfterAFailedCheckSeesTheChangedLink) {
+    for (const char* const width : {"8", "16"}) {
+        const LiveMachine before = opened();
+        set_link(nic, "current", "32.0", width);
+        ASSERT_FALSE(before.origin.is_current());
+        EXPECT_TRUE(opened().origin.is_current()) << width;
+    }
+}
+
 TEST_F(CachedLinks, OneReadingOfTheLinksServesTheOpensThatFollow) {
     opened();
     let_time_pass();

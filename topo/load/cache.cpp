@@ -158,6 +158,7 @@ std::optional<Cache::Found> Cache::load(const std::string& path,
         bytes.resize(static_cast<std::size_t>(
             std::max<ssize_t>(read(file.get(), bytes.data(), bytes.size()), 0)));
         Found found = unpack_entry(bytes, fingerprint);
+        found.entry = path;
         if (time_since(status.st_atime) >= link_check_interval) {
             if (!link_stamp_holds(found.link_stamp)) throw Error(EINVAL, "a PCIe link has changed");
             constexpr std::array<timespec, 2> accessed_now{{{0, UTIME_NOW}, {0, UTIME_OMIT}}};
@@ -227,8 +228,14 @@ Cache::Found Cache::get(const std::string& fingerprint,
     }
     if (auto stored = load(path, fingerprint)) return std::move(*stored);
     Found found = discover();
+    found.entry = path;
     if (found.lasting) store(path, fingerprint, found);
     return found;
+}
+
+void Cache::doubt_links(const std::string& entry) noexcept {
+    constexpr std::array<timespec, 2> never_accessed{{{0, 0}, {0, UTIME_OMIT}}};
+    utimensat(AT_FDCWD, entry.c_str(), never_accessed.data(), AT_SYMLINK_NOFOLLOW);
 }
 
 }  // namespace ft

@@ -30,6 +30,7 @@ public:
         /// Of a file that the answer depends on, and whose path only discovery can tell.
         std::string stamp{};
         std::string link_stamp{};  ///< From settle_pcie_links().
+        std::string entry{};       ///< The path of its file. Empty if the cache is not in use.
     };
 
     /// `setting` is the value of FABTOPO_CACHE.
@@ -41,6 +42,9 @@ public:
     /// What is stored, else what `discover` finds. While another process is discovering, it
     /// waits for that one's result, for at most its patience.
     Found get(const std::string& fingerprint, const std::function<Found()>& discover) const;
+
+    /// Makes the next reader of that entry check its PCIe links, however recently that was done.
+    static void doubt_links(const std::string& entry) noexcept;
 
 private:
     [[nodiscard]] bool prepare_folder() const;

@@ -63,10 +63,13 @@ decltype(Origin::partitions) describe_drivers(Machine& machine, const Sysfs& sys
 }  // namespace
 
 bool Origin::is_current() const {
+    if (!link_stamp_holds(link_stamp)) {
+        Cache::doubt_links(cache_entry);
+        return false;
+    }
     Machine bare;
     bare.accelerators = accelerators;
-    return machine_fingerprint(sysfs) == fingerprint && link_stamp_holds(link_stamp) &&
-           describe_drivers(bare, sysfs) == partitions;
+    return machine_fingerprint(sysfs) == fingerprint && describe_drivers(bare, sysfs) == partitions;
 }
 
 LiveMachine discover_live(const fi_info* infos, const std::string& cache, const Log& log,
@@ -86,8 +89,8 @@ LiveMachine discover_live(const fi_info* infos, const std::string& cache, const 
         found.lasting = found.lasting && store.is_on() && machine_fingerprint(sysfs) == fingerprint;
         return found;
     });
-    Origin origin{
-        sysfs, std::move(fingerprint), known.machine.accelerators, {}, std::move(known.link_stamp)};
+    Origin origin{sysfs, std::move(fingerprint),      known.machine.accelerators,
+                  {},    std::move(known.link_stamp), std::move(known.entry)};
     origin.partitions = describe_drivers(known.machine, sysfs);
     return {std::move(known.machine), std::move(origin)};
 }

@@ -24,8 +24,9 @@ struct Origin {
     /// Of each, by its driver: their number, and whether they are MIG instances.
     std::vector<std::pair<std::uint32_t, bool>> partitions;
     std::string link_stamp{};  ///< From settle_pcie_links().
+    std::string cache_entry{};
 
-    /// Whether it is still like that. It costs what an open from the cache does at most.
+    /// Whether it is still like that. If not, the next open sees the change too.
     [[nodiscard]] bool is_current() const;
 };
 
