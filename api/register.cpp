@@ -28,7 +28,7 @@ static_assert(static_cast<int>(ft::DmabufPolicy::never) + FABTOPO_DMABUF_AUTO ==
 static_assert(offsetof(fabtopo_mr_options, max_region_length) % alignof(fabtopo_mr_options) == 0,
               "a new member must not lie in the padding of the released struct");
 
-ft::PoolOptions pool_options_of(const fabtopo_mr_options* given, const fabtopo_buffer& buffer) {
+ft::PoolOptions pool_options_of(const fabtopo_mr_options* given, const ft::Range& range) {
     const fabtopo_mr_options known = ft::read_sized(given, "fabtopo_mr_options");
     const auto policy = static_cast<unsigned>(known.dmabuf);
     if (policy > FABTOPO_DMABUF_NEVER)
@@ -38,11 +38,9 @@ ft::PoolOptions pool_options_of(const fabtopo_mr_options* given, const fabtopo_b
     if (cut == FABTOPO_CUT_NEVER && known.max_region_length != 0)
         throw ft::Error(FI_EINVAL, "max_region_length needs a `cut` other than FABTOPO_CUT_NEVER");
     ft::MrOptions mr{known.access, known.requested_key, known.flags, known.context};
-    // Searching the environment is slow, and host memory is never a dma-buf.
-    if (policy != FABTOPO_DMABUF_DEFAULT)
-        mr.dmabuf = static_cast<ft::DmabufPolicy>(policy - FABTOPO_DMABUF_AUTO);
-    else if (buffer.iface != FI_HMEM_SYSTEM)
-        mr.dmabuf = ft::dmabuf_policy_setting();
+    mr.dmabuf = policy == FABTOPO_DMABUF_DEFAULT
+                    ? ft::dmabuf_policy_setting(range.iface)
+                    : static_cast<ft::DmabufPolicy>(policy - FABTOPO_DMABUF_AUTO);
     return {.mr = mr,
             .cut = static_cast<ft::Cut>(cut),
             .max_region_length =
@@ -60,9 +58,11 @@ size_t stride_of(const fabtopo_domain* domains, size_t count) {
     const auto* const size = std::find_if(words, end, [](size_t word) { return word != 0; });
     if (size == end) return least_size;
     const auto offset = static_cast<size_t>(size - words) * sizeof(size_t);
+    if (offset % *size != 0)
+        throw ft::Error(FI_EINVAL,
+                        "a fabtopo_domain lacks its size; set it to sizeof(struct fabtopo_domain)");
     ft::shared_size(*reinterpret_cast<const fabtopo_domain*>(size), "fabtopo_domain",
                     2 * sizeof(size_t), alignof(fabtopo_domain));
-    if (offset % *size != 0) throw ft::Error(FI_EINVAL, "a fabtopo_domain lacks its size");
     return *size;
 }
 
@@ -116,7 +116,7 @@ int fabtopo_register(const fabtopo* topology, const fabtopo_buffer* buffer,
     return ft::guarded([&] {
         const ft::Range range = range_in(*topology, *buffer);
         auto made = std::make_unique<fabtopo_registration>(*topology, range,
-                                                           pool_options_of(options, *buffer));
+                                                           pool_options_of(options, range));
         made->register_on_domain(ft::target_of(domain));
         *registration = made.release();
     });
@@ -133,7 +133,7 @@ int fabtopo_register_rails(const fabtopo* topology, const fabtopo_buffer* buffer
         return status;
     if (const int status = topology->check_set(*buffer->rails)) return status;
     return ft::guarded([&] {
-        ft::PoolOptions chosen = pool_options_of(options, *buffer);
+        ft::PoolOptions chosen = pool_options_of(options, range);
         chosen.closest = buffer->rails == buffer->closest;
         chosen.own_set = !topology->is_host_set(buffer->rails);
         auto made = std::make_unique<fabtopo_registration>(*topology, range, chosen);

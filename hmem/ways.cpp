@@ -22,7 +22,9 @@ bool user_avoids_dmabufs(HmemIface iface) {
 
 }  // namespace
 
-DmabufPolicy dmabuf_policy_setting() {
+DmabufPolicy dmabuf_policy_setting(HmemIface iface) {
+    // Searching the environment is slow, and host memory is never a dma-buf.
+    if (iface == HmemIface::system) return DmabufPolicy::automatic;
     const std::string word = resolve(Setting::dmabuf);
     const std::string plain = lower(trim(word));
     if (plain.empty() || plain == "auto") return DmabufPolicy::automatic;

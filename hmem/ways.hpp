@@ -12,8 +12,8 @@ namespace ft {
 
 enum class DmabufPolicy { automatic, always, never };
 
-/// What FABTOPO_DMABUF says. Throws an Error for a word that is no policy.
-DmabufPolicy dmabuf_policy_setting();
+/// What FABTOPO_DMABUF says for that memory. Throws an Error for a word that is no policy.
+DmabufPolicy dmabuf_policy_setting(HmemIface iface);
 
 struct MrOptions {
     std::uint64_t access = 0;  ///< 0 takes all that the domain's capabilities allow.

@@ -42,7 +42,8 @@ Way try_accelerator_memory(const Topology& topology, const Runtimes& runtimes,
         throw Error(EOPNOTSUPP, "{}",
                     diagnose({.iface = iface_of(owner.vendor)}, {domain.target.info}));
     }
-    const MrOptions options{.dmabuf = dmabuf_policy_setting(), .may_stay_unbound = true};
+    const MrOptions options{.dmabuf = dmabuf_policy_setting(iface_of(owner.vendor)),
+                            .may_stay_unbound = true};
     std::optional<DeviceMemory> memory;
     try {
         memory.emplace(runtimes, accelerator, kind, length);

@@ -72,8 +72,8 @@ void Registration::forget_failure(NicId nic) {
 Region register_as_requested(const Topology& topology, const Range& range, const Target& target,
                              const fi_mr_attr& request, std::uint64_t flags) {
     const RailDomain domain = sole_domain(topology, target);
-    Registrar registrar(range,
-                        {.flags = flags, .dmabuf = dmabuf_policy_setting(), .request = &request});
+    Registrar registrar(
+        range, {.flags = flags, .dmabuf = dmabuf_policy_setting(range.iface), .request = &request});
     return registrar.register_on(target_for(topology, range, domain));
 }
 

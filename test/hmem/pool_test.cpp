@@ -120,6 +120,18 @@ TEST_IN_CHILD(Failover, AZeroedDomainIsPassedOverWhereverItStands) {
     }
 }
 
+TEST_IN_CHILD(Failover, ADomainWithoutItsSizeIsNamedAsSuch) {
+    const PoolRig rig;
+    const Buffer buffer = rig.gpu_memory();
+    fabtopo_domain domain = rig.domains.all[0];
+    domain.size = 0;
+    fabtopo_registration* registration = nullptr;
+    EXPECT_EQ(fabtopo_register_rails(rig.rig.topology().get(), &buffer, &domain, 1, nullptr,
+                                     &registration),
+              -FI_EINVAL);
+    EXPECT_THAT(fabtopo_last_error(), HasSubstr("a fabtopo_domain lacks its size"));
+}
+
 TEST_IN_CHILD(Failover, ARailThatLeavesAndReturnsOftenTakesNoMoreMemory) {
     PoolRig rig;
     rig.options.cut = FABTOPO_CUT_AT_LIMITS;

@@ -34,8 +34,8 @@ double seconds_in(Reader::Clock::duration time) {
 FilledBuffer::FilledBuffer(const Runtimes& runtimes, std::uint8_t* start, const OpenDomain& domain,
                            const RdmEndpoint& endpoint, std::uint64_t access)
     : data(start), seed(random_number()) {
-    Registrar registrar(classify(runtimes, data, buffer_bytes),
-                        {.access = access, .dmabuf = dmabuf_policy_setting()});
+    const Range range = classify(runtimes, data, buffer_bytes);
+    Registrar registrar(range, {.access = access, .dmabuf = dmabuf_policy_setting(range.iface)});
     region = registrar.register_on({domain.get(), domain.info(), endpoint.get()});
     copy_memory(runtimes, data, pattern_of(seed).data(), buffer_bytes);
 }
