@@ -61,9 +61,7 @@ public:
         const auto known_path = path_to(machine_, accelerator_.node, nic);
         const char* const path = known_path ? name_of(*known_path) : "?";
         if (std::ranges::binary_search(own_.rails, nic)) {
-            return fmt::format(
-                "path {}, {}, {}", path, speed(nic),
-                others.empty() ? "not shared" : "shared with " + accelerators(others));
+            return fmt::format("path {}, {}, {}", path, speed(nic), claim(others));
         }
         if (group().is_pinned) return "the pin does not name it";
         if (!std::ranges::binary_search(group().closest, nic)) {
@@ -87,6 +85,14 @@ private:
         std::vector<std::string> names;
         for (const AcceleratorId id : ids) names.push_back(machine_.accelerators[id].pci.text());
         return in_words(names);
+    }
+
+    /// How it stands to the other users of one of its rails.
+    [[nodiscard]] std::string claim(const std::vector<AcceleratorId>& others) const {
+        if (plan_.is_giving_way(id_)) return "but an integrated GPU does not count as its user";
+        if (!plan_.serves(id_))
+            return "but an accelerator that this process may not open does not count as its user";
+        return others.empty() ? "not shared" : "shared with " + accelerators(others);
     }
 
     [[nodiscard]] std::string identity() const {

@@ -168,8 +168,8 @@ class ExplainCommand : public Subcommand {
     static std::string preface_of(const std::string& name) {
         if (!parse_integer<AcceleratorId>(name)) return {};
         return fmt::format(
-            "{0} is taken as #{0} in the map, which counts all accelerators in PCI order. For the "
-            "device that CUDA or HIP calls {0}, give --gpu {0}.",
+            "{0} is taken as #{0} in the map, which counts all accelerators in PCI order. To name "
+            "one by its number in CUDA or HIP, use --gpu.",
             name);
     }
 

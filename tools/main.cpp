@@ -59,7 +59,7 @@ void add_common_options(CLI::App& app, const SubcommandRow& row, Invocation& inv
     list_if(row.reads >= Reads::files,
             {add_setting(app, "--overlay", request.overlay, "FILE",
                          "Apply NCCL XML or a saved KFD topology"),
-             add_setting(app, "--host", request.host, "HASH",
+             add_setting(app, "--host", request.host, "HOST",
                          "Pick one of the hosts in an input, overlay or survey")});
     const bool plans = row.reads == Reads::files || row.reads == Reads::machine;
     list_if(plans || row.reads == Reads::live,

@@ -13,7 +13,7 @@ class SurveyCommand : public Subcommand {
         options.optional("--timeout", timeout_, "SECONDS", "The longest wait for an answer (30)");
         options.flag("--peer", is_peer_, "Be the other end, on standard input and output");
         options.words("command", command_, 0, "COMMAND",
-                      "Starts the peer: -- ssh HOST fabtopo survey --peer");
+                      "Starts the peer. For many hosts, use `fabtopo-mpi survey`");
     }
 
     int run(const Invocation& invocation) override {

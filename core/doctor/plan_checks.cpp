@@ -22,7 +22,10 @@ std::string mend_for_rails(const CheckContext& context) {
     std::erase_if(lost,
                   [&](NicId id) { return context.plan.nics[id].usable() || losses.is_spare(id); });
     const char* const see_why = "`fabtopo explain ADDRESS` says why it has these rails";
-    if (lost.empty()) return see_why;
+    if (lost.empty()) {
+        return fmt::format(
+            "{}; if a NIC has vanished, --expect with a good machine's capture names it", see_why);
+    }
     return fmt::format("bring {} back into use; {}", in_words(context.topology.labels(lost)),
                        see_why);
 }

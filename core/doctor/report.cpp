@@ -202,8 +202,7 @@ std::string findings_brief(const std::vector<Finding>& findings, Status threshol
                                      devices.front(), devices.size() > 1 ? more : ""));
     };
     std::string head = head_with(fmt::format(" and {} more", devices.size() - 1));
-    if (head.size() + what.size() > brief_bytes)
-        head = head_with(fmt::format(" +{}", devices.size() - 1));
+    if (head.size() + what.size() > brief_bytes) head = head_with(" etc.");
     const auto others = std::ranges::count_if(groups, [&](const Alike& group) {
         return &group != &worst && group.status() >= Status::warning;
     });

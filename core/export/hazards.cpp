@@ -47,9 +47,9 @@ void warn_of_lost_rails(const Topology& topology, Warnings& warnings) {
         }
     }
     for (const auto& [reason, nics] : by_reason) {
-        warnings.push_back(
-            fmt::format("{} {} will slow the job down: {}{}", nics.size() == 1 ? "rail" : "rails",
-                        few_names(topology, nics), nics.size() == 1 ? "" : "for each, ", reason));
+        warnings.push_back(fmt::format("{} {} will slow the job down: {}{}",
+                                       nics.size() == 1 ? "NIC" : "NICs", few_names(topology, nics),
+                                       nics.size() == 1 ? "" : "for each, ", reason));
     }
 }
 

@@ -66,6 +66,14 @@ TEST_F(MapCommand, TheMatrixAlsoMarksAnAcceleratorThatMayNotBeOpened) {
     EXPECT_THAT(text, testing::ContainsRegex("! +access is denied: this process may not open it"));
 }
 
+TEST_F(MapCommand, AnotherTenantsAcceleratorIsNotExplainedAsSharingARail) {
+    machine.driver_devices[1].accessible = false;
+    machine.nics[1].inaccessible = true;
+    const nlohmann::json users = run_json({"explain", "n0"})["accelerators"];
+    EXPECT_THAT(users[0]["why"].get<std::string>(), HasSubstr("not shared"));
+    EXPECT_THAT(users[1]["why"].get<std::string>(), HasSubstr("does not count as its user"));
+}
+
 TEST_F(MapCommand, TheLegendExplainsWeightsAndUnknownRatesWhereTheyAppear) {
     EXPECT_THAT(run({}).out, Not(testing::AnyOf(HasSubstr("%"), HasSubstr("?"))));
     EXPECT_THAT(run({"--pin", "0=n0+n1"}).out,

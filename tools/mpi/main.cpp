@@ -38,7 +38,7 @@ The second finds out which NICs of the hosts reach which, and how fast.
       --check              Exit with 1 if the hosts differ
   -i, --input FILE         Read a recording in place of the live machine
       --overlay FILE       Correct locality from NCCL XML
-      --host HASH          Pick one host of several in NCCL XML
+      --host HOST          Pick one host of several in NCCL XML
   -p, --provider PROVIDER  Use this libfabric provider
       --include NICS       Use only these names, globs, addresses, subnets
       --exclude NICS       Never use these

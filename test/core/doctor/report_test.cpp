@@ -65,7 +65,8 @@ TEST_F(Doctor, TheBriefLineIsTheWorstCauseInEightyBytes) {
               "finding");
     machine.nics[1].line_rate = gbps(400);
     pci("13:00.0").current.lanes = pci("14:00.0").current.lanes = 8;
-    EXPECT_EQ(brief(), "problem [pcie-link] 0000:13:00.0 +1: its link runs at Gen5 x8 (252 Gb/s)");
+    EXPECT_EQ(brief(),
+              "problem [pcie-link] 0000:13:00.0 etc.: its link runs at Gen5 x8 (252 Gb/s)");
     machine.nics[2].state = machine.nics[3].state = PortState::down;
     machine.nics[2].name = "a\nb";
     EXPECT_THAT(brief(), StartsWith("problem [port] a\\x0ab and 1 more: its port is down; "));

@@ -241,7 +241,7 @@ TEST(Hazards, OnlyAHostsFirstTaskTellsOfThem) {
         const ScopedEnv local("LOCAL_RANK", std::to_string(rank));
         EXPECT_EQ(
             launched(machine, std::to_string(rank)).warnings,
-            rank == 0 ? Names{"rail mlx5_2 will slow the job down: its port is down"} : Names());
+            rank == 0 ? Names{"NIC mlx5_2 will slow the job down: its port is down"} : Names());
     }
 }
 
