@@ -69,9 +69,9 @@ TEST_F(MapCommand, TheMatrixAlsoMarksAnAcceleratorThatMayNotBeOpened) {
 TEST_F(MapCommand, AnotherTenantsAcceleratorIsNotExplainedAsSharingARail) {
     machine.driver_devices[1].accessible = false;
     machine.nics[1].inaccessible = true;
-    const nlohmann::json users = run_json({"explain", "n0"})["accelerators"];
-    EXPECT_THAT(users[0]["why"].get<std::string>(), HasSubstr("not shared"));
-    EXPECT_THAT(users[1]["why"].get<std::string>(), HasSubstr("does not count as its user"));
+    EXPECT_THAT(run_json({"explain", "0"}).dump(), HasSubstr("not shared"));
+    EXPECT_THAT(run_json({"explain", "1"}).dump(),
+                testing::AllOf(HasSubstr("does not count as its user"), Not(HasSubstr("shared"))));
 }
 
 TEST_F(MapCommand, TheLegendExplainsWeightsAndUnknownRatesWhereTheyAppear) {

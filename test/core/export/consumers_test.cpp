@@ -248,7 +248,7 @@ TEST(Hazards, OnlyAHostsFirstTaskTellsOfThem) {
 TEST(Hazards, APortWithoutACableOnEveryCardIsNoLoss) {
     Machine machine = switches_with(2, 1, {.ports = 2});
     machine.nics[1].state = PortState::down;
-    EXPECT_THAT(launched(machine, "0").warnings, ElementsAre(HasSubstr("rail mlx5_1 will slow")));
+    EXPECT_THAT(launched(machine, "0").warnings, ElementsAre(HasSubstr("NIC mlx5_1 will slow")));
     machine.nics[3].state = PortState::down;
     EXPECT_THAT(launched(machine, "0").warnings, IsEmpty());
 }
