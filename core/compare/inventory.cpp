@@ -187,20 +187,21 @@ private:
         std::optional<Bandwidth> recorded = tree_[node].link;
         const PciHealth* const facts = facts_of(tree_[node].address);
         PcieLink link = facts != nullptr ? facts->current : PcieLink();
-        if (!leads_to_nic_.contains(node)) {
-            auto top = facts != nullptr && rate_of(link) ? facts->most.megatransfers : std::nullopt;
-            if (const PciHealth* const port = top ? facts_of(facts->upstream) : nullptr;
+        const bool slows_down = !leads_to_nic_.contains(node);
+        if (slows_down && facts != nullptr && rate_of(link) && facts->most.megatransfers) {
+            auto top = facts->most.megatransfers;
+            if (const PciHealth* const port = facts_of(facts->upstream);
                 port != nullptr && port->most.megatransfers)
                 top = std::min(top, port->most.megatransfers);
             if (link.megatransfers > idle_megatransfers && link.megatransfers < top &&
                 link.lanes >= facts->most.lanes)
                 return lack(subject, property, Obstacle::may_be_idle);
-            if (top && (link.megatransfers < top || is_idle_rate(recorded))) {
+            if (link.megatransfers < top || is_idle_rate(recorded)) {
                 link.megatransfers = top;
                 recorded.reset();
             }
-            if (is_idle_rate(recorded)) return;
         }
+        if (slows_down && is_idle_rate(recorded)) return;
         const std::optional<Bandwidth> rate = lower_known(recorded, rate_of(link));
         if (!rate) return;
         know_rate(subject, property, rate);
